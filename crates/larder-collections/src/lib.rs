@@ -1,0 +1,24 @@
+//! The data structures inside Larder. They know nothing of keys, locks or clocks.
+//!
+//! Every structure is copied on write: `clone` takes constant time or copies a small packed
+//! buffer, and a later write copies only the segment, block or page that it touches.
+//!
+//! This crate serves `larder`, which is the one to depend on.
+
+pub mod bitmap;
+pub mod blob;
+pub mod bloom;
+pub mod deque;
+pub mod dict;
+pub mod geo;
+pub mod glob;
+pub mod hll;
+mod seed;
+pub mod set;
+pub mod sorted;
+pub mod stream;
+mod structure;
+pub mod table;
+
+pub use seed::Seed;
+pub use structure::{Shed, Structure, allocation_bytes};

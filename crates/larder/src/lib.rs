@@ -1,0 +1,1 @@
+//! Redis's data structures as a library.
