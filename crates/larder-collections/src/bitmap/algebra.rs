@@ -1,0 +1,248 @@
+//! Bitwise operations between bitmaps, a page at a time.
+
+use super::dense::{BLOCK_BITS, Dense};
+use super::kernel::{self, Block};
+use super::page::{LISTED_MAX, PAGE_BITS, Page, View};
+use super::{Bitmap, PAGE_BYTES};
+use roaring::{MultiOps, RoaringBitmap};
+use smallvec::SmallVec;
+use std::borrow::Cow;
+use std::cmp::Reverse;
+use std::collections::BinaryHeap;
+
+/// Which bits of its sources a combination keeps.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Operation {
+    /// Those set in all.
+    And,
+    /// Those set in any.
+    Or,
+    /// Those set in an odd number.
+    Xor,
+    /// Those set in the first and in no other: Redis's `DIFF`.
+    OnlyFirst,
+    /// Those set in any other but not in the first: Redis's `DIFF1`.
+    OnlyRest,
+    /// Those set in the first and in any other: Redis's `ANDOR`.
+    FirstAndAny,
+    /// Those set in exactly one: Redis's `ONE`.
+    ExactlyOne,
+}
+
+impl Operation {
+    /// Whether it keeps a bit, given its value in the first source and how many others have it.
+    fn keeps(self, first: bool, others: usize, sources: usize) -> bool {
+        let all = usize::from(first) + others;
+        match self {
+            Self::And => all == sources,
+            Self::Or => all > 0,
+            Self::Xor => all % 2 == 1,
+            Self::OnlyFirst => first && others == 0,
+            Self::OnlyRest => !first && others > 0,
+            Self::FirstAndAny => first && others > 0,
+            Self::ExactlyOne => all == 1,
+        }
+    }
+
+    fn needs_first(self) -> bool {
+        matches!(self, Self::And | Self::OnlyFirst | Self::FirstAndAny)
+    }
+}
+
+impl Bitmap {
+    /// Combines `sources` into a bitmap as long as the longest. Pages that pass through
+    /// unchanged are shared, not copied.
+    pub fn combine(operation: Operation, sources: &[&Self]) -> Self {
+        let len_bytes = sources.iter().map(|source| source.len_bytes).max().unwrap_or(0);
+        let mut result = Self { len_bytes, ..Self::new() };
+        for_each_outcome(operation, sources, |number, outcome| {
+            let page = match outcome {
+                Outcome::Same(page) => page.clone(),
+                Outcome::Listed(bits) => Page::from_bits(&bits),
+                Outcome::Sparse(bits) => Page::from_bits(&View::Sparse(&bits).to_bits()),
+                Outcome::Dense(pages) => {
+                    let mut blocks = Vec::new();
+                    let ones = combine_words(operation, pages, Some(&mut blocks));
+                    Page::from_dense(Dense::new(blocks, ones))
+                }
+            };
+            if page.ones() > 0 {
+                result.pages.put(number, page);
+            }
+        });
+        result
+    }
+
+    /// Counts the set bits of what [`Bitmap::combine`] would give, without building it.
+    pub fn count_combined(operation: Operation, sources: &[&Self]) -> u64 {
+        let mut ones = 0;
+        for_each_outcome(operation, sources, |_, outcome| {
+            ones += match outcome {
+                Outcome::Same(page) => page.ones().into(),
+                Outcome::Listed(bits) => bits.len() as u64,
+                Outcome::Sparse(bits) => bits.len(),
+                Outcome::Dense(pages) => combine_words(operation, pages, None).into(),
+            };
+        });
+        ones
+    }
+
+    /// The bitmap of the same length with every bit flipped.
+    ///
+    /// Takes time and memory in proportion to the length, which the caller must bound.
+    pub fn inverted(&self) -> Self {
+        let mut result = Self { len_bytes: self.len_bytes, ..Self::new() };
+        let mut full = None;
+        for (number, _, within) in super::byte_spans(0..self.len_bytes) {
+            let page = match self.pages.get(number) {
+                Some(page) => invert(page, within.len()),
+                None if within.len() < PAGE_BYTES => invert(&Page::default(), within.len()),
+                None => full.get_or_insert_with(|| invert(&Page::default(), PAGE_BYTES)).clone(),
+            };
+            result.pages.put(number, page);
+        }
+        result
+    }
+}
+
+fn invert(page: &Page, len_bytes: usize) -> Page {
+    let len_bits = len_bytes as u32 * 8;
+    let mut blocks = vec![[u64::MAX; _]; len_bits.div_ceil(BLOCK_BITS) as usize];
+    let words = blocks.as_flattened_mut();
+    for (word, old) in words.iter_mut().zip(page.view().to_dense().words()) {
+        *word = !old;
+    }
+    bytemuck::cast_slice_mut::<u64, u8>(words)[len_bytes..].fill(0);
+    Page::from_dense(Dense::new(blocks, len_bits - page.ones()))
+}
+
+/// One page of a result, or the pages whose words are still to be combined into it.
+enum Outcome<'a> {
+    Same(&'a Page),
+    Listed(Vec<u32>),
+    Sparse(RoaringBitmap),
+    Dense(&'a [&'a Page]),
+}
+
+/// Visits, in order, each page number at which the result may have bits.
+fn for_each_outcome(
+    operation: Operation,
+    sources: &[&Bitmap],
+    mut visit: impl FnMut(u64, Outcome<'_>),
+) {
+    let empty = Page::default();
+    let mut visit = |number, pages: &[&Page]| {
+        if operation != Operation::And || pages.len() == sources.len() {
+            visit(number, outcome(operation, pages));
+        }
+    };
+    // The first source's page, even if it is empty, and then the other pages that exist.
+    let mut pages = Vec::with_capacity(sources.len());
+    if operation.needs_first() {
+        // The work follows the one source that bounds the result, however big the others are.
+        let guide = match operation {
+            Operation::And => sources.iter().min_by_key(|source| source.count()),
+            _ => sources.first(),
+        };
+        for (number, _) in guide.iter().flat_map(|guide| guide.pages.pages_from(0)) {
+            pages.clear();
+            pages.extend(sources.iter().filter_map(|source| source.pages.get(number)));
+            visit(number, &pages);
+        }
+        return;
+    }
+    let mut cursors: Vec<_> =
+        sources.iter().map(|source| source.pages.pages_from(0).peekable()).collect();
+    let mut upcoming: BinaryHeap<_> = (cursors.iter_mut().enumerate())
+        .filter_map(|(source, cursor)| Some(Reverse((cursor.peek()?.0, source))))
+        .collect();
+    while let Some(Reverse((number, source))) = upcoming.pop() {
+        if pages.is_empty() && source > 0 {
+            pages.push(&empty);
+        }
+        pages.extend(cursors[source].next().map(|(_, page)| page));
+        upcoming.extend(cursors[source].peek().map(|next| Reverse((next.0, source))));
+        if upcoming.peek().is_none_or(|Reverse(next)| next.0 != number) {
+            visit(number, &pages);
+            pages.clear();
+        }
+    }
+}
+
+/// Chooses the cheapest way to combine `pages`.
+fn outcome<'a>(operation: Operation, pages: &'a [&'a Page]) -> Outcome<'a> {
+    let is_dense = |page: &&Page| matches!(page, Page::Dense(_));
+    let whole = |page, kept| if kept { Outcome::Same(page) } else { Outcome::Listed(Vec::new()) };
+    match *pages {
+        [first] => return whole(first, operation.keeps(true, 0, 1)),
+        [first, other] if first.ones() == 0 => return whole(other, operation.keeps(false, 1, 2)),
+        _ => {}
+    }
+    let any_dense = pages.iter().any(is_dense);
+    let bound = match operation {
+        Operation::And => pages.iter().min_by_key(|page| page.ones()),
+        _ => pages.first().filter(|_| operation.needs_first()),
+    };
+    if let Some(bound) = bound
+        && (bound.ones() <= LISTED_MAX || any_dense && !is_dense(bound))
+    {
+        let mut bits = bound.view().to_bits().into_owned();
+        bits.retain(|&bit| {
+            let others = pages[1..].iter().filter(|page| page.view().get(bit)).count();
+            operation.keeps(pages[0].view().get(bit), others, pages.len())
+        });
+        return Outcome::Listed(bits);
+    }
+    // Merging arrays costs by the bit, and from about here more than a pass over all the words.
+    let crowded = || {
+        pages.iter().map(|page| page.ones() as usize).sum::<usize>()
+            > pages.len() * PAGE_BITS as usize / 256
+    };
+    if any_dense || crowded() {
+        Outcome::Dense(pages)
+    } else {
+        Outcome::Sparse(combine_roaring(operation, pages))
+    }
+}
+
+fn combine_roaring(operation: Operation, pages: &[&Page]) -> RoaringBitmap {
+    let bitmaps: SmallVec<[_; 4]> = (pages.iter())
+        .map(|page| match page.view() {
+            View::Sparse(bits) => Cow::Borrowed(bits),
+            other => Cow::Owned(other.to_bits().iter().collect()),
+        })
+        .collect();
+    let (first, rest) = (&*bitmaps[0], bitmaps[1..].iter().map(|bits| &**bits));
+    let all = bitmaps.iter().map(|bits| &**bits);
+    match operation {
+        Operation::And => all.intersection(),
+        Operation::Or => all.union(),
+        Operation::Xor => all.symmetric_difference(),
+        Operation::OnlyFirst => all.difference(),
+        Operation::OnlyRest => rest.union() - first,
+        Operation::FirstAndAny => rest.union() & first,
+        Operation::ExactlyOne => {
+            let (mut seen, mut repeated) = (first.clone(), RoaringBitmap::new());
+            for bits in rest {
+                repeated |= &seen & bits;
+                seen |= bits;
+            }
+            seen - repeated
+        }
+    }
+}
+
+fn combine_words(
+    operation: Operation,
+    pages: &[&Page],
+    mut output: Option<&mut Vec<Block>>,
+) -> u32 {
+    let dense: SmallVec<[_; 4]> = pages.iter().map(|page| page.view().to_dense()).collect();
+    let sources: SmallVec<[_; 4]> = dense.iter().map(|dense| dense.blocks()).collect();
+    let lens = sources.iter().map(|blocks| blocks.len());
+    let len = if operation == Operation::And { lens.min() } else { lens.max() }.unwrap_or(0);
+    if let Some(output) = &mut output {
+        output.reserve_exact(len);
+    }
+    kernel::combine(operation, &sources, len, output)
+}
