@@ -16,6 +16,7 @@ const FANOUT: usize = if cfg!(test) { 4 } else { 48 };
 const GROWTH: usize = 4;
 
 type Entries<T> = Vec<(u64, T)>;
+type Rest<'a, T> = slice::Iter<'a, (u64, T)>;
 
 #[derive(Clone, Debug)]
 enum Node {
@@ -259,8 +260,8 @@ fn shed(node: &mut Arc<Node>) -> Shed {
 
 pub(super) struct Pages<'a> {
     /// For each branch above `leaf`, the children yet to be visited.
-    branches: SmallVec<[slice::Iter<'a, (u64, Arc<Node>)>; 4]>,
-    leaf: slice::Iter<'a, (u64, Page)>,
+    branches: SmallVec<[Rest<'a, Arc<Node>>; 4]>,
+    leaf: Rest<'a, Page>,
 }
 
 impl<'a> Pages<'a> {

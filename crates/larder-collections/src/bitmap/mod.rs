@@ -163,6 +163,13 @@ impl Bitmap {
         bytes
     }
 
+    /// The `N` bytes from `start` on, which are zeros beyond the end.
+    pub fn to_array<const N: usize>(&self, start: u64) -> [u8; N] {
+        let mut bytes = [0; N];
+        self.read_into_zeros(start.min(self.len_bytes), &mut bytes);
+        bytes
+    }
+
     fn read_into_zeros(&self, start: u64, output: &mut [u8]) {
         for (number, part, within) in byte_spans(start..start + output.len() as u64) {
             if let Some(page) = self.pages.get(number) {

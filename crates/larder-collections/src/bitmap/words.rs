@@ -6,10 +6,6 @@ use super::page::View;
 use std::iter::{self, Peekable};
 
 /// The words of a page that are not zero, each after its index.
-#[expect(
-    clippy::large_enum_variant,
-    reason = "it lives on the stack, and a box would cost an allocation a page"
-)]
 pub(super) enum Words<'a> {
     Listed(Peekable<iter::Copied<std::slice::Iter<'a, u32>>>),
     Sparse(Peekable<roaring::bitmap::Iter<'a>>),
