@@ -1,0 +1,240 @@
+//! The skip list: members in order, found by key, by rank or by id.
+//!
+//! Every lane is cut into nodes of up to 64 slots. The bottom lane's nodes are blocks of scores and
+//! member ids. An upper lane has a link for each node of the lane below. A node earns its link by
+//! filling up rather than by chance, so the bounds hold in the worst case, as in a counted B-tree.
+//!
+//! Invariants, verified by `check_invariants`:
+//! - Member ids are `0..len`. Each is in exactly one block, beside a copy of its score, and the
+//!   member's locator names that block.
+//! - No node is empty, and each but the root knows its link in the lane above.
+//! - A link's span is the number of members under it, so a rank is a sum of spans.
+//! - A link's fence is above every member before it, and not above any member under it.
+//! - `tail` is the last block, and `fence_bytes` is what the fences hold on the heap.
+
+mod balance;
+mod check;
+mod node;
+
+use self::node::{Block, Fence, Lane, Link, NONE, Node, WIDTH, count_before};
+use super::Cut;
+use super::member::Member;
+use super::slab::{PagedVec, Slab, arc_bytes};
+use crate::Shed;
+
+/// Holds at least one member, except between `new` and the first `insert`.
+#[derive(Clone)]
+pub(super) struct SkipList<S> {
+    members: PagedVec<Member<S>>,
+    blocks: Slab<Node<Block<S>>>,
+    lanes: Slab<Node<Lane<S>>>,
+    root: u32,
+    /// The level of the root. The links of level 1 lead to blocks.
+    height: u8,
+    tail: u32,
+    fence_bytes: usize,
+}
+
+/// A gap between two members of a block, or at one of its ends.
+#[derive(Clone, Copy)]
+struct Place {
+    block: u32,
+    slot: usize,
+}
+
+/// The contents of a block.
+pub(super) struct Run<'a, S> {
+    pub(super) scores: &'a [S],
+    pub(super) ids: &'a [u32],
+}
+
+impl<S: Copy + Ord> SkipList<S> {
+    /// `filler` is any score: empty slots have to hold one.
+    pub(super) fn new(filler: S) -> Self {
+        let (mut blocks, mut lanes) = (Slab::new(), Slab::new());
+        let tail = blocks.insert(Node::new(Block::new(filler)));
+        let root = lanes.insert(Node::new(Lane::new(filler)));
+        let members = PagedVec::new();
+        let mut list = Self { members, blocks, lanes, root, height: 1, tail, fence_bytes: 0 };
+        list.link(root, 1, 0, Link { fence: Fence::below(filler), child: tail, span: 0 });
+        list
+    }
+
+    #[inline]
+    pub(super) fn len(&self) -> usize {
+        self.members.len()
+    }
+
+    #[inline]
+    pub(super) fn member(&self, id: u32) -> &Member<S> {
+        &self.members[id]
+    }
+
+    /// The rank of the member `id`.
+    #[inline]
+    pub(super) fn rank(&self, id: u32) -> usize {
+        self.rank_at(self.place_of(id))
+    }
+
+    /// How many members come before the `cut` at `score`.
+    #[inline]
+    pub(super) fn rank_of(&self, score: S, cut: Cut<'_>) -> usize {
+        self.rank_at(self.descend(score, cut))
+    }
+
+    /// The block that holds `rank`, which is below `len`, and the slot of that member.
+    pub(super) fn seek(&self, mut rank: usize) -> (Run<'_, S>, usize) {
+        let mut id = self.tail;
+        if let Some(slot) = (rank + self.blocks[id].len()).checked_sub(self.len()) {
+            rank = slot;
+        } else {
+            id = self.root;
+            for _ in 0..self.height {
+                let lane = &*self.lanes[id].body;
+                let mut slot = 0;
+                while let Some(rest) = rank.checked_sub(lane.spans[slot] as usize) {
+                    (rank, slot) = (rest, slot + 1);
+                }
+                id = lane.children[slot];
+            }
+        }
+        let node = &self.blocks[id];
+        let Block { scores, ids } = &*node.body;
+        (Run { scores: &scores[..node.len()], ids: &ids[..node.len()] }, rank)
+    }
+
+    /// Adds `member`, whose name is new, and returns its id.
+    #[inline]
+    pub(super) fn insert(&mut self, mut member: Member<S>) -> u32 {
+        let score = member.score;
+        let place = self.vacancy(score, member.name());
+        member.set_locator(place.block);
+        let id = self.members.push(member);
+        self.blocks[place.block].insert(place.slot, score, id);
+        self.add_to_spans(place.block, 1);
+        id
+    }
+
+    /// Gives the member `id`, which is called `name`, a score other than the one it has.
+    #[inline]
+    pub(super) fn rescore(&mut self, id: u32, name: &[u8], score: S) {
+        // Fetches the old block from memory during the search for the new one.
+        let old = &self.blocks[self.members[id].locator()].body;
+        old.warm_ids();
+        old.warm_scores();
+        let to = self.vacancy(score, name);
+        let from = self.place_of(id);
+        let member = &mut self.members[id];
+        member.score = score;
+        member.set_locator(to.block);
+        self.blocks[from.block].remove(from.slot);
+        if from.block == to.block {
+            self.blocks[to.block].insert(to.slot - usize::from(from.slot < to.slot), score, id);
+            return;
+        }
+        self.blocks[to.block].insert(to.slot, score, id);
+        self.add_to_spans(to.block, 1);
+        self.add_to_spans(from.block, -1);
+        self.tidy_block(from.block);
+    }
+
+    /// Removes the member `id`, which is not the only one. The member with the highest id takes
+    /// over `id`, so that the slab has no holes.
+    pub(super) fn swap_remove(&mut self, id: u32) -> Member<S> {
+        let place = self.place_of(id);
+        self.blocks[place.block].remove(place.slot);
+        self.add_to_spans(place.block, -1);
+        self.tidy_block(place.block);
+        let last = self.members.pop().expect("the list holds `id`");
+        let last_id = self.len() as u32;
+        if id == last_id {
+            return last;
+        }
+        let block = self.blocks[last.locator()].body_mut();
+        block.ids[block.slot_of(last_id)] = id;
+        std::mem::replace(&mut self.members[id], last)
+    }
+
+    /// Leaves out the names of members.
+    pub(super) fn heap_bytes(&self) -> usize {
+        self.members.heap_bytes()
+            + self.blocks.heap_bytes()
+            + self.blocks.len() * arc_bytes(size_of::<Block<S>>())
+            + self.lanes.heap_bytes()
+            + self.lanes.len() * arc_bytes(size_of::<Lane<S>>())
+            + self.fence_bytes
+    }
+
+    pub(super) fn shed(&mut self) -> Shed {
+        if self.members.shed() == Shed::More || self.blocks.shed() == Shed::More {
+            return Shed::More;
+        }
+        self.lanes.shed()
+    }
+
+    /// The place just before the member `id`.
+    #[inline]
+    fn place_of(&self, id: u32) -> Place {
+        let block = self.members[id].locator();
+        Place { block, slot: self.blocks[block].body.slot_of(id) }
+    }
+
+    /// How many members come before `place`.
+    #[inline]
+    fn rank_at(&self, place: Place) -> usize {
+        let block = &self.blocks[place.block];
+        let (mut parent, mut slot, mut rank) = (block.parent, block.slot(), 0);
+        while parent != NONE {
+            let lane = &self.lanes[parent];
+            rank += lane.body.span_before(slot);
+            (parent, slot) = (lane.parent, lane.slot());
+        }
+        rank + place.slot
+    }
+
+    #[inline(always)]
+    fn descend(&self, score: S, cut: Cut<'_>) -> Place {
+        let mut id = self.root;
+        for _ in 0..self.height {
+            let node = &self.lanes[id];
+            let lane = &*node.body;
+            let name_at = |slot: usize| &*lane.names[slot];
+            let links = count_before::<S, 1>(&lane.scores, node.len(), score, cut, name_at);
+            id = lane.children[links - 1];
+        }
+        let node = &self.blocks[id];
+        let block = &*node.body;
+        block.warm_ids();
+        let name_at = |slot: usize| self.members[block.ids[slot]].name();
+        let slot = count_before::<S, 0>(&block.scores, node.len(), score, cut, name_at);
+        Place { block: id, slot }
+    }
+
+    /// Where a member with this key belongs, in a block that has room for it.
+    #[inline]
+    fn vacancy(&mut self, score: S, name: &[u8]) -> Place {
+        loop {
+            let tail = &self.blocks[self.tail];
+            let place = match tail.body.scores[..tail.len()].last() {
+                Some(&highest) if highest >= score => self.descend(score, Cut::After(name)),
+                _ => Place { block: self.tail, slot: tail.len() },
+            };
+            if self.blocks[place.block].len() < WIDTH {
+                return place;
+            }
+            self.make_room(place);
+        }
+    }
+
+    #[inline]
+    fn add_to_spans(&mut self, block: u32, members: i32) {
+        let block = &self.blocks[block];
+        let (mut parent, mut slot) = (block.parent, block.slot());
+        while parent != NONE {
+            let lane = &mut self.lanes[parent];
+            let span = &mut lane.body_mut().spans[slot];
+            *span = span.wrapping_add_signed(members);
+            (parent, slot) = (lane.parent, lane.slot());
+        }
+    }
+}
