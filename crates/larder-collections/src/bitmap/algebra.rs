@@ -2,13 +2,14 @@
 
 use super::dense::{BLOCK_BITS, Dense};
 use super::kernel::{self, Block};
-use super::page::{LISTED_MAX, PAGE_BITS, Page, View};
+use super::page::Page;
 use super::{Bitmap, PAGE_BYTES};
-use roaring::{MultiOps, RoaringBitmap};
 use smallvec::SmallVec;
-use std::borrow::Cow;
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
+
+/// Up to this many bits a page, sorting them together is cheaper than a pass over all the words.
+const SORTED_MAX: usize = 256;
 
 /// Which bits of its sources a combination keeps.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -59,7 +60,6 @@ impl Bitmap {
             let page = match outcome {
                 Outcome::Same(page) => page.clone(),
                 Outcome::Listed(bits) => Page::from_bits(&bits),
-                Outcome::Sparse(bits) => Page::from_bits(&View::Sparse(&bits).to_bits()),
                 Outcome::Dense(pages) => {
                     let mut blocks = Vec::new();
                     let ones = combine_words(operation, pages, Some(&mut blocks));
@@ -80,7 +80,6 @@ impl Bitmap {
             ones += match outcome {
                 Outcome::Same(page) => page.ones().into(),
                 Outcome::Listed(bits) => bits.len() as u64,
-                Outcome::Sparse(bits) => bits.len(),
                 Outcome::Dense(pages) => combine_words(operation, pages, None).into(),
             };
         });
@@ -120,7 +119,6 @@ fn invert(page: &Page, len_bytes: usize) -> Page {
 enum Outcome<'a> {
     Same(&'a Page),
     Listed(Vec<u32>),
-    Sparse(RoaringBitmap),
     Dense(&'a [&'a Page]),
 }
 
@@ -178,58 +176,64 @@ fn outcome<'a>(operation: Operation, pages: &'a [&'a Page]) -> Outcome<'a> {
         [first, other] if first.ones() == 0 => return whole(other, operation.keeps(false, 1, 2)),
         _ => {}
     }
-    let any_dense = pages.iter().any(is_dense);
-    let bound = match operation {
-        Operation::And => pages.iter().min_by_key(|page| page.ones()),
-        _ => pages.first().filter(|_| operation.needs_first()),
-    };
-    if let Some(bound) = bound
-        && (bound.ones() <= LISTED_MAX || any_dense && !is_dense(bound))
-    {
-        let mut bits = bound.view().to_bits().into_owned();
-        bits.retain(|&bit| {
-            let others = pages[1..].iter().filter(|page| page.view().get(bit)).count();
-            operation.keeps(pages[0].view().get(bit), others, pages.len())
-        });
-        return Outcome::Listed(bits);
-    }
-    // Merging arrays costs by the bit, and from about here more than a pass over all the words.
-    let crowded = || {
-        pages.iter().map(|page| page.ones() as usize).sum::<usize>()
-            > pages.len() * PAGE_BITS as usize / 256
-    };
-    if any_dense || crowded() {
-        Outcome::Dense(pages)
-    } else {
-        Outcome::Sparse(combine_roaring(operation, pages))
+    let smallest = pages.iter().min_by_key(|page| page.ones()).expect("there are two or more");
+    let ones: usize = pages.iter().map(|page| page.ones() as usize).sum();
+    match operation {
+        Operation::And if !is_dense(smallest) => {
+            let others = pages.iter().filter(|page| !std::ptr::eq(**page, *smallest));
+            Outcome::Listed(others.fold(to_list(smallest), |bits, page| sift(bits, page, true)))
+        }
+        Operation::OnlyFirst if !is_dense(&pages[0]) => {
+            let others = pages[1..].iter();
+            Outcome::Listed(others.fold(to_list(pages[0]), |bits, page| sift(bits, page, false)))
+        }
+        _ if ones <= SORTED_MAX * pages.len() => Outcome::Listed(combine_lists(operation, pages)),
+        _ => Outcome::Dense(pages),
     }
 }
 
-fn combine_roaring(operation: Operation, pages: &[&Page]) -> RoaringBitmap {
-    let bitmaps: SmallVec<[_; 4]> = (pages.iter())
-        .map(|page| match page.view() {
-            View::Sparse(bits) => Cow::Borrowed(bits),
-            other => Cow::Owned(other.to_bits().iter().collect()),
-        })
-        .collect();
-    let (first, rest) = (&*bitmaps[0], bitmaps[1..].iter().map(|bits| &**bits));
-    let all = bitmaps.iter().map(|bits| &**bits);
-    match operation {
-        Operation::And => all.intersection(),
-        Operation::Or => all.union(),
-        Operation::Xor => all.symmetric_difference(),
-        Operation::OnlyFirst => all.difference(),
-        Operation::OnlyRest => rest.union() - first,
-        Operation::FirstAndAny => rest.union() & first,
-        Operation::ExactlyOne => {
-            let (mut seen, mut repeated) = (first.clone(), RoaringBitmap::new());
-            for bits in rest {
-                repeated |= &seen & bits;
-                seen |= bits;
-            }
-            seen - repeated
-        }
+fn to_list(page: &Page) -> Vec<u32> {
+    page.view().to_bits().into_owned()
+}
+
+/// Keeps those of `bits` that have `value` in `page`.
+fn sift(mut bits: Vec<u32>, page: &Page, value: bool) -> Vec<u32> {
+    // Listing a page costs about a search for each 16 of its bits.
+    if matches!(page, Page::Dense(_)) || bits.len() <= page.ones() as usize / 16 + 4 {
+        bits.retain(|&bit| page.view().get(bit) == value);
+        return bits;
     }
+    // A merge would mispredict every other step. A table that fits the first-level cache rules
+    // out most bits first, so the list is walked in long strides.
+    let listed = page.view().to_bits();
+    let mut table = vec![0_u64; listed.len().next_power_of_two().min(4096)];
+    let mask = table.len() - 1;
+    for &bit in listed.iter() {
+        table[(bit as usize / 64) & mask] |= 1 << (bit % 64);
+    }
+    let mut rest = &listed[..];
+    bits.retain(|&bit| {
+        let found = table[(bit as usize / 64) & mask] >> (bit % 64) & 1 == 1 && {
+            rest = &rest[rest.iter().take_while(|&&other| other < bit).count()..];
+            rest.first() == Some(&bit)
+        };
+        found == value
+    });
+    bits
+}
+
+fn combine_lists(operation: Operation, pages: &[&Page]) -> Vec<u32> {
+    // The lowest bit of each number is clear if it comes from the first page.
+    let mut tagged = Vec::new();
+    for (source, page) in pages.iter().enumerate() {
+        tagged.extend(page.view().to_bits().iter().map(|bit| bit << 1 | u32::from(source > 0)));
+    }
+    tagged.sort();
+    let kept = tagged.chunk_by(|a, b| a >> 1 == b >> 1).filter(|same| {
+        let first = same[0] & 1 == 0;
+        operation.keeps(first, same.len() - usize::from(first), pages.len())
+    });
+    kept.map(|same| same[0] >> 1).collect()
 }
 
 fn combine_words(

@@ -28,15 +28,15 @@ impl Dense {
         Self { blocks, ones }
     }
 
-    /// Takes distinct bits, all below `span`.
-    pub(super) fn from_bits(bits: impl Iterator<Item = u32>, span: u32) -> Self {
-        let mut blocks = vec![EMPTY_BLOCK; span.div_ceil(BLOCK_BITS) as usize];
+    /// Takes ascending bits.
+    pub(super) fn from_bits(bits: &[u32]) -> Self {
+        let mut blocks =
+            vec![EMPTY_BLOCK; bits.last().map_or(0, |last| last / BLOCK_BITS + 1) as usize];
         let words = blocks.as_flattened_mut();
-        let ones = bits.fold(0, |ones, bit| {
+        for &bit in bits {
             words[bit as usize / 64] |= mask(bit);
-            ones + 1
-        });
-        Self { blocks, ones }
+        }
+        Self { blocks, ones: bits.len() as u32 }
     }
 
     pub(super) fn ones(&self) -> u32 {

@@ -18,11 +18,11 @@ pub(super) const PAGE_BYTES: usize = PAGE_BITS as usize / 8;
 
 const INLINE_MAX: usize = 3;
 /// Below this, the headers of roaring's sixteen containers outweigh the bits.
-pub(super) const LISTED_MAX: u32 = 256;
+const LISTED_MAX: u32 = 256;
 /// A page turns dense when one bit in this many is set, up to its highest.
-const ENTER_DENSE: u32 = 32;
+const ENTER_DENSE: u32 = 64;
 /// Far from `ENTER_DENSE`, so that a page does not flap between encodings.
-const LEAVE_DENSE: u32 = 128;
+const LEAVE_DENSE: u32 = 256;
 
 #[derive(Clone, Debug)]
 pub(super) enum Page {
@@ -40,7 +40,7 @@ pub(super) enum Page {
 #[derive(Clone, Copy)]
 pub(super) enum View<'a> {
     Listed(&'a [u32]),
-    Sparse(&'a roaring::RoaringBitmap),
+    Sparse(&'a Sparse),
     Dense(&'a Dense),
 }
 
@@ -62,11 +62,11 @@ impl Page {
             let padded = std::array::from_fn(|at| bits.get(at).copied().unwrap_or(0));
             Self::Inline { len: ones as u8, bits: padded }
         } else if is_dense(ones, span, ENTER_DENSE) {
-            Self::Dense(Arc::new(Dense::from_bits(bits.iter().copied(), span)))
+            Self::Dense(Arc::new(Dense::from_bits(bits)))
         } else if ones <= LISTED_MAX {
             Self::Listed(ThinArc::from_header_and_slice((), bits))
         } else {
-            Self::Sparse(Arc::new(Sparse::from_bits(bits.iter().copied())))
+            Self::Sparse(Arc::new(Sparse::from_bits(bits)))
         }
     }
 
@@ -83,7 +83,7 @@ impl Page {
         match self {
             Self::Inline { len, bits } => View::Listed(&bits[..usize::from(*len)]),
             Self::Listed(bits) => View::Listed(&bits.slice),
-            Self::Sparse(sparse) => View::Sparse(sparse.bits()),
+            Self::Sparse(sparse) => View::Sparse(sparse),
             Self::Dense(dense) => View::Dense(dense),
         }
     }
@@ -223,16 +223,16 @@ impl Page {
             View::Listed(bits) => {
                 assert!(bits.len() <= LISTED_MAX as usize && bits.is_sorted_by(|a, b| a < b));
             }
-            View::Sparse(bits) => assert!(bits.len() < u64::from(PAGE_BITS / ENTER_DENSE)),
+            View::Sparse(sparse) => {
+                assert!(sparse.ones() < PAGE_BITS / ENTER_DENSE);
+                sparse.check_invariants();
+            }
             View::Dense(dense) => {
                 assert_eq!(dense.ones(), kernel::count(dense.words()));
                 assert!(is_dense(dense.ones(), dense.span(), LEAVE_DENSE));
             }
         }
         assert!(self.view().span() <= PAGE_BITS);
-        if let Self::Sparse(sparse) = self {
-            sparse.check_invariants();
-        }
     }
 }
 
@@ -241,7 +241,7 @@ impl<'a> View<'a> {
     pub(super) fn get(self, bit: u32) -> bool {
         match self {
             Self::Listed(bits) => bits.binary_search(&bit).is_ok(),
-            Self::Sparse(bits) => bits.contains(bit),
+            Self::Sparse(sparse) => sparse.bits().contains(bit),
             Self::Dense(dense) => dense.get(bit),
         }
     }
@@ -250,7 +250,7 @@ impl<'a> View<'a> {
     fn span(self) -> u32 {
         match self {
             Self::Listed(bits) => bits.last().map_or(0, |last| last + 1),
-            Self::Sparse(bits) => bits.max().map_or(0, |max| max + 1),
+            Self::Sparse(sparse) => sparse.bits().max().map_or(0, |max| max + 1),
             Self::Dense(dense) => dense.span(),
         }
     }
@@ -259,7 +259,7 @@ impl<'a> View<'a> {
     pub(super) fn rank(self, end: u32) -> u32 {
         match self {
             Self::Listed(bits) => bits.partition_point(|&bit| bit < end) as u32,
-            Self::Sparse(bits) => bits.range_cardinality(..end) as u32,
+            Self::Sparse(sparse) => sparse.bits().range_cardinality(..end) as u32,
             Self::Dense(dense) => dense.rank(end),
         }
     }
@@ -274,7 +274,7 @@ impl<'a> View<'a> {
                     .iter()
                     .for_each(|&bit| mark(bit));
             }
-            Self::Sparse(bits) => bits.range(first..end).for_each(mark),
+            Self::Sparse(sparse) => sparse.bits().range(first..end).for_each(mark),
             Self::Dense(dense) => {
                 let bytes = dense.bytes().get(start..).unwrap_or_default();
                 let len = bytes.len().min(output.len());
@@ -286,7 +286,7 @@ impl<'a> View<'a> {
     pub(super) fn to_bits(self) -> Cow<'a, [u32]> {
         match self {
             Self::Listed(bits) => Cow::Borrowed(bits),
-            Self::Sparse(bits) => bits.iter().collect(),
+            Self::Sparse(sparse) => Cow::Owned(sparse.to_bits()),
             Self::Dense(_) => Words::new(self, 0)
                 .flat_map(|(at, word)| bits_of(word).map(move |bit| at * 64 + bit))
                 .collect(),
@@ -295,9 +295,8 @@ impl<'a> View<'a> {
 
     pub(super) fn to_dense(self) -> Cow<'a, Dense> {
         match self {
-            Self::Listed(bits) => Cow::Owned(Dense::from_bits(bits.iter().copied(), self.span())),
-            Self::Sparse(bits) => Cow::Owned(Dense::from_bits(bits.iter(), self.span())),
             Self::Dense(dense) => Cow::Borrowed(dense),
+            _ => Cow::Owned(Dense::from_bits(&self.to_bits())),
         }
     }
 }

@@ -20,9 +20,12 @@ pub(super) struct Sparse {
 
 impl Sparse {
     /// Takes ascending bits, fewer than 2^16 of them.
-    pub(super) fn from_bits(bits: impl Iterator<Item = u32>) -> Self {
+    pub(super) fn from_bits(bits: &[u32]) -> Self {
         let mut ones_by_container = [0; _];
-        let bits = bits.inspect(|bit| ones_by_container[(bit / CONTAINER_BITS) as usize] += 1);
+        let bits = bits
+            .iter()
+            .copied()
+            .inspect(|bit| ones_by_container[(bit / CONTAINER_BITS) as usize] += 1);
         let bits = RoaringBitmap::from_sorted_iter(bits).expect("the bits ascend");
         let ones = bits.len() as u32;
         Self { bits, ones, heap_bytes: heap_bytes(&ones_by_container), ones_by_container }
@@ -30,6 +33,26 @@ impl Sparse {
 
     pub(super) fn bits(&self) -> &RoaringBitmap {
         &self.bits
+    }
+
+    /// The bits, ascending.
+    pub(super) fn to_bits(&self) -> Vec<u32> {
+        if self.ones_by_container.iter().any(|&ones| usize::from(ones) > ARRAY_MAX) {
+            return self.bits.iter().collect();
+        }
+        // Roaring's iterator makes a call for each value. Its portable format is several times
+        // quicker to write and read, and ends with the arrays, one after another.
+        let mut encoded = Vec::with_capacity(self.bits.serialized_size());
+        self.bits.serialize_into(&mut encoded).expect("a vector takes any write");
+        let (mut values, _) = encoded[encoded.len() - self.ones as usize * 2..].as_chunks();
+        let mut bits = Vec::with_capacity(values.len());
+        for (container, &ones) in (0..).zip(&self.ones_by_container) {
+            let lows;
+            (lows, values) = values.split_at(ones.into());
+            let base = container * CONTAINER_BITS;
+            bits.extend(lows.iter().map(|&low| base + u32::from(u16::from_le_bytes(low))));
+        }
+        bits
     }
 
     pub(super) fn ones(&self) -> u32 {
@@ -59,7 +82,8 @@ impl Sparse {
     }
 
     pub(super) fn check_invariants(&self) {
-        let recounted = Self::from_bits(self.bits.iter());
+        let recounted = Self::from_bits(&self.to_bits());
+        assert_eq!(recounted.bits, self.bits);
         assert_eq!(recounted.ones_by_container, self.ones_by_container);
         assert_eq!((recounted.ones, recounted.heap_bytes), (self.ones, self.heap_bytes));
     }

@@ -157,7 +157,8 @@ fn operations_agree_with_their_definitions_between_all_encodings() {
         let rng = &mut Rng::with_seed(seed);
         let sources: Vec<_> = (0..rng.usize(1..5))
             .map(|_| {
-                let shapes = [(0, 1), (2, 97), (60, 97), (400, 97), (700, 1), (40, PAGE / 8)];
+                let shapes =
+                    [(0, 1), (2, 97), (60, 97), (400, 97), (1_200, 97), (700, 1), (40, PAGE / 8)];
                 let (ones, stride) = rng.choice(shapes).unwrap();
                 filled((0..ones).map(|_| rng.u64(..ones * 2) * stride))
             })

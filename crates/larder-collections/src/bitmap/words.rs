@@ -19,7 +19,7 @@ impl<'a> Words<'a> {
             View::Listed(bits) => {
                 Self::Listed(bits[page.rank(first * 64) as usize..].iter().copied().peekable())
             }
-            View::Sparse(bits) => Self::Sparse(bits.range(first * 64..).peekable()),
+            View::Sparse(sparse) => Self::Sparse(sparse.bits().range(first * 64..).peekable()),
             View::Dense(dense) => Self::Dense { words: dense.words(), next: first as usize },
         }
     }
