@@ -1,0 +1,205 @@
+//! A few short rows in one buffer.
+//!
+//! ```text
+//! | a tag for each row | N lengths for each row | the strings, end to end | spare room |
+//! ```
+//!
+//! A tag is one byte of the key's hash, so a lookup scans the tags with vector instructions, adds
+//! up the lengths before the hit, and as a rule compares a single key.
+
+use super::{Piece, Row};
+use crate::blob::{Blob, copy_short, eq_short};
+use crate::{Seed, allocation_bytes};
+use std::fmt;
+use triomphe::{Arc, ThinArc};
+
+const MAX_ROWS: usize = 128;
+const MAX_STRING_BYTES: usize = 64;
+/// The reference count, the header and the capacity, which precede the buffer.
+const OVERHEAD_BYTES: usize = 3 * size_of::<usize>();
+const FIRST_CAPACITY: usize = 48;
+
+#[inline]
+pub(super) fn fits(string: &[u8]) -> bool {
+    string.len() <= MAX_STRING_BYTES
+}
+
+#[derive(Clone)]
+pub(super) struct Packed<const N: usize> {
+    buffer: ThinArc<Header, u8>,
+    pub(super) seed: Seed,
+}
+
+#[derive(Clone, Copy)]
+struct Header {
+    rows: u16,
+    used_bytes: u16,
+}
+
+/// A row's number, and where its strings start in the buffer.
+#[derive(Clone, Copy)]
+pub(super) struct Position {
+    index: usize,
+    start: usize,
+}
+
+impl<const N: usize> Packed<N> {
+    pub(super) fn new(seed: Seed) -> Self {
+        let header = Header { rows: 0, used_bytes: 0 };
+        Self { buffer: ThinArc::from_header_and_slice(header, &[0; FIRST_CAPACITY]), seed }
+    }
+
+    #[inline]
+    pub(super) fn len(&self) -> usize {
+        self.buffer.header.header.rows.into()
+    }
+
+    #[inline]
+    fn used_bytes(&self) -> usize {
+        self.buffer.header.header.used_bytes.into()
+    }
+
+    #[inline]
+    pub(super) fn heap_bytes(&self) -> usize {
+        allocation_bytes(OVERHEAD_BYTES + self.buffer.slice.len())
+    }
+
+    #[inline]
+    pub(super) fn has_room_for(&self, row: Row<'_, N>) -> bool {
+        self.len() < MAX_ROWS && row.iter().all(|string| fits(string))
+    }
+
+    #[inline]
+    pub(super) fn tag(&self, key: &[u8]) -> u8 {
+        self.seed.hash(key) as u8
+    }
+
+    /// Where the lengths of row `index` start in the buffer.
+    #[inline]
+    fn lengths_at(&self, index: usize) -> usize {
+        self.len() + index * N
+    }
+
+    #[inline]
+    pub(super) fn position(&self, index: usize) -> Position {
+        let lengths = &self.buffer.slice[self.lengths_at(0)..self.lengths_at(index)];
+        let before: u16 = lengths.iter().map(|&length| u16::from(length)).sum();
+        Position { index, start: self.lengths_at(self.len()) + usize::from(before) }
+    }
+
+    #[inline]
+    pub(super) fn find(&self, tag: u8, key: &[u8]) -> Option<Position> {
+        let hits = memchr::memchr_iter(tag, &self.buffer.slice[..self.len()]);
+        hits.map(|index| self.position(index)).find(|&at| eq_short(&self.row(at)[0], key))
+    }
+
+    #[inline]
+    pub(super) fn row(&self, Position { index, mut start }: Position) -> Row<'_, N> {
+        let bytes = &self.buffer.slice;
+        std::array::from_fn(|part| {
+            let string = &bytes[start..][..bytes[self.lengths_at(index) + part].into()];
+            start += string.len();
+            Piece::Plain(string)
+        })
+    }
+
+    pub(super) fn rows(&self) -> impl Iterator<Item = Row<'_, N>> + Clone {
+        let mut start = self.position(0).start;
+        (0..self.len()).map(move |index| {
+            let row = self.row(Position { index, start });
+            start += string_bytes(row);
+            row
+        })
+    }
+
+    pub(super) fn push(&mut self, tag: u8, row: Row<'_, N>) {
+        let (rows, used, strings) = (self.len(), self.used_bytes(), self.lengths_at(self.len()));
+        self.edit(rows + 1, used + 1 + N + string_bytes(row), |bytes| {
+            bytes.copy_within(strings..used, strings + 1 + N);
+            bytes.copy_within(rows..strings, rows + 1);
+            bytes[rows] = tag;
+            let mut start = used + 1 + N;
+            for (part, string) in row.iter().enumerate() {
+                bytes[strings + 1 + part] = string.len() as u8;
+                copy_short(&mut bytes[start..], string);
+                start += string.len();
+            }
+        });
+    }
+
+    /// Replaces the last string of a row and returns it.
+    pub(super) fn replace_last(&mut self, at: Position, new: &[u8]) -> Blob {
+        let row = self.row(at);
+        let (old, end) = (Blob::from(row[N - 1]), at.start + string_bytes(row));
+        let (used, start, length_at) =
+            (self.used_bytes(), end - old.len(), self.lengths_at(at.index + 1) - 1);
+        self.edit(self.len(), used - old.len() + new.len(), |bytes| {
+            if new.len() != old.len() {
+                bytes.copy_within(end..used, start + new.len());
+                bytes[length_at] = new.len() as u8;
+            }
+            copy_short(&mut bytes[start..], new);
+        });
+        old
+    }
+
+    /// Removes a row and returns its last string.
+    pub(super) fn remove(&mut self, at: Position) -> Blob {
+        let row = self.row(at);
+        let (last, size) = (Blob::from(row[N - 1]), string_bytes(row));
+        let (used, lengths) = (self.used_bytes(), self.lengths_at(at.index));
+        self.edit(self.len() - 1, used - 1 - N - size, |bytes| {
+            bytes.copy_within(at.index + 1..lengths, at.index);
+            bytes.copy_within(lengths + N..at.start, lengths - 1);
+            bytes.copy_within(at.start + size..used, at.start - 1 - N);
+        });
+        last
+    }
+
+    /// Lets `edit` turn the contents into `rows` rows of `used` bytes, in a buffer that no clone
+    /// shares and that is big enough for the contents both before and after.
+    #[inline]
+    fn edit(&mut self, rows: usize, used: usize, edit: impl FnOnce(&mut [u8])) {
+        let (needed, capacity) = (used.max(self.used_bytes()), self.buffer.slice.len());
+        let oversized = capacity > 2 * (needed + FIRST_CAPACITY);
+        if needed > capacity || oversized || !self.buffer.with_arc(Arc::is_unique) {
+            self.reallocate(needed);
+        }
+        self.write(Header { rows: rows as u16, used_bytes: used as u16 }, edit);
+    }
+
+    fn reallocate(&mut self, needed: usize) {
+        // Small buffers are many and cheap to move, so only bigger ones get room to spare.
+        let capacity = (needed + needed.saturating_sub(256) / 8).next_multiple_of(16);
+        let header = self.buffer.header.header;
+        let zeroes = ThinArc::from_header_and_iter(header, std::iter::repeat_n(0, capacity));
+        let old = std::mem::replace(&mut self.buffer, zeroes);
+        let used = self.used_bytes();
+        self.write(header, |bytes| bytes[..used].copy_from_slice(&old.slice[..used]));
+    }
+
+    #[inline]
+    fn write(&mut self, header: Header, edit: impl FnOnce(&mut [u8])) {
+        self.buffer.with_arc_mut(|buffer| {
+            let buffer = Arc::get_mut(buffer).expect("a shared buffer is copied before an edit");
+            *buffer.header_mut() = header;
+            edit(buffer.slice_mut());
+        });
+    }
+
+    pub(super) fn check_invariants(&self) {
+        assert!(self.len() <= MAX_ROWS && self.rows().flatten().all(|string| fits(&string)));
+        assert_eq!(self.position(self.len()).start, self.used_bytes());
+    }
+}
+
+#[inline]
+fn string_bytes<const N: usize>(row: Row<'_, N>) -> usize {
+    row.iter().map(|string| string.len()).sum()
+}
+
+impl<const N: usize> fmt::Debug for Packed<N> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_list().entries(self.rows().map(|row| row.map(Blob::from))).finish()
+    }
+}
