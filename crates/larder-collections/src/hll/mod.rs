@@ -192,7 +192,15 @@ fn raise_listed(array: &mut Array, list: &[Register]) {
     }
 }
 
+/// Runs with the widest vector instructions that the processor has.
+#[multiversion::multiversion(targets("x86_64+avx512f+avx512bw", "x86_64+avx2"))]
 fn raise_all(merged: &mut Array, arrays: &[&Array]) {
+    raise_all_portably(merged, arrays);
+}
+
+/// Always inlined, which is what compiles it with its caller's instructions.
+#[inline(always)]
+fn raise_all_portably(merged: &mut Array, arrays: &[&Array]) {
     for array in arrays {
         for (held, &value) in merged.iter_mut().zip(*array) {
             *held = value.max(*held);

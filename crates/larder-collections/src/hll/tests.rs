@@ -90,6 +90,16 @@ fn a_union_is_the_sketch_of_all_items() {
 }
 
 #[test]
+fn vector_and_portable_merges_agree() {
+    let [a, b] = [0..9000, 5000..20_000].map(|items| registers(&sketch_of(items)));
+    let (mut vector, mut portable) = (zeros(), zeros());
+    raise_all(&mut vector, &[&a, &b]);
+    raise_all_portably(&mut portable, &[&a, &b]);
+    assert_eq!(vector, portable);
+    assert_eq!(vector, registers(&sketch_of(0..20_000)));
+}
+
+#[test]
 fn undoing_adds_restores_the_bytes_even_after_promotion() {
     let mut sketch = sketch_of(0..100);
     let before = sketch.to_bytes();
