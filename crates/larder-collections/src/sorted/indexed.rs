@@ -1,5 +1,7 @@
 //! The encoding of many members: a skip list, and a hash index of its ids.
 
+use std::hint::black_box;
+
 use super::list::SkipList;
 use super::member::Member;
 use super::slab::arc_bytes;
@@ -26,13 +28,19 @@ impl<S: Copy + Ord> Indexed<S> {
     /// The id and score of `name`.
     #[inline]
     pub(super) fn find(&self, hash: u64, name: &[u8]) -> Option<(u32, S)> {
-        let &id = self.index.find(hash, |&id| eq_short(self.list.member(id).name(), name))?;
+        let segment = self.index.segment_for(hash)?;
+        black_box(segment.first_probe(hash).copied());
+        let &id = segment.find(hash, |&id| eq_short(self.list.member(id).name(), name))?;
         Some((id, self.list.member(id).score))
     }
 
     #[inline]
     pub(super) fn insert(&mut self, seed: Seed, hash: u64, member: Member<S>) {
         let id = self.list.insert(member);
+        if let Some(full) = self.index.segment_for(hash).filter(|segment| segment.is_full()) {
+            // Splitting it hashes the name of each member.
+            self.list.warm_members(full.iter().copied());
+        }
         self.index.insert(hash, id, hasher(&self.list, seed));
     }
 

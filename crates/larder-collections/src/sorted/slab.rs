@@ -1,12 +1,11 @@
 //! Copy-on-write storage addressed by `u32` ids.
 
+use std::hint::black_box;
 use std::ops::{Index, IndexMut};
 
 use triomphe::Arc;
 
 use crate::{Shed, allocation_bytes};
-
-const PAGE_SLOTS: usize = 256;
 
 /// What an `Arc` with contents of `bytes` takes on the heap.
 pub(super) const fn arc_bytes(bytes: usize) -> usize {
@@ -49,12 +48,12 @@ impl<T: Clone> Page<T> {
 
 /// A vector in pages. Every page but the last has `PAGE_SLOTS` slots.
 #[derive(Clone)]
-pub(super) struct PagedVec<T> {
+pub(super) struct PagedVec<T, const PAGE_SLOTS: usize = 256> {
     pages: Vec<Page<T>>,
     len: u32,
 }
 
-impl<T: Clone> PagedVec<T> {
+impl<T: Clone, const PAGE_SLOTS: usize> PagedVec<T, PAGE_SLOTS> {
     pub(super) fn new() -> Self {
         Self { pages: Vec::new(), len: 0 }
     }
@@ -67,6 +66,19 @@ impl<T: Clone> PagedVec<T> {
     #[inline]
     fn slot_mut(&mut self, id: u32) -> &mut Option<T> {
         &mut self.pages[id as usize / PAGE_SLOTS].slots_mut()[id as usize % PAGE_SLOTS]
+    }
+
+    /// Starts to load what a write to `id` reads besides the item: its page's reference count.
+    #[inline]
+    pub(super) fn warm_for_writing(&self, id: u32) {
+        black_box(self.pages[id as usize / PAGE_SLOTS].0.is_unique());
+    }
+
+    /// Removes the item `id`. The last item takes over its id.
+    #[inline]
+    pub(super) fn swap_remove(&mut self, id: u32) -> T {
+        let last = self.pop().expect("an id names a live item");
+        if id == self.len { last } else { std::mem::replace(&mut self[id], last) }
     }
 
     /// Appends `item` and returns its id.
@@ -86,7 +98,7 @@ impl<T: Clone> PagedVec<T> {
     #[cold]
     fn grow(&mut self) {
         let (page, slot) = (self.len() / PAGE_SLOTS, self.len() % PAGE_SLOTS);
-        let capacity = (slot + (self.len() / 4).max(4)).min(PAGE_SLOTS);
+        let capacity = (slot + 1 + self.len() / 4).min(PAGE_SLOTS);
         match self.pages.get_mut(page) {
             Some(page) => page.resize(capacity),
             None => self.pages.push(Page::new(capacity, std::iter::empty())),
@@ -94,7 +106,7 @@ impl<T: Clone> PagedVec<T> {
     }
 
     #[inline]
-    pub(super) fn pop(&mut self) -> Option<T> {
+    fn pop(&mut self) -> Option<T> {
         self.len = self.len.checked_sub(1)?;
         let item = self.slot_mut(self.len).take();
         // Half a page of slack keeps pushes and pops at a page's edge from allocating each time.
@@ -119,7 +131,7 @@ impl<T: Clone> PagedVec<T> {
     }
 }
 
-impl<T: Clone> Index<u32> for PagedVec<T> {
+impl<T: Clone, const PAGE_SLOTS: usize> Index<u32> for PagedVec<T, PAGE_SLOTS> {
     type Output = T;
 
     #[inline]
@@ -129,7 +141,7 @@ impl<T: Clone> Index<u32> for PagedVec<T> {
     }
 }
 
-impl<T: Clone> IndexMut<u32> for PagedVec<T> {
+impl<T: Clone, const PAGE_SLOTS: usize> IndexMut<u32> for PagedVec<T, PAGE_SLOTS> {
     #[inline]
     fn index_mut(&mut self, id: u32) -> &mut T {
         self.slot_mut(id).as_mut().expect("an id names a live item")

@@ -36,8 +36,16 @@ impl<T> Segment<T> {
     /// Starts loading the control bytes for `hash`, without a branch that waits for them.
     #[inline]
     pub fn warm(&self, hash: u64) {
+        black_box(self.first_probe(hash).is_some());
+    }
+
+    /// The entry in the bucket where the search for `hash` starts.
+    ///
+    /// Reading it before a search loads that bucket along with the control bytes, not after them.
+    #[inline]
+    pub fn first_probe(&self, hash: u64) -> Option<&T> {
         let entries = self.entries();
-        black_box(entries.get_bucket(hash as usize & (entries.num_buckets() - 1)).is_some());
+        entries.get_bucket(hash as usize & (entries.num_buckets() - 1))
     }
 
     /// The entries that may have this `hash`, found without reading any of them.
@@ -85,7 +93,7 @@ impl<T> Segment<T> {
 
     /// Whether one more entry could make hashbrown reallocate. Tombstones count.
     #[inline]
-    pub(super) fn is_full(&self) -> bool {
+    pub fn is_full(&self) -> bool {
         self.entries().len() == self.entries().capacity()
     }
 

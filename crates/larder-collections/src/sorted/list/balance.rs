@@ -1,6 +1,6 @@
 //! Splitting nodes that are full and merging those that have emptied.
 
-use super::node::{Block, Fence, Lane, Link, Node, WIDTH};
+use super::node::{Block, Fence, Link, Node, Parent, WIDTH};
 use super::{Place, SkipList};
 use crate::blob::{Blob, heap_bytes};
 
@@ -20,22 +20,47 @@ impl<S: Copy + Ord> SkipList<S> {
         } else if self.rank_at(place) < WIDTH - ROOMY {
             place.slot.max(1)
         } else {
-            let node = &self.blocks[place.block];
-            match self.emptier_neighbour(node.parent, 1, node.slot()) {
+            let (parent, slot) = self.parents[place.block].get();
+            match self.emptier_neighbour(parent, 1, slot) {
                 Some((left, len)) if len <= ROOMY => {
-                    return self.deal(node.parent, left, WIDTH.midpoint(len));
+                    return self.deal(parent, left, WIDTH.midpoint(len));
                 }
                 _ => WIDTH / 2,
             }
         };
-        self.split_if_full(self.blocks[place.block].parent, 1);
-        let node = &self.blocks[place.block];
-        let (parent, slot, filler) = (node.parent, node.slot(), node.body.scores[0]);
-        let child = self.blocks.insert(Node::new(Block::new(filler)));
-        self.link(parent, 1, slot + 1, Link { fence: Fence::below(filler), child, span: 0 });
+        self.split_if_full(self.parents[place.block].lane, 1);
+        let (parent, slot) = self.parents[place.block].get();
+        let child = self.add_block(parent, slot + 1, self.blocks[place.block].scores[0]);
         self.deal(parent, slot, keep);
         if place.block == self.tail {
             self.tail = child;
+        }
+    }
+
+    /// Links an empty block into `lane`, which has room, and returns its id.
+    pub(super) fn add_block(&mut self, lane: u32, slot: usize, filler: S) -> u32 {
+        let child = self.blocks.push(Block::new(filler));
+        self.parents.push(Parent::OF_ROOT);
+        self.link(lane, 1, slot, Link { fence: Fence::below(filler), child, span: 0 });
+        child
+    }
+
+    /// Frees `block`, which has no link. The last block takes over its id.
+    fn free_block(&mut self, block: u32) {
+        self.blocks.swap_remove(block);
+        self.parents.swap_remove(block);
+        if block as usize != self.blocks.len() {
+            let (lane, slot) = self.parents[block].get();
+            self.lanes[lane].body_mut().children[slot] = block;
+            let (ids, len) = (self.blocks[block].ids, self.blocks[block].len());
+            self.rehome(&ids[..len], block);
+        }
+    }
+
+    fn rehome(&mut self, ids: &[u32], block: u32) {
+        self.warm_members(ids.iter().copied());
+        for &id in ids {
+            self.members[id].set_locator(block);
         }
     }
 
@@ -49,8 +74,7 @@ impl<S: Copy + Ord> SkipList<S> {
 
     #[inline(never)]
     fn merge_block(&mut self, block: u32) {
-        let node = &self.blocks[block];
-        let (parent, mut slot, len) = (node.parent, node.slot(), node.len());
+        let ((parent, mut slot), len) = (self.parents[block].get(), self.blocks[block].len());
         if len > 0 {
             match self.emptier_neighbour(parent, 1, slot) {
                 Some((left, other)) if len + other <= ROOMY => {
@@ -61,7 +85,7 @@ impl<S: Copy + Ord> SkipList<S> {
             }
         }
         let emptied = self.unlink(parent, 1, slot);
-        self.blocks.remove(emptied);
+        self.free_block(emptied);
         self.tidy_lanes(parent);
         self.tail = (0..self.height).fold(self.root, |id, _| {
             let node = &self.lanes[id];
@@ -89,22 +113,16 @@ impl<S: Copy + Ord> SkipList<S> {
         let had = self.blocks[left].len();
         let total = had + self.blocks[right].len();
         let mut ids = [0; 2 * WIDTH];
-        let mut scores = [self.blocks[left].body.scores[0]; 2 * WIDTH];
+        let mut scores = [self.blocks[left].scores[0]; 2 * WIDTH];
         for (block, start) in [(left, 0), (right, had)] {
-            let block = &self.blocks[block].body;
+            let block = &self.blocks[block];
             ids[start..][..WIDTH].copy_from_slice(&block.ids);
             scores[start..][..WIDTH].copy_from_slice(&block.scores);
         }
         self.blocks[left].fill(&ids[..keep], &scores[..keep]);
         self.blocks[right].fill(&ids[keep..total], &scores[keep..total]);
         let (moved, home) = if keep > had { (had..keep, left) } else { (keep..had, right) };
-        // Loads in a tight loop overlap their cache misses far better than the writes below.
-        std::hint::black_box(
-            ids[moved.clone()].iter().fold(0, |all, &id| all ^ self.members[id].locator()),
-        );
-        for &id in &ids[moved] {
-            self.members[id].set_locator(home);
-        }
+        self.rehome(&ids[moved], home);
 
         let lane = self.lanes[lane].body_mut();
         (lane.spans[slot], lane.spans[slot + 1]) = (keep as u32, (total - keep) as u32);
@@ -125,16 +143,16 @@ impl<S: Copy + Ord> SkipList<S> {
         }
         let filler = self.lanes[lane].body.scores[0];
         if lane == self.root {
-            self.root = self.lanes.insert(Node::new(Lane::new(filler)));
+            self.root = self.lanes.insert(Node::new(filler));
             self.height += 1;
             let link = Link { fence: Fence::below(filler), child: lane, span: self.len() as u32 };
             self.link(self.root, self.height, 0, link);
         }
-        self.split_if_full(self.lanes[lane].parent, level + 1);
-        let child = self.lanes.insert(Node::new(Lane::new(filler)));
+        self.split_if_full(self.lanes[lane].parent.lane, level + 1);
+        let child = self.lanes.insert(Node::new(filler));
         let span = self.move_links(lane, WIDTH / 2, child, level);
         let fence = self.lanes[child].body_mut().take_fence(0);
-        let (parent, slot) = (self.lanes[lane].parent, self.lanes[lane].slot());
+        let (parent, slot) = self.lanes[lane].parent.get();
         self.lanes[parent].body_mut().spans[slot] -= span;
         self.link(parent, level + 1, slot + 1, Link { fence, child, span });
     }
@@ -143,7 +161,7 @@ impl<S: Copy + Ord> SkipList<S> {
     fn tidy_lanes(&mut self, mut lane: u32) {
         for level in 1..self.height {
             let node = &self.lanes[lane];
-            let (parent, mut slot, len) = (node.parent, node.slot(), node.len());
+            let ((parent, mut slot), len) = (node.parent.get(), node.len());
             if len > 0 {
                 match self.emptier_neighbour(parent, level + 1, slot) {
                     Some((left, other)) if len + other <= ROOMY => slot = left + 1,
@@ -163,7 +181,7 @@ impl<S: Copy + Ord> SkipList<S> {
         while self.height > 1 && self.lanes[self.root].len() == 1 {
             let child = self.lanes[self.root].body.children[0];
             self.lanes.remove(self.root);
-            self.lanes[child].parent = super::NONE;
+            self.lanes[child].parent = Parent::OF_ROOT;
             (self.root, self.height) = (child, self.height - 1);
         }
     }
@@ -181,7 +199,7 @@ impl<S: Copy + Ord> SkipList<S> {
     }
 
     /// Puts `link`, whose fence is counted already, into `lane`, which has room.
-    pub(super) fn link(&mut self, lane: u32, level: u8, slot: usize, link: Link<S>) {
+    fn link(&mut self, lane: u32, level: u8, slot: usize, link: Link<S>) {
         self.lanes[lane].insert(slot, link);
         self.adopt(lane, level, slot);
     }
@@ -199,15 +217,13 @@ impl<S: Copy + Ord> SkipList<S> {
     /// Tells the children of `lane`, from slot `start` on, where their links are.
     fn adopt(&mut self, lane: u32, level: u8, start: usize) {
         let node = &self.lanes[lane];
-        let (children, len) = (node.body.children, node.len);
+        let (children, len) = (node.body.children, node.len() as u8);
         for slot in start as u8..len {
             let child = children[usize::from(slot)];
             if level == 1 {
-                let block = &mut self.blocks[child];
-                (block.parent, block.slot) = (lane, slot);
+                self.parents[child] = Parent { lane, slot };
             } else {
-                let lower = &mut self.lanes[child];
-                (lower.parent, lower.slot) = (lane, slot);
+                self.lanes[child].parent = Parent { lane, slot };
             }
         }
     }

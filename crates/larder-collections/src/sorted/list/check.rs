@@ -25,7 +25,8 @@ impl<S: Copy + Ord> SkipList<S> {
             lanes: 0,
             fence_bytes: 0,
         };
-        assert_eq!(self.lanes[self.root].parent, NONE);
+        assert_eq!(self.lanes[self.root].parent.lane, NONE);
+        assert_eq!(self.parents.len(), self.blocks.len());
         assert_eq!(self.check_lane(self.root, self.height, &mut walk), self.len());
         assert_eq!(walk.last_block, self.tail);
         assert_eq!((walk.blocks, walk.lanes), (self.blocks.len(), self.lanes.len()));
@@ -45,11 +46,9 @@ impl<S: Copy + Ord> SkipList<S> {
                 assert!(walk.last_key < walk.fence, "a fence is too low");
             }
             let (link, span) = if level == 1 {
-                let node = &self.blocks[child];
-                ((node.parent, node.slot()), self.check_block(child, walk))
+                (self.parents[child].get(), self.check_block(child, walk))
             } else {
-                let node = &self.lanes[child];
-                ((node.parent, node.slot()), self.check_lane(child, level - 1, walk))
+                (self.lanes[child].parent.get(), self.check_lane(child, level - 1, walk))
             };
             assert_eq!((link, span), ((id, slot), lane.spans[slot] as usize));
         }
@@ -57,7 +56,7 @@ impl<S: Copy + Ord> SkipList<S> {
     }
 
     fn check_block<'a>(&'a self, id: u32, walk: &mut Walk<'a, S>) -> usize {
-        let (block, len) = (&*self.blocks[id].body, self.blocks[id].len());
+        let (block, len) = (&self.blocks[id], self.blocks[id].len());
         assert!(len > 0, "an empty block");
         assert!(block.ids[len..].iter().all(|&id| id == NONE));
         for (&member, &score) in block.ids[..len].iter().zip(&block.scores) {

@@ -5,7 +5,7 @@
 //! filling up rather than by chance, so the bounds hold in the worst case, as in a counted B-tree.
 //!
 //! Invariants, verified by `check_invariants`:
-//! - Member ids are `0..len`. Each is in exactly one block, beside a copy of its score, and the
+//! - Ids of members and of blocks have no gaps. Each member is in exactly one block, beside a copy of its score, and the
 //!   member's locator names that block.
 //! - No node is empty, and each but the root knows its link in the lane above.
 //! - A link's span is the number of members under it, so a rank is a sum of spans.
@@ -16,7 +16,9 @@ mod balance;
 mod check;
 mod node;
 
-use self::node::{Block, Fence, Lane, Link, NONE, Node, WIDTH, count_before};
+use std::hint::black_box;
+
+use self::node::{Block, Lane, NONE, Node, Parent, WIDTH, count_before, warm};
 use super::Cut;
 use super::member::Member;
 use super::slab::{PagedVec, Slab, arc_bytes};
@@ -26,8 +28,11 @@ use crate::Shed;
 #[derive(Clone)]
 pub(super) struct SkipList<S> {
     members: PagedVec<Member<S>>,
-    blocks: Slab<Node<Block<S>>>,
-    lanes: Slab<Node<Lane<S>>>,
+    /// Blocks lie in the pages themselves, so that an id leads to one without a cache miss.
+    blocks: PagedVec<Block<S>, 16>,
+    /// By block id. Kept apart, so that a climb can start while the block is still being loaded.
+    parents: PagedVec<Parent>,
+    lanes: Slab<Node<S>>,
     root: u32,
     /// The level of the root. The links of level 1 lead to blocks.
     height: u8,
@@ -51,12 +56,12 @@ pub(super) struct Run<'a, S> {
 impl<S: Copy + Ord> SkipList<S> {
     /// `filler` is any score: empty slots have to hold one.
     pub(super) fn new(filler: S) -> Self {
-        let (mut blocks, mut lanes) = (Slab::new(), Slab::new());
-        let tail = blocks.insert(Node::new(Block::new(filler)));
-        let root = lanes.insert(Node::new(Lane::new(filler)));
-        let members = PagedVec::new();
-        let mut list = Self { members, blocks, lanes, root, height: 1, tail, fence_bytes: 0 };
-        list.link(root, 1, 0, Link { fence: Fence::below(filler), child: tail, span: 0 });
+        let mut lanes = Slab::new();
+        let root = lanes.insert(Node::new(filler));
+        let (members, blocks, parents) = (PagedVec::new(), PagedVec::new(), PagedVec::new());
+        let mut list =
+            Self { members, blocks, parents, lanes, root, height: 1, tail: 0, fence_bytes: 0 };
+        list.tail = list.add_block(root, 0, filler);
         list
     }
 
@@ -70,10 +75,17 @@ impl<S: Copy + Ord> SkipList<S> {
         &self.members[id]
     }
 
+    /// Loads these members into the cache. A loop this tight overlaps dozens of cache misses.
+    pub(super) fn warm_members(&self, ids: impl Iterator<Item = u32>) {
+        black_box(ids.fold(0, |all, id| all ^ self.members[id].locator()));
+    }
+
     /// The rank of the member `id`.
     #[inline]
     pub(super) fn rank(&self, id: u32) -> usize {
-        self.rank_at(self.place_of(id))
+        let block = self.members[id].locator();
+        let parent = black_box(self.parents[block]);
+        self.blocks[block].slot_of(id) + self.rank_under(parent)
     }
 
     /// How many members come before the `cut` at `score`.
@@ -98,9 +110,8 @@ impl<S: Copy + Ord> SkipList<S> {
                 id = lane.children[slot];
             }
         }
-        let node = &self.blocks[id];
-        let Block { scores, ids } = &*node.body;
-        (Run { scores: &scores[..node.len()], ids: &ids[..node.len()] }, rank)
+        let block = &self.blocks[id];
+        (Run { scores: &block.scores[..block.len()], ids: &block.ids[..block.len()] }, rank)
     }
 
     /// Adds `member`, whose name is new, and returns its id.
@@ -119,9 +130,7 @@ impl<S: Copy + Ord> SkipList<S> {
     #[inline]
     pub(super) fn rescore(&mut self, id: u32, name: &[u8], score: S) {
         // Fetches the old block from memory during the search for the new one.
-        let old = &self.blocks[self.members[id].locator()].body;
-        old.warm_ids();
-        old.warm_scores();
+        self.warm_for_removing(id);
         let to = self.vacancy(score, name);
         let from = self.place_of(id);
         let member = &mut self.members[id];
@@ -141,55 +150,77 @@ impl<S: Copy + Ord> SkipList<S> {
     /// Removes the member `id`, which is not the only one. The member with the highest id takes
     /// over `id`, so that the slab has no holes.
     pub(super) fn swap_remove(&mut self, id: u32) -> Member<S> {
+        self.warm_for_removing(id);
         let place = self.place_of(id);
         self.blocks[place.block].remove(place.slot);
         self.add_to_spans(place.block, -1);
         self.tidy_block(place.block);
-        let last = self.members.pop().expect("the list holds `id`");
-        let last_id = self.len() as u32;
-        if id == last_id {
-            return last;
+        let last = self.len() as u32 - 1;
+        if last != id {
+            let moved = self.place_of(last);
+            self.blocks[moved.block].ids[moved.slot] = id;
         }
-        let block = self.blocks[last.locator()].body_mut();
-        block.ids[block.slot_of(last_id)] = id;
-        std::mem::replace(&mut self.members[id], last)
+        self.members.swap_remove(id)
     }
 
     /// Leaves out the names of members.
     pub(super) fn heap_bytes(&self) -> usize {
         self.members.heap_bytes()
             + self.blocks.heap_bytes()
-            + self.blocks.len() * arc_bytes(size_of::<Block<S>>())
+            + self.parents.heap_bytes()
             + self.lanes.heap_bytes()
             + self.lanes.len() * arc_bytes(size_of::<Lane<S>>())
             + self.fence_bytes
     }
 
     pub(super) fn shed(&mut self) -> Shed {
-        if self.members.shed() == Shed::More || self.blocks.shed() == Shed::More {
+        if self.members.shed() == Shed::More
+            || self.blocks.shed() == Shed::More
+            || self.parents.shed() == Shed::More
+        {
             return Shed::More;
         }
         self.lanes.shed()
+    }
+
+    #[inline]
+    fn warm_for_removing(&self, id: u32) {
+        let block = self.members[id].locator();
+        self.members.warm_for_writing(id);
+        self.warm_for_writing(block);
+        warm(&self.blocks[block].ids);
+        warm(&self.blocks[block].scores);
+    }
+
+    #[inline]
+    fn warm_for_writing(&self, block: u32) {
+        black_box(self.parents[block].lane);
+        self.blocks.warm_for_writing(block);
     }
 
     /// The place just before the member `id`.
     #[inline]
     fn place_of(&self, id: u32) -> Place {
         let block = self.members[id].locator();
-        Place { block, slot: self.blocks[block].body.slot_of(id) }
+        Place { block, slot: self.blocks[block].slot_of(id) }
     }
 
     /// How many members come before `place`.
     #[inline]
     fn rank_at(&self, place: Place) -> usize {
-        let block = &self.blocks[place.block];
-        let (mut parent, mut slot, mut rank) = (block.parent, block.slot(), 0);
-        while parent != NONE {
-            let lane = &self.lanes[parent];
-            rank += lane.body.span_before(slot);
-            (parent, slot) = (lane.parent, lane.slot());
+        self.rank_under(self.parents[place.block]) + place.slot
+    }
+
+    /// The rank of the first member under the link `parent`.
+    #[inline]
+    fn rank_under(&self, mut parent: Parent) -> usize {
+        let mut rank = 0;
+        while parent.lane != NONE {
+            let node = &self.lanes[parent.lane];
+            rank += node.body.span_before(parent.slot.into());
+            parent = node.parent;
         }
-        rank + place.slot
+        rank
     }
 
     #[inline(always)]
@@ -198,15 +229,16 @@ impl<S: Copy + Ord> SkipList<S> {
         for _ in 0..self.height {
             let node = &self.lanes[id];
             let lane = &*node.body;
+            warm(&lane.children);
             let name_at = |slot: usize| &*lane.names[slot];
             let links = count_before::<S, 1>(&lane.scores, node.len(), score, cut, name_at);
             id = lane.children[links - 1];
         }
-        let node = &self.blocks[id];
-        let block = &*node.body;
-        block.warm_ids();
+        let block = &self.blocks[id];
+        self.warm_for_writing(id);
+        warm(&block.ids);
         let name_at = |slot: usize| self.members[block.ids[slot]].name();
-        let slot = count_before::<S, 0>(&block.scores, node.len(), score, cut, name_at);
+        let slot = count_before::<S, 0>(&block.scores, block.len(), score, cut, name_at);
         Place { block: id, slot }
     }
 
@@ -215,7 +247,7 @@ impl<S: Copy + Ord> SkipList<S> {
     fn vacancy(&mut self, score: S, name: &[u8]) -> Place {
         loop {
             let tail = &self.blocks[self.tail];
-            let place = match tail.body.scores[..tail.len()].last() {
+            let place = match tail.scores[..tail.len()].last() {
                 Some(&highest) if highest >= score => self.descend(score, Cut::After(name)),
                 _ => Place { block: self.tail, slot: tail.len() },
             };
@@ -228,13 +260,12 @@ impl<S: Copy + Ord> SkipList<S> {
 
     #[inline]
     fn add_to_spans(&mut self, block: u32, members: i32) {
-        let block = &self.blocks[block];
-        let (mut parent, mut slot) = (block.parent, block.slot());
-        while parent != NONE {
-            let lane = &mut self.lanes[parent];
-            let span = &mut lane.body_mut().spans[slot];
+        let mut parent = self.parents[block];
+        while parent.lane != NONE {
+            let node = &mut self.lanes[parent.lane];
+            let span = &mut node.body_mut().spans[usize::from(parent.slot)];
             *span = span.wrapping_add_signed(members);
-            (parent, slot) = (lane.parent, lane.slot());
+            parent = node.parent;
         }
     }
 }

@@ -13,37 +13,23 @@ use crate::sorted::Cut;
 /// The slots in a node.
 pub(super) const WIDTH: usize = 64;
 
-/// Marks a slot without a member, and the parent of the root.
+/// Marks a slot without a member, and the lane above the root.
 pub(super) const NONE: u32 = u32::MAX;
 
-/// A node's place in the lane above. It is kept apart from the body, so that a climb can start
-/// while the body is still on its way from memory.
-#[derive(Clone)]
-pub(super) struct Node<B> {
-    pub(super) body: Arc<B>,
-    pub(super) parent: u32,
+/// Where a node's link is in the lane above.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) struct Parent {
+    pub(super) lane: u32,
     pub(super) slot: u8,
-    pub(super) len: u8,
 }
 
-impl<B: Clone> Node<B> {
-    pub(super) fn new(body: B) -> Self {
-        Self { body: Arc::new(body), parent: NONE, slot: 0, len: 0 }
-    }
+impl Parent {
+    pub(super) const OF_ROOT: Self = Self { lane: NONE, slot: 0 };
 
+    /// The lane and the slot.
     #[inline]
-    pub(super) fn len(&self) -> usize {
-        self.len.into()
-    }
-
-    #[inline]
-    pub(super) fn slot(&self) -> usize {
-        self.slot.into()
-    }
-
-    #[inline]
-    pub(super) fn body_mut(&mut self) -> &mut B {
-        Arc::make_mut(&mut self.body)
+    pub(super) fn get(self) -> (u32, usize) {
+        (self.lane, self.slot.into())
     }
 }
 
@@ -51,6 +37,7 @@ impl<B: Clone> Node<B> {
 #[derive(Clone)]
 #[repr(C)]
 pub(super) struct Block<S> {
+    len: u8,
     pub(super) ids: [u32; WIDTH],
     pub(super) scores: [S; WIDTH],
 }
@@ -58,7 +45,12 @@ pub(super) struct Block<S> {
 impl<S: Copy> Block<S> {
     /// `filler` is any score: empty slots have to hold one.
     pub(super) fn new(filler: S) -> Self {
-        Self { ids: [NONE; WIDTH], scores: [filler; WIDTH] }
+        Self { len: 0, ids: [NONE; WIDTH], scores: [filler; WIDTH] }
+    }
+
+    #[inline]
+    pub(super) fn len(&self) -> usize {
+        self.len.into()
     }
 
     /// The slot of `id`, which is in this block.
@@ -68,50 +60,48 @@ impl<S: Copy> Block<S> {
         slots.fold(0, |found, (&other, slot)| found | if other == id { slot } else { 0 }) as usize
     }
 
-    /// Starts to load the ids into the cache.
-    #[inline]
-    pub(super) fn warm_ids(&self) {
-        black_box(self.ids[0] ^ self.ids[16] ^ self.ids[32] ^ self.ids[48] ^ self.ids[63]);
-    }
-
-    /// Starts to load the scores into the cache.
-    #[inline]
-    pub(super) fn warm_scores(&self) {
-        for &score in self.scores.iter().rev().step_by((64 / size_of::<S>().max(1)).max(1)) {
-            black_box(score);
-        }
-    }
-}
-
-impl<S: Copy> Node<Block<S>> {
     #[inline]
     pub(super) fn insert(&mut self, slot: usize, score: S, id: u32) {
         let len = self.len();
         self.len += 1;
-        let block = self.body_mut();
-        block.ids.copy_within(slot..len, slot + 1);
-        block.scores.copy_within(slot..len, slot + 1);
-        (block.ids[slot], block.scores[slot]) = (id, score);
+        self.ids.copy_within(slot..len, slot + 1);
+        self.scores.copy_within(slot..len, slot + 1);
+        (self.ids[slot], self.scores[slot]) = (id, score);
     }
 
     #[inline]
     pub(super) fn remove(&mut self, slot: usize) {
         let len = self.len();
         self.len -= 1;
-        let block = self.body_mut();
-        block.ids.copy_within(slot + 1..len, slot);
-        block.scores.copy_within(slot + 1..len, slot);
-        block.ids[len - 1] = NONE;
+        self.ids.copy_within(slot + 1..len, slot);
+        self.scores.copy_within(slot + 1..len, slot);
+        self.ids[len - 1] = NONE;
     }
 
     /// Replaces the contents.
     pub(super) fn fill(&mut self, ids: &[u32], scores: &[S]) {
         self.len = ids.len() as u8;
-        let block = self.body_mut();
-        block.ids[..ids.len()].copy_from_slice(ids);
-        block.ids[ids.len()..].fill(NONE);
-        block.scores[..ids.len()].copy_from_slice(scores);
+        self.ids[..ids.len()].copy_from_slice(ids);
+        self.ids[ids.len()..].fill(NONE);
+        self.scores[..ids.len()].copy_from_slice(scores);
     }
+}
+
+/// Starts to load `slots` into the cache, by reading one from each cache line.
+#[inline(always)]
+pub(super) fn warm<T: Copy>(slots: &[T; WIDTH]) {
+    let stride = (64 / size_of::<T>().max(1)).max(1);
+    for slot in (0..WIDTH / stride).map(|line| line * stride + stride / 2) {
+        black_box(slots[slot]);
+    }
+}
+
+/// A node of an upper lane.
+#[derive(Clone)]
+pub(super) struct Node<S> {
+    pub(super) body: Arc<Lane<S>>,
+    pub(super) parent: Parent,
+    len: u8,
 }
 
 /// A run of links in an upper lane. Slot `i` of each array describes link `i`.
@@ -147,16 +137,6 @@ pub(super) struct Link<S> {
 }
 
 impl<S: Copy> Lane<S> {
-    /// `filler` is any score: empty slots have to hold one.
-    pub(super) fn new(filler: S) -> Self {
-        Self {
-            spans: [0; WIDTH],
-            children: [NONE; WIDTH],
-            scores: [filler; WIDTH],
-            names: std::array::from_fn(|_| Blob::default()),
-        }
-    }
-
     /// How many members the links before `slot` skip.
     #[inline]
     pub(super) fn span_before(&self, slot: usize) -> usize {
@@ -177,7 +157,28 @@ impl<S: Copy> Lane<S> {
     }
 }
 
-impl<S: Copy> Node<Lane<S>> {
+impl<S: Copy> Node<S> {
+    /// `filler` is any score: empty slots have to hold one.
+    pub(super) fn new(filler: S) -> Self {
+        let lane = Lane {
+            spans: [0; WIDTH],
+            children: [NONE; WIDTH],
+            scores: [filler; WIDTH],
+            names: std::array::from_fn(|_| Blob::default()),
+        };
+        Self { body: Arc::new(lane), parent: Parent::OF_ROOT, len: 0 }
+    }
+
+    #[inline]
+    pub(super) fn len(&self) -> usize {
+        self.len.into()
+    }
+
+    #[inline]
+    pub(super) fn body_mut(&mut self) -> &mut Lane<S> {
+        Arc::make_mut(&mut self.body)
+    }
+
     pub(super) fn insert(&mut self, slot: usize, link: Link<S>) {
         let len = self.len();
         self.len += 1;
