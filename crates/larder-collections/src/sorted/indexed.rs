@@ -2,7 +2,7 @@
 
 use std::hint::black_box;
 
-use super::list::SkipList;
+use super::list::{Aim, SkipList};
 use super::member::Member;
 use super::slab::arc_bytes;
 use crate::blob::eq_short;
@@ -35,8 +35,8 @@ impl<S: Copy + Ord> Indexed<S> {
     }
 
     #[inline]
-    pub(super) fn insert(&mut self, seed: Seed, hash: u64, member: Member<S>) {
-        let id = self.list.insert(member);
+    pub(super) fn insert(&mut self, seed: Seed, hash: u64, member: Member<S>, aim: Option<Aim>) {
+        let id = self.list.insert(member, aim);
         if let Some(full) = self.index.segment_for(hash).filter(|segment| segment.is_full()) {
             // Splitting it hashes the name of each member.
             self.list.warm_members(full.iter().copied());

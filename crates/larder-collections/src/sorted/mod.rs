@@ -27,6 +27,7 @@ use triomphe::Arc;
 
 use self::indexed::Indexed;
 pub use self::iter::{Entries, Entry, Iter};
+use self::list::Aim;
 use self::member::Member;
 use self::packed::{Packed, occupant};
 pub use self::score::Score;
@@ -128,7 +129,27 @@ impl<S: Copy + Ord> SortedSet<S> {
     /// If the set would have more than [`MAX_LEN`] members.
     #[inline]
     pub fn insert(&mut self, member: &[u8], score: S) -> Option<S> {
-        self.update(member, |_| Some(score))
+        self.insert_if(member, score, |_| true)
+    }
+
+    /// Like [`insert`](Self::insert), but changes nothing unless `allow` accepts the old score.
+    ///
+    /// # Panics
+    /// If the set would have more than [`MAX_LEN`] members.
+    #[inline]
+    pub fn insert_if(
+        &mut self,
+        member: &[u8],
+        score: S,
+        allow: impl FnOnce(Option<S>) -> bool,
+    ) -> Option<S> {
+        let hash = self.seed.hash(member);
+        // Aiming first lets the block arrive from memory while the index is searched.
+        let aim = match &self.encoding {
+            Encoding::Packed(_) => None,
+            Encoding::Indexed(indexed) => Some(indexed.list.aim(score, member)),
+        };
+        self.decide(hash, member, aim, |old| allow(old).then_some(score))
     }
 
     /// Shows `decide` the score of `member`, and gives the member the score that it answers with,
@@ -142,15 +163,7 @@ impl<S: Copy + Ord> SortedSet<S> {
         member: &[u8],
         decide: impl FnOnce(Option<S>) -> Option<S>,
     ) -> Option<S> {
-        let hash = self.seed.hash(member);
-        let found = self.find(hash, member);
-        let old = found.map(|(_, score)| score);
-        match (found, decide(old)) {
-            (Some((id, old)), Some(new)) if new != old => self.rescore(id, member, new),
-            (None, Some(new)) => self.add(hash, member, new),
-            _ => {}
-        }
-        old
+        self.decide(self.seed.hash(member), member, None, decide)
     }
 
     /// Removes `member` and returns its score.
@@ -249,14 +262,34 @@ impl<S: Copy + Ord> SortedSet<S> {
         }
     }
 
-    fn rescore(&mut self, id: u32, member: &[u8], score: S) {
+    #[inline]
+    fn decide(
+        &mut self,
+        hash: u64,
+        member: &[u8],
+        aim: Option<Aim>,
+        decide: impl FnOnce(Option<S>) -> Option<S>,
+    ) -> Option<S> {
+        let found = self.find(hash, member);
+        let old = found.map(|(_, score)| score);
+        match (found, decide(old)) {
+            (Some((id, old)), Some(new)) if new != old => self.rescore(id, member, new, aim),
+            (None, Some(new)) => self.add(hash, member, new, aim),
+            _ => {}
+        }
+        old
+    }
+
+    fn rescore(&mut self, id: u32, member: &[u8], score: S, aim: Option<Aim>) {
         match &mut self.encoding {
             Encoding::Packed(packed) => packed.rescore(id as usize, member, score),
-            Encoding::Indexed(indexed) => Arc::make_mut(indexed).list.rescore(id, member, score),
+            Encoding::Indexed(indexed) => {
+                Arc::make_mut(indexed).list.rescore(id, member, score, aim)
+            }
         }
     }
 
-    fn add(&mut self, hash: u64, name: &[u8], score: S) {
+    fn add(&mut self, hash: u64, name: &[u8], score: S, aim: Option<Aim>) {
         let member = Member::new(name, score, packed::tag(hash));
         self.name_bytes += member.heap_bytes();
         match &mut self.encoding {
@@ -264,11 +297,13 @@ impl<S: Copy + Ord> SortedSet<S> {
             Encoding::Packed(packed) => {
                 let mut indexed = Indexed::new(score);
                 for member in packed.slots().iter().map(occupant).cloned().chain([member]) {
-                    indexed.insert(self.seed, self.seed.hash(member.name()), member);
+                    indexed.insert(self.seed, self.seed.hash(member.name()), member, None);
                 }
                 self.encoding = Encoding::Indexed(Arc::new(indexed));
             }
-            Encoding::Indexed(indexed) => Arc::make_mut(indexed).insert(self.seed, hash, member),
+            Encoding::Indexed(indexed) => {
+                Arc::make_mut(indexed).insert(self.seed, hash, member, aim)
+            }
         }
     }
 }

@@ -88,7 +88,11 @@ fn agrees_with_the_model(seed: u64, names: u32, scores: i64, checks: u32) {
             let mut member = name(rng.u32(..names));
             if rng.u8(..100) < insert_percent {
                 let score = rng.i64(0..scores);
-                assert_eq!(set.insert(&member, score), model.0.insert(member, score));
+                let old = match rng.bool() {
+                    true => set.insert(&member, score),
+                    false => set.update(&member, |_| Some(score)),
+                };
+                assert_eq!(old, model.0.insert(member, score));
             } else {
                 let end = [set.first(), set.last(), None, None][rng.usize(..4)];
                 member = end.map_or(member, |(name, _)| name.to_vec());
@@ -168,6 +172,7 @@ fn an_update_that_declines_changes_nothing() {
     let mut set = filled(0..3);
     assert_eq!(set.update(b"player:0000001", |_| None), Some(1));
     assert_eq!(set.update(b"other", |_| None), None);
+    assert_eq!(set.insert_if(b"player:0000002", 9, |old| old.is_none()), Some(2));
     assert!(set.iter().eq(&filled(0..3)));
 }
 

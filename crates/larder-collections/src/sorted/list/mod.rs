@@ -47,6 +47,10 @@ struct Place {
     slot: usize,
 }
 
+/// The block where a key belongs. It holds until the list next changes.
+#[derive(Clone, Copy)]
+pub(super) struct Aim(u32);
+
 /// The contents of a block.
 pub(super) struct Run<'a, S> {
     pub(super) scores: &'a [S],
@@ -91,7 +95,7 @@ impl<S: Copy + Ord> SkipList<S> {
     /// How many members come before the `cut` at `score`.
     #[inline]
     pub(super) fn rank_of(&self, score: S, cut: Cut<'_>) -> usize {
-        self.rank_at(self.descend(score, cut))
+        self.rank_at(self.place_in(self.descend(score, cut), score, cut))
     }
 
     /// The block that holds `rank`, which is below `len`, and the slot of that member.
@@ -114,11 +118,24 @@ impl<S: Copy + Ord> SkipList<S> {
         (Run { scores: &block.scores[..block.len()], ids: &block.ids[..block.len()] }, rank)
     }
 
+    /// Finds the block where this key belongs and starts to load it, without waiting for it.
+    #[inline]
+    pub(super) fn aim(&self, score: S, name: &[u8]) -> Aim {
+        let tail = &self.blocks[self.tail];
+        if tail.len() == 0 || score > tail.scores[0] {
+            return Aim(self.tail);
+        }
+        let block = self.descend(score, Cut::After(name));
+        self.warm_block(block);
+        Aim(block)
+    }
+
     /// Adds `member`, whose name is new, and returns its id.
     #[inline]
-    pub(super) fn insert(&mut self, mut member: Member<S>) -> u32 {
+    pub(super) fn insert(&mut self, mut member: Member<S>, aim: Option<Aim>) -> u32 {
         let score = member.score;
-        let place = self.vacancy(score, member.name());
+        let aim = aim.unwrap_or_else(|| self.aim(score, member.name()));
+        let place = self.vacancy(aim, score, member.name());
         member.set_locator(place.block);
         let id = self.members.push(member);
         self.blocks[place.block].insert(place.slot, score, id);
@@ -128,10 +145,10 @@ impl<S: Copy + Ord> SkipList<S> {
 
     /// Gives the member `id`, which is called `name`, a score other than the one it has.
     #[inline]
-    pub(super) fn rescore(&mut self, id: u32, name: &[u8], score: S) {
-        // Fetches the old block from memory during the search for the new one.
+    pub(super) fn rescore(&mut self, id: u32, name: &[u8], score: S, aim: Option<Aim>) {
+        let aim = aim.unwrap_or_else(|| self.aim(score, name));
         self.warm_for_removing(id);
-        let to = self.vacancy(score, name);
+        let to = self.vacancy(aim, score, name);
         let from = self.place_of(id);
         let member = &mut self.members[id];
         member.score = score;
@@ -185,17 +202,17 @@ impl<S: Copy + Ord> SkipList<S> {
 
     #[inline]
     fn warm_for_removing(&self, id: u32) {
-        let block = self.members[id].locator();
         self.members.warm_for_writing(id);
-        self.warm_for_writing(block);
-        warm(&self.blocks[block].ids);
-        warm(&self.blocks[block].scores);
+        self.warm_block(self.members[id].locator());
     }
 
+    /// Starts to load all that a write to `block` reads.
     #[inline]
-    fn warm_for_writing(&self, block: u32) {
-        black_box(self.parents[block].lane);
+    fn warm_block(&self, block: u32) {
+        warm(&self.blocks[block].ids);
+        warm(&self.blocks[block].scores);
         self.blocks.warm_for_writing(block);
+        black_box(self.parents[block].lane);
     }
 
     /// The place just before the member `id`.
@@ -223,38 +240,38 @@ impl<S: Copy + Ord> SkipList<S> {
         rank
     }
 
+    /// The block that the `cut` at `score` falls in.
     #[inline(always)]
-    fn descend(&self, score: S, cut: Cut<'_>) -> Place {
-        let mut id = self.root;
-        for _ in 0..self.height {
+    fn descend(&self, score: S, cut: Cut<'_>) -> u32 {
+        (0..self.height).fold(self.root, |id, _| {
             let node = &self.lanes[id];
             let lane = &*node.body;
             warm(&lane.children);
             let name_at = |slot: usize| &*lane.names[slot];
-            let links = count_before::<S, 1>(&lane.scores, node.len(), score, cut, name_at);
-            id = lane.children[links - 1];
-        }
+            lane.children[count_before::<S, 1>(&lane.scores, node.len(), score, cut, name_at) - 1]
+        })
+    }
+
+    #[inline(always)]
+    fn place_in(&self, id: u32, score: S, cut: Cut<'_>) -> Place {
         let block = &self.blocks[id];
-        self.warm_for_writing(id);
-        warm(&block.ids);
         let name_at = |slot: usize| self.members[block.ids[slot]].name();
-        let slot = count_before::<S, 0>(&block.scores, block.len(), score, cut, name_at);
-        Place { block: id, slot }
+        Place {
+            block: id,
+            slot: count_before::<S, 0>(&block.scores, block.len(), score, cut, name_at),
+        }
     }
 
     /// Where a member with this key belongs, in a block that has room for it.
     #[inline]
-    fn vacancy(&mut self, score: S, name: &[u8]) -> Place {
+    fn vacancy(&mut self, mut aim: Aim, score: S, name: &[u8]) -> Place {
         loop {
-            let tail = &self.blocks[self.tail];
-            let place = match tail.scores[..tail.len()].last() {
-                Some(&highest) if highest >= score => self.descend(score, Cut::After(name)),
-                _ => Place { block: self.tail, slot: tail.len() },
-            };
+            let place = self.place_in(aim.0, score, Cut::After(name));
             if self.blocks[place.block].len() < WIDTH {
                 return place;
             }
             self.make_room(place);
+            aim = self.aim(score, name);
         }
     }
 
