@@ -284,7 +284,7 @@ impl<S: Copy + Ord> SortedSet<S> {
         match &mut self.encoding {
             Encoding::Packed(packed) => packed.rescore(id as usize, member, score),
             Encoding::Indexed(indexed) => {
-                Arc::make_mut(indexed).list.rescore(id, member, score, aim)
+                Arc::make_mut(indexed).list.rescore(id, member, score, aim);
             }
         }
     }
@@ -302,7 +302,7 @@ impl<S: Copy + Ord> SortedSet<S> {
                 self.encoding = Encoding::Indexed(Arc::new(indexed));
             }
             Encoding::Indexed(indexed) => {
-                Arc::make_mut(indexed).insert(self.seed, hash, member, aim)
+                Arc::make_mut(indexed).insert(self.seed, hash, member, aim);
             }
         }
     }
