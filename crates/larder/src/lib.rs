@@ -1,1 +1,64 @@
-//! Redis's data structures as a library.
+//! Redis's data structures as a library: one [`Store`] inside your process, shared by all threads.
+//!
+//! ```
+//! use larder::Store;
+//! use std::time::Duration;
+//!
+//! let store = Store::new();
+//! store.string(("session", 42)).set_with("ann", Duration::from_secs(1_800))?;
+//! store.counter("stock:tea").set(100)?;
+//! let order = store.transact(|tx| {
+//!     tx.counter("stock:tea").take(1)?;
+//!     tx.counter("order:next").incr(1)
+//! })?;
+//! assert_eq!(order, 1);
+//! # Ok::<(), larder::Error>(())
+//! ```
+//!
+//! A store hands out a handle for each data type. Keys, members and values go in as [`ToBytes`]
+//! and come out as [`Blob`]. Meaning follows Redis 8, and searching these docs for a command's
+//! name finds its method.
+
+mod bytes;
+mod digest;
+mod error;
+mod keyspace;
+pub mod limits;
+mod options;
+mod page;
+mod pattern;
+mod scope;
+mod slot;
+mod store;
+mod time;
+mod types;
+mod upkeep;
+mod wait;
+
+pub use bytes::{FromBytes, ToBytes};
+pub use digest::Digest;
+pub use error::{Error, ErrorKind, Result};
+pub use keyspace::Kind;
+pub use larder_collections::blob::Blob;
+pub use options::{Retention, SetOptions, When};
+pub use page::{Cursor, Page};
+pub use pattern::escape_pattern;
+pub use scope::{AllKeys, KeySet, Scope, Txn};
+pub use store::{KeyFilter, Scan, Store, StoreBuilder, WeakStore};
+pub use time::{Clock, Expiry, ManualClock, Timestamp, Ttl};
+pub use upkeep::{Maintenance, Tick};
+pub use wait::Watch;
+
+pub use types::key::Key;
+pub use types::object::{Object, ObjectOptions};
+
+pub use types::counter::Counter;
+pub use types::string::Str;
+
+pub use types::hash::Hash;
+
+// Sorted sets and boards.
+
+// Sketches and places.
+
+// Streams.

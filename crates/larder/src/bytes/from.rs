@@ -1,0 +1,65 @@
+//! What stored bytes can be read as.
+
+use crate::error::Quoted;
+use crate::{Blob, Error, ErrorKind, Result};
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
+
+/// A type that `get_as` can parse: the reverse of [`ToBytes`](crate::ToBytes).
+pub trait FromBytes: Sized {
+    /// Parses `bytes`.
+    ///
+    /// # Errors
+    /// [`ErrorKind::Parse`] if they are not a value of this type.
+    fn from_bytes(bytes: &[u8]) -> Result<Self>;
+}
+
+#[cold]
+fn unreadable(bytes: &[u8], wanted: &str) -> Error {
+    Error::new(ErrorKind::Parse, format!("{} is not a valid {wanted}", Quoted(bytes)))
+}
+
+/// Reads an integer as Redis does: only in the one form in which it would be written.
+pub(crate) fn parse_integer(bytes: &[u8]) -> Result<i64> {
+    match bytes {
+        b"0" | [b'1'..=b'9', ..] | [b'-', b'1'..=b'9', ..] => i64::from_bytes(bytes),
+        _ => Err(unreadable(bytes, "i64")),
+    }
+}
+
+impl FromBytes for Blob {
+    fn from_bytes(bytes: &[u8]) -> Result<Self> {
+        Ok(bytes.into())
+    }
+}
+
+impl FromBytes for Vec<u8> {
+    fn from_bytes(bytes: &[u8]) -> Result<Self> {
+        Ok(bytes.into())
+    }
+}
+
+impl FromBytes for bool {
+    fn from_bytes(bytes: &[u8]) -> Result<Self> {
+        match bytes {
+            b"1" => Ok(true),
+            b"0" => Ok(false),
+            _ => Err(unreadable(bytes, "bool (1 or 0)")),
+        }
+    }
+}
+
+macro_rules! from_text {
+    ($($type:ty),*) => {$(
+        impl FromBytes for $type {
+            fn from_bytes(bytes: &[u8]) -> Result<Self> {
+                let parsed = str::from_utf8(bytes).ok().and_then(|text| text.parse().ok());
+                parsed.ok_or_else(|| unreadable(bytes, stringify!($type)))
+            }
+        }
+    )*};
+}
+
+from_text!(u8, u16, u32, u64, u128, usize, i8, i16, i32, i64, i128, isize, f32, f64);
+from_text!(String, char, IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr);
+#[cfg(feature = "uuid")]
+from_text!(uuid::Uuid);

@@ -1,0 +1,179 @@
+//! What can go into a store.
+
+use crate::Blob;
+use larder_collections::blob::copy_short;
+use smallvec::SmallVec;
+use std::borrow::Cow;
+use std::io::Write;
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr};
+use std::rc::Rc;
+use std::sync::Arc;
+
+/// A key, field, member or value: text, bytes, a number (in decimal), an address, or a tuple.
+///
+/// A tuple's parts are joined by `:`. In every part after the first, `:` and `%` become `%3A` and
+/// `%25`, so text from a user cannot reach another key.
+///
+/// # Examples
+/// ```
+/// use larder::ToBytes;
+///
+/// struct PlayerId(u64);
+///
+/// impl ToBytes for PlayerId {
+///     fn with_bytes<R>(&self, lend: impl FnOnce(&[u8]) -> R) -> R {
+///         self.0.with_bytes(lend)
+///     }
+/// }
+///
+/// assert_eq!(("bag", PlayerId(7), "a:b").to_blob(), "bag:7:a%3Ab");
+/// ```
+pub trait ToBytes {
+    /// Calls `lend` with the bytes.
+    fn with_bytes<R>(&self, lend: impl FnOnce(&[u8]) -> R) -> R;
+
+    /// The bytes, owned.
+    #[inline]
+    fn to_blob(&self) -> Blob {
+        self.with_bytes(|bytes| bytes.into())
+    }
+}
+
+impl ToBytes for Blob {
+    #[inline]
+    fn with_bytes<R>(&self, lend: impl FnOnce(&[u8]) -> R) -> R {
+        lend(self)
+    }
+
+    #[inline]
+    fn to_blob(&self) -> Blob {
+        self.clone()
+    }
+}
+
+macro_rules! as_they_are {
+    ($([$($generics:tt)*] $type:ty),*) => {$(
+        impl<$($generics)*> ToBytes for $type {
+            #[inline]
+            fn with_bytes<R>(&self, lend: impl FnOnce(&[u8]) -> R) -> R {
+                lend(self.as_ref())
+            }
+        }
+    )*};
+}
+
+as_they_are!([] str, [] String, [] [u8], [] Vec<u8>, [const N: usize] [u8; N]);
+
+macro_rules! as_their_target {
+    ($($pointer:ty $(where T: $bound:ident)?),*) => {$(
+        impl<T: ToBytes + ?Sized $(+ $bound)?> ToBytes for $pointer {
+            #[inline]
+            fn with_bytes<R>(&self, lend: impl FnOnce(&[u8]) -> R) -> R {
+                (**self).with_bytes(lend)
+            }
+
+            #[inline]
+            fn to_blob(&self) -> Blob {
+                (**self).to_blob()
+            }
+        }
+    )*};
+}
+
+as_their_target!(&T, &mut T, Box<T>, Rc<T>, Arc<T>, Cow<'_, T> where T: ToOwned);
+
+macro_rules! in_decimal {
+    ($($type:ty),*) => {$(
+        impl ToBytes for $type {
+            #[inline]
+            fn with_bytes<R>(&self, lend: impl FnOnce(&[u8]) -> R) -> R {
+                lend(itoa::Buffer::new().format(*self).as_bytes())
+            }
+        }
+    )*};
+}
+
+in_decimal!(u8, u16, u32, u64, u128, usize, i8, i16, i32, i64, i128, isize);
+
+macro_rules! as_displayed {
+    ($($type:ty),*) => {$(
+        impl ToBytes for $type {
+            fn with_bytes<R>(&self, lend: impl FnOnce(&[u8]) -> R) -> R {
+                let mut text = SmallVec::<[u8; 64]>::new();
+                write!(text, "{self}").expect("a write to memory succeeds");
+                lend(&text)
+            }
+        }
+    )*};
+}
+
+as_displayed!(f32, f64, char, IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr);
+#[cfg(feature = "uuid")]
+as_displayed!(uuid::Uuid);
+
+/// `1` or `0`, as Redis's clients write it.
+impl ToBytes for bool {
+    fn with_bytes<R>(&self, lend: impl FnOnce(&[u8]) -> R) -> R {
+        u8::from(*self).with_bytes(lend)
+    }
+}
+
+/// A tuple's bytes: on the stack, until they outgrow it.
+struct Joined {
+    len: usize,
+    short: [u8; 128],
+    long: Vec<u8>,
+}
+
+impl Joined {
+    #[inline]
+    fn new() -> Self {
+        Self { len: 0, short: [0; 128], long: Vec::new() }
+    }
+
+    #[inline]
+    fn bytes(&self) -> &[u8] {
+        self.short.get(..self.len).unwrap_or(&self.long)
+    }
+
+    #[inline]
+    fn push(&mut self, bytes: &[u8]) {
+        match self.short.get_mut(self.len..self.len + bytes.len()) {
+            Some(room) => copy_short(room, bytes),
+            None => self.spill(bytes),
+        }
+        self.len += bytes.len();
+    }
+
+    #[cold]
+    fn spill(&mut self, bytes: &[u8]) {
+        self.long.extend_from_slice(self.short.get(..self.len).unwrap_or_default());
+        self.long.extend_from_slice(bytes);
+    }
+
+    fn push_part(&mut self, mut part: &[u8]) {
+        self.push(b":");
+        while let Some(at) = part.iter().position(|byte| matches!(byte, b':' | b'%')) {
+            self.push(&part[..at]);
+            self.push(if part[at] == b':' { b"%3A" } else { b"%25" });
+            part = &part[at + 1..];
+        }
+        self.push(part);
+    }
+}
+
+macro_rules! joined {
+    ($(($($part:ident $index:tt),+))*) => {$(
+        impl<A: ToBytes, $($part: ToBytes),+> ToBytes for (A, $($part),+) {
+            #[inline]
+            fn with_bytes<R>(&self, lend: impl FnOnce(&[u8]) -> R) -> R {
+                let mut joined = Joined::new();
+                self.0.with_bytes(|first| joined.push(first));
+                $(self.$index.with_bytes(|part| joined.push_part(part));)+
+                lend(joined.bytes())
+            }
+        }
+    )*};
+}
+
+joined!((B 1) (B 1, C 2) (B 1, C 2, D 3) (B 1, C 2, D 3, E 4) (B 1, C 2, D 3, E 4, F 5));

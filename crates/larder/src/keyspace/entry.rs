@@ -1,0 +1,328 @@
+//! A key with its value, deadline and marks, in 48 bytes.
+//!
+//! A short key and a short string share the entry itself, so reading them follows no pointer.
+
+use super::{Kind, Text, Value};
+use crate::time::{Clock, Moment};
+use crate::{Blob, Result, Retention, Timestamp};
+use larder_collections::blob::{self, INLINE_BYTES, SharedBytes, copy_short, eq_short};
+use std::sync::atomic::{AtomicU64, Ordering};
+
+const PAIR_BYTES: usize = 37;
+
+const PINNED: u64 = 1;
+const EVICTABLE: u64 = 1 << 1;
+const MEMBER_DEADLINES: u64 = 1 << 2;
+const MARK_BITS: u32 = 8;
+const MARKS: u64 = (1 << MARK_BITS) - 1;
+
+pub(crate) struct Entry {
+    payload: Payload,
+    /// The deadline above the marks. It is stored inverted, so that none reads as zero.
+    meta: AtomicU64,
+}
+
+#[derive(Clone)]
+enum Payload {
+    /// The string at the front of `bytes`, and the key at the back.
+    Pair {
+        key_len: u8,
+        text_len: u8,
+        bytes: [u8; PAIR_BYTES],
+    },
+    Apart {
+        key: Blob,
+        value: Value,
+    },
+}
+
+/// What time has done to an entry.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Life {
+    Alive,
+    /// Alive, but holding members that have expired.
+    MembersDue,
+    /// Expired at this time, itself or with its last member.
+    Dead(Timestamp),
+}
+
+impl Payload {
+    #[inline]
+    fn text(key: &[u8], text: &Blob) -> Self {
+        if !fits_a_pair(key, text) {
+            return Self::Apart { key: key.into(), value: Value::Bytes(text.clone().into()) };
+        }
+        let mut bytes = [0; PAIR_BYTES];
+        copy_short(&mut bytes, text);
+        copy_short(&mut bytes[PAIR_BYTES - key.len()..], key);
+        Self::Pair { key_len: key.len() as u8, text_len: text.len() as u8, bytes }
+    }
+}
+
+#[inline]
+fn fits_a_pair(key: &[u8], text: &[u8]) -> bool {
+    text.len() <= INLINE_BYTES && key.len() + text.len() <= PAIR_BYTES
+}
+
+impl Entry {
+    pub(crate) fn new(key: &[u8], value: Value) -> Self {
+        let mut entry = Self::from(Payload::Apart { key: key.into(), value });
+        entry.note_member_deadlines();
+        entry
+    }
+
+    #[inline]
+    pub(crate) fn from_text(key: &[u8], text: &Blob) -> Self {
+        Self::from(Payload::text(key, text))
+    }
+
+    #[inline]
+    fn from(payload: Payload) -> Self {
+        Self { payload, meta: AtomicU64::new(0) }
+    }
+
+    /// The same value, deadline and retention under another key.
+    pub(crate) fn renamed(&self, key: &[u8]) -> Self {
+        let mut entry = match &self.payload {
+            Payload::Pair { text_len, bytes, .. } => {
+                Self::from_text(key, &pair_text(bytes, *text_len))
+            }
+            Payload::Apart { value, .. } => Self::new(key, value.clone()),
+        };
+        entry.set_deadline(self.deadline());
+        entry.set_retention(self.retention());
+        entry
+    }
+
+    #[inline]
+    pub(crate) fn key(&self) -> &[u8] {
+        match &self.payload {
+            Payload::Pair { key_len, bytes, .. } => &bytes[PAIR_BYTES - usize::from(*key_len)..],
+            Payload::Apart { key, .. } => key,
+        }
+    }
+
+    #[inline]
+    pub(crate) fn has_key(&self, key: &[u8]) -> bool {
+        eq_short(key, self.key())
+    }
+
+    /// The value, unless it is a string that lies in the entry itself.
+    #[inline]
+    pub(crate) fn value(&self) -> Option<&Value> {
+        match &self.payload {
+            Payload::Pair { .. } => None,
+            Payload::Apart { value, .. } => Some(value),
+        }
+    }
+
+    #[inline]
+    pub(crate) fn value_mut(&mut self) -> Option<&mut Value> {
+        match &mut self.payload {
+            Payload::Pair { .. } => None,
+            Payload::Apart { value, .. } => Some(value),
+        }
+    }
+
+    #[inline]
+    pub(crate) fn into_value(self) -> Option<Value> {
+        match self.payload {
+            Payload::Pair { .. } => None,
+            Payload::Apart { value, .. } => Some(value),
+        }
+    }
+
+    #[inline]
+    pub(crate) fn kind(&self) -> Kind {
+        self.value().map_or(Kind::String, Value::kind)
+    }
+
+    #[inline]
+    pub(crate) fn text(&self) -> Result<Text<'_>> {
+        match &self.payload {
+            Payload::Pair { text_len, bytes, .. } => {
+                Ok(Text::Plain(&bytes[..usize::from(*text_len)]))
+            }
+            Payload::Apart { value, .. } => match value {
+                Value::Bytes(bytes) => Ok(Text::Plain(bytes)),
+                Value::Integer(number) => Ok(Text::Integer(*number)),
+                Value::Bitmap(bitmap) => Ok(Text::Bitmap(bitmap)),
+                Value::Hll(sketch) => Ok(Text::Hll(sketch)),
+                other => Err(Kind::String.mismatch(other.kind())),
+            },
+        }
+    }
+
+    /// The string, sharing its bytes if they are long.
+    #[inline]
+    pub(crate) fn blob(&self) -> Result<Blob> {
+        match &self.payload {
+            Payload::Pair { text_len, bytes, .. } => Ok(pair_text(bytes, *text_len)),
+            Payload::Apart { value: Value::Bytes(bytes), .. } => Ok(bytes.clone().into()),
+            Payload::Apart { .. } => self.text()?.to_blob(),
+        }
+    }
+
+    /// Replaces the value by `text`, and returns the old one if it lay apart.
+    #[inline]
+    pub(crate) fn put_text(&mut self, text: &Blob) -> Option<Value> {
+        if let Payload::Pair { key_len, text_len, bytes } = &mut self.payload
+            && fits_a_pair(&bytes[..usize::from(*key_len)], text)
+        {
+            copy_short(bytes, text);
+            *text_len = text.len() as u8;
+            return None;
+        }
+        self.put_text_apart(text)
+    }
+
+    fn put_text_apart(&mut self, text: &Blob) -> Option<Value> {
+        if !fits_a_pair(self.key(), text) {
+            return self.put_value(Value::Bytes(SharedBytes::from(text.clone())));
+        }
+        let pair = Payload::text(self.key(), text);
+        self.set_marks(MEMBER_DEADLINES, 0);
+        Self::from(std::mem::replace(&mut self.payload, pair)).into_value()
+    }
+
+    /// Replaces the value, and returns the old one if it lay apart.
+    pub(crate) fn put_value(&mut self, new: Value) -> Option<Value> {
+        let old = match &mut self.payload {
+            Payload::Apart { value, .. } => Some(std::mem::replace(value, new)),
+            Payload::Pair { .. } => {
+                self.payload = Payload::Apart { key: self.key().into(), value: new };
+                None
+            }
+        };
+        self.note_member_deadlines();
+        old
+    }
+
+    /// The bytes held outside the entry.
+    #[inline]
+    pub(crate) fn heap_bytes(&self) -> usize {
+        match &self.payload {
+            Payload::Pair { .. } => 0,
+            Payload::Apart { key, value } => blob::heap_bytes(key) + value.heap_bytes(),
+        }
+    }
+
+    /// Starts loading both ends of the entry, which can lie in two cache lines.
+    #[inline]
+    pub(crate) fn warm(&self) {
+        std::hint::black_box((self.meta(), self.value().is_some()));
+    }
+
+    #[inline]
+    fn meta(&self) -> u64 {
+        self.meta.load(Ordering::Relaxed)
+    }
+
+    #[inline]
+    fn set_marks(&mut self, mask: u64, marks: u64) {
+        *self.meta.get_mut() = self.meta() & !mask | marks;
+    }
+
+    #[inline]
+    fn deadline_or_never(&self) -> Timestamp {
+        Timestamp::from_stored(!self.meta() >> MARK_BITS)
+    }
+
+    #[inline]
+    pub(crate) fn deadline(&self) -> Option<Timestamp> {
+        self.deadline_or_never().unless_never()
+    }
+
+    #[inline]
+    pub(crate) fn set_deadline(&mut self, deadline: Option<Timestamp>) {
+        let millis = deadline.unwrap_or(Timestamp::NEVER).as_unix_millis();
+        self.set_marks(!MARKS, !millis << MARK_BITS);
+    }
+
+    #[inline]
+    pub(crate) fn retention(&self) -> Retention {
+        match self.meta() & (PINNED | EVICTABLE) {
+            PINNED => Retention::Pinned,
+            EVICTABLE => Retention::Evictable,
+            _ => Retention::Normal,
+        }
+    }
+
+    #[inline]
+    pub(crate) fn set_retention(&mut self, retention: Retention) {
+        let marks = match retention {
+            Retention::Normal => 0,
+            Retention::Evictable => EVICTABLE,
+            Retention::Pinned => PINNED,
+        };
+        self.set_marks(PINNED | EVICTABLE, marks);
+    }
+
+    /// Brings the mark that spares reads a look inside the value up to date.
+    #[inline]
+    pub(crate) fn note_member_deadlines(&mut self) {
+        let any = self.value().is_some_and(|value| value.member_deadlines().is_some());
+        self.set_marks(MEMBER_DEADLINES, if any { MEMBER_DEADLINES } else { 0 });
+    }
+
+    /// Whether the key or any member has a deadline.
+    #[inline]
+    pub(crate) fn is_timed(&self) -> bool {
+        self.meta() & (!MARKS | MEMBER_DEADLINES) != 0
+    }
+
+    /// The earliest deadline of the key and its members, or `NEVER`.
+    #[inline]
+    pub(crate) fn due(&self) -> Timestamp {
+        if self.meta() & MEMBER_DEADLINES == 0 {
+            return self.deadline_or_never();
+        }
+        let members = self.value().and_then(Value::member_deadlines);
+        self.deadline_or_never().min(members.map_or(Timestamp::NEVER, |members| members.first))
+    }
+
+    #[inline]
+    pub(crate) fn life(&self, now: &Moment, clock: &Clock) -> Life {
+        if self.is_timed() && now.has_reached(self.due(), clock) {
+            return self.life_once_due(now.get(clock));
+        }
+        Life::Alive
+    }
+
+    #[cold]
+    fn life_once_due(&self, now: Timestamp) -> Life {
+        let members = self.value().and_then(Value::member_deadlines);
+        let end =
+            self.deadline_or_never().min(members.map_or(Timestamp::NEVER, |members| members.all));
+        if end <= now { Life::Dead(end) } else { Life::MembersDue }
+    }
+
+    pub(crate) fn check_invariants(&self) {
+        let members = self.value().and_then(Value::member_deadlines);
+        assert_eq!(self.meta() & MEMBER_DEADLINES != 0, members.is_some());
+        if let Some(value) = self.value() {
+            assert!(!value.is_vacant(), "an empty collection keeps no key");
+            value.check_invariants();
+        }
+    }
+}
+
+#[inline]
+fn pair_text(bytes: &[u8; PAIR_BYTES], len: u8) -> Blob {
+    blob::from_prefix(std::array::from_fn(|at| bytes[at]), len)
+}
+
+impl Clone for Entry {
+    #[inline]
+    fn clone(&self) -> Self {
+        Self { payload: self.payload.clone(), meta: AtomicU64::new(self.meta()) }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn an_entry_takes_48_bytes() {
+        assert!(size_of::<super::Entry>() <= 48);
+    }
+}

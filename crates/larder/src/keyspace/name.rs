@@ -1,0 +1,104 @@
+//! A key's bytes and its hash.
+//!
+//! A key is hashed once. The high half of the hash picks its stripe; the low half, its tag,
+//! finds it there.
+
+use crate::limits::{MAX_KEY_BYTES, too_large};
+use crate::{Blob, Error, Result};
+use larder_collections::Seed;
+use larder_collections::blob::copy_short;
+use larder_collections::table::stagger;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct KeyHash(pub(crate) u64);
+
+impl KeyHash {
+    #[inline]
+    pub(crate) fn of(key: &[u8], seed: Seed) -> Self {
+        Self(seed.hash(key))
+    }
+
+    /// Staggered, so that the stripes' tables do not all double at the same time.
+    #[inline]
+    pub(crate) fn stripe(self, stripes: usize) -> usize {
+        ((u64::from(stagger((self.0 >> 32) as u32)) * stripes as u64) >> 32) as usize
+    }
+
+    #[inline]
+    pub(crate) fn tag(self) -> Tag {
+        Tag(self.0 as u32)
+    }
+}
+
+/// Stands for a key in a stripe's indexes, in four bytes. Two keys can share one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Tag(u32);
+
+impl Tag {
+    #[inline]
+    pub(crate) fn table_hash(self) -> u64 {
+        u64::from(self.0).wrapping_mul(0x9E37_79B9_7F4A_7C15)
+    }
+}
+
+/// A borrowed key of an allowed length.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Name<'a> {
+    pub(crate) hash: KeyHash,
+    pub(crate) bytes: &'a [u8],
+}
+
+const SHORT_KEY_BYTES: usize = 62;
+
+/// An owned key, as a handle holds it. One that is too long fails when it is used.
+#[derive(Clone, Debug)]
+pub(crate) struct KeyName {
+    hash: KeyHash,
+    len: usize,
+    short: [u8; SHORT_KEY_BYTES],
+    /// The bytes of a key that is not short; of one that is too long, only the start.
+    long: Option<Box<[u8]>>,
+}
+
+impl KeyName {
+    #[inline]
+    pub(crate) fn new(key: &[u8], seed: Seed) -> Self {
+        let mut name =
+            Self { hash: KeyHash(0), len: key.len(), short: [0; SHORT_KEY_BYTES], long: None };
+        if key.len() <= SHORT_KEY_BYTES {
+            name.hash = KeyHash::of(key, seed);
+            copy_short(&mut name.short, key);
+        } else {
+            (name.hash, name.long) = Self::long(key, seed);
+        }
+        name
+    }
+
+    #[cold]
+    fn long(key: &[u8], seed: Seed) -> (KeyHash, Option<Box<[u8]>>) {
+        let kept = if key.len() > MAX_KEY_BYTES { &key[..1_024] } else { key };
+        (KeyHash::of(kept, seed), Some(kept.into()))
+    }
+
+    #[inline]
+    pub(crate) fn bytes(&self) -> &[u8] {
+        self.short.get(..self.len).or(self.long.as_deref()).unwrap_or_default()
+    }
+
+    pub(crate) fn to_blob(&self) -> Blob {
+        self.bytes().into()
+    }
+
+    #[inline]
+    pub(crate) fn checked(&self) -> Result<Name<'_>> {
+        if self.len > MAX_KEY_BYTES {
+            return Err(self.too_large());
+        }
+        Ok(Name { hash: self.hash, bytes: self.bytes() })
+    }
+
+    #[cold]
+    fn too_large(&self) -> Error {
+        too_large("key", self.len as u64, MAX_KEY_BYTES).on_key(self.bytes())
+    }
+}

@@ -1,0 +1,201 @@
+//! What a handle works on: a store, where each call stands alone, or a transaction.
+
+mod direct;
+mod reentry;
+mod transact;
+mod txn;
+
+pub(crate) use reentry::Entered;
+pub use transact::{AllKeys, KeySet};
+pub use txn::Txn;
+
+use crate::keyspace::{KeyName, Name, Stripe};
+use crate::slot::{Slot, View};
+use crate::store::Shared;
+use crate::{Result, Store, Timestamp, ToBytes};
+use smallvec::SmallVec;
+
+/// The keys of a call on several.
+pub(crate) type KeyNames = SmallVec<[KeyName; 3]>;
+
+/// How operations reach keys. Each method is atomic, and its errors name the key.
+pub(crate) trait Access {
+    fn shared(&self) -> &Shared;
+
+    fn read<R>(&self, key: &KeyName, operation: impl FnOnce(View<'_>) -> Result<R>) -> Result<R>;
+
+    /// `operation` runs again if room must be made first.
+    fn write<R>(
+        &self,
+        key: &KeyName,
+        operation: impl FnMut(&mut Slot<'_>) -> Result<R>,
+    ) -> Result<R>;
+
+    /// Reads several keys at one instant. The views are in the order of `keys`.
+    fn read_many<R>(
+        &self,
+        keys: &[KeyName],
+        operation: impl FnOnce(&[View<'_>]) -> Result<R>,
+    ) -> Result<R>;
+
+    /// Runs `operation`, which may use only `keys`, whole or not at all. It may run again.
+    fn write_many<R>(
+        &self,
+        keys: &[KeyName],
+        operation: impl FnMut(&Txn<'_>) -> Result<R>,
+    ) -> Result<R>;
+
+    #[inline]
+    fn name(&self, key: impl ToBytes) -> KeyName {
+        let seed = self.shared().seed;
+        key.with_bytes(|bytes| KeyName::new(bytes, seed))
+    }
+
+    fn names(&self, keys: impl IntoIterator<Item: ToBytes>) -> KeyNames {
+        keys.into_iter().map(|key| self.name(key)).collect()
+    }
+}
+
+fn check_all(keys: &[KeyName]) -> Result<SmallVec<[Name<'_>; 4]>> {
+    keys.iter().map(KeyName::checked).collect()
+}
+
+/// How many lookups `warm` overlaps: about what the first cache level holds on to.
+const WARMED_AT_ONCE: usize = 64;
+
+/// Starts loading the entries of `names`, so that their cache misses overlap.
+///
+/// Each pass makes one step of every lookup, and no step of a pass waits for another.
+fn warm<'a>(names: &[Name<'_>], stripe_of: impl Fn(Name<'_>) -> &'a Stripe) {
+    if names.len() < 4 {
+        return;
+    }
+    let segments = names.iter().filter_map(|&name| {
+        let hash = name.hash.tag().table_hash();
+        Some((stripe_of(name).table().segment_for(hash)?, hash))
+    });
+    let segments: SmallVec<[_; WARMED_AT_ONCE]> = segments.take(WARMED_AT_ONCE).collect();
+    segments.iter().for_each(|(segment, hash)| segment.warm(*hash));
+    let entries = segments.iter().filter_map(|(segment, hash)| segment.candidates(*hash).next());
+    let entries: SmallVec<[_; WARMED_AT_ONCE]> = entries.collect();
+    entries.iter().for_each(|entry| entry.warm());
+}
+
+/// Writes each method three times: on [`Scope`], and on both scopes for use without the trait.
+macro_rules! scope_methods {
+    ($($(#[$meta:meta])* fn $name:ident $([$($generics:tt)*])? (&$this:ident $(, $arg:ident: $type:ty)* $(,)?) -> $result:ty $body:block)*) => {
+        /// A [`Store`] or a [`Txn`], for code that works on both.
+        ///
+        /// # Examples
+        /// ```
+        /// use larder::{Result, Scope, Store};
+        ///
+        /// fn count_visit(db: &impl Scope) -> Result<i64> {
+        ///     db.counter("visits").incr(1)
+        /// }
+        ///
+        /// let store = Store::new();
+        /// count_visit(&store)?;
+        /// assert_eq!(store.transact(|tx| count_visit(tx))?, 2);
+        /// # Ok::<(), larder::Error>(())
+        /// ```
+        #[expect(private_bounds, reason = "it seals the trait")]
+        pub trait Scope: Access + Sized {
+            /// The time on the store's clock. A transaction sees one instant throughout.
+            fn now(&self) -> Timestamp;
+
+            /// Runs `body` whole or not at all: as [`Store::transact`] or [`Txn::transact`].
+            ///
+            /// # Errors
+            /// What `body` returns.
+            fn transact<R>(&self, body: impl Fn(&Txn<'_>) -> Result<R>) -> Result<R>;
+
+            $($(#[$meta])* #[inline] fn $name $(<$($generics)*>)? (&$this $(, $arg: $type)*) -> $result $body)*
+        }
+
+        impl Store {
+            $($(#[$meta])* #[inline] pub fn $name $(<$($generics)*>)? (&$this $(, $arg: $type)*) -> $result {
+                Scope::$name($this $(, $arg)*)
+            })*
+        }
+
+        impl Txn<'_> {
+            $($(#[$meta])* #[inline] pub fn $name $(<$($generics)*>)? (&$this $(, $arg: $type)*) -> $result {
+                Scope::$name($this $(, $arg)*)
+            })*
+        }
+    };
+}
+
+scope_methods! {
+    /// A key of any type.
+    fn key(&self, key: impl ToBytes) -> crate::Key<'_, Self> {
+        crate::Key::new(self, key)
+    }
+
+    /// Deletes `keys` in one step, and returns how many existed.
+    ///
+    /// # Errors
+    /// [`ErrorKind::TooLarge`](crate::ErrorKind::TooLarge) if a key is.
+    #[doc(alias = "DEL", alias = "UNLINK")]
+    fn delete_many(&self, keys: impl IntoIterator<Item: ToBytes>) -> Result<usize> {
+        crate::types::key::delete_many(self, &self.names(keys))
+    }
+
+    /// How many of `keys` exist, at one instant. A key that is named twice counts twice.
+    ///
+    /// # Errors
+    /// [`ErrorKind::TooLarge`](crate::ErrorKind::TooLarge) if a key is.
+    #[doc(alias = "EXISTS", alias = "TOUCH")]
+    fn count_existing(&self, keys: impl IntoIterator<Item: ToBytes>) -> Result<usize> {
+        self.read_many(&self.names(keys), |views| Ok(views.iter().filter_map(|view| view.entry()).count()))
+    }
+
+    /// A Rust value, shared and never encoded.
+    fn object(&self, key: impl ToBytes) -> crate::Object<'_, Self> {
+        crate::Object::new(self.key(key))
+    }
+
+    /// A string of bytes.
+    fn string(&self, key: impl ToBytes) -> crate::Str<'_, Self> {
+        crate::Str::new(self.key(key))
+    }
+
+    /// An integer, which is a string to a reader of bytes.
+    fn counter(&self, key: impl ToBytes) -> crate::Counter<'_, Self> {
+        crate::Counter::new(self.key(key))
+    }
+
+    // Bitmaps and Bloom filters.
+
+    /// Fields with values.
+    fn hash(&self, key: impl ToBytes) -> crate::Hash<'_, Self> {
+        crate::Hash::new(self.key(key))
+    }
+
+    // Sorted sets and boards.
+
+    // Sketches and places.
+
+    // Streams.
+}
+
+impl Scope for Store {
+    fn now(&self) -> Timestamp {
+        self.now()
+    }
+
+    fn transact<R>(&self, body: impl Fn(&Txn<'_>) -> Result<R>) -> Result<R> {
+        self.transact(body)
+    }
+}
+
+impl Scope for Txn<'_> {
+    fn now(&self) -> Timestamp {
+        self.now()
+    }
+
+    fn transact<R>(&self, body: impl Fn(&Txn<'_>) -> Result<R>) -> Result<R> {
+        self.transact(body)
+    }
+}

@@ -1,0 +1,277 @@
+//! A running transaction: the stripes that it holds, and its undo log.
+
+use super::transact::{StripeList, ascending_stripes};
+use super::{Access, Entered, check_all, warm};
+use crate::keyspace::{Held, KeyName, Life, Name};
+use crate::slot::{Ledger, Savepoint, Slot, View};
+use crate::store::Shared;
+use crate::{Error, ErrorKind, Result, Timestamp};
+use smallvec::SmallVec;
+use std::cell::{RefCell, RefMut};
+use std::fmt;
+
+/// A transaction, lent to the closure of [`Store::transact`](crate::Store::transact) and its kin.
+///
+/// It has the same handles as a store. Nobody sees its changes until it commits.
+pub struct Txn<'s> {
+    shared: &'s Shared,
+    reach: Reach<'s>,
+    state: RefCell<State<'s>>,
+}
+
+/// Which keys a transaction may use.
+enum Reach<'s> {
+    /// Any, locking stripes as it meets them.
+    Any,
+    /// These, in ascending order.
+    Declared(SmallVec<[Name<'s>; 4]>),
+}
+
+pub(crate) struct State<'s> {
+    /// In ascending order.
+    pub(crate) held: SmallVec<[Held<'s>; 4]>,
+    pub(crate) ledger: Ledger,
+    /// Set once the transaction can only run again.
+    conflict: Option<Conflict>,
+    committed: bool,
+    entered: Option<Entered>,
+}
+
+/// What a transaction needed and could not have.
+#[derive(Clone, Copy)]
+enum Conflict {
+    Stripe(usize),
+    EveryStripe,
+}
+
+#[cold]
+fn conflict_error() -> Error {
+    Error::new(ErrorKind::Conflict, "the transaction met another and will run again")
+}
+
+impl<'s> Txn<'s> {
+    /// Starts with `stripes`, which are in ascending order, and takes others as it needs them.
+    pub(crate) fn holding(shared: &'s Shared, stripes: impl IntoIterator<Item = usize>) -> Self {
+        Entered::refuse(shared);
+        let held = stripes
+            .into_iter()
+            .map(|index| Held { index, stripe: shared.shards[index].write() })
+            .collect();
+        let entered = Some(Entered::new(shared));
+        let state =
+            State { held, ledger: Ledger::with_undo(), conflict: None, committed: false, entered };
+        Self { shared, reach: Reach::Any, state: RefCell::new(state) }
+    }
+
+    pub(crate) fn on_keys(shared: &'s Shared, mut names: SmallVec<[Name<'s>; 4]>) -> Self {
+        let mut txn = Self::holding(shared, ascending_stripes(shared, &names));
+        let held = &txn.state.get_mut().held;
+        warm(&names, |name| Held::find(held, shared.stripe_of(name.hash)));
+        names.sort_unstable();
+        txn.reach = Reach::Declared(names);
+        txn
+    }
+
+    /// The transaction's one instant on the store's clock.
+    pub fn now(&self) -> Timestamp {
+        self.state().ledger.now.get(&self.shared.clock)
+    }
+
+    /// Runs `body` whole or not at all: an error undoes its changes, and leaves earlier ones.
+    ///
+    /// # Errors
+    /// What `body` returns.
+    pub fn transact<R>(&self, body: impl FnOnce(&Self) -> Result<R>) -> Result<R> {
+        /// Rolls back unless it is forgotten, since the caller may catch a panic and go on.
+        struct Undone<'a, 's>(&'a Txn<'s>, Savepoint);
+        impl Drop for Undone<'_, '_> {
+            fn drop(&mut self) {
+                self.0.state().roll_back(self.0.shared, self.1);
+            }
+        }
+        let undone = Undone(self, self.state().ledger.savepoint());
+        let result = body(self)?;
+        std::mem::forget(undone);
+        Ok(result)
+    }
+
+    #[inline]
+    fn state(&self) -> RefMut<'_, State<'s>> {
+        self.state.try_borrow_mut().unwrap_or_else(|_| {
+            panic!("a transaction was used from inside one of its own `read` closures")
+        })
+    }
+
+    /// Makes sure that the transaction may use `name`, and holds its stripe.
+    #[inline]
+    pub(crate) fn lock(&self, name: Name<'_>) -> Result<RefMut<'_, State<'s>>> {
+        let mut state = self.state();
+        match &self.reach {
+            Reach::Any => state.acquire(self.shared, self.shared.stripe_of(name.hash))?,
+            Reach::Declared(names) if names.binary_search_by(|other| other.cmp(&name)).is_ok() => {}
+            Reach::Declared(_) => {
+                let cause = "it is not among the keys that were given to `transact_on`";
+                return Err(Error::new(ErrorKind::UndeclaredKey, cause).on_key(name.bytes));
+            }
+        }
+        Ok(state)
+    }
+
+    /// Makes sure that the transaction may use every key, and holds every stripe.
+    pub(crate) fn lock_all(&self) -> Result<RefMut<'_, State<'s>>> {
+        let mut state = self.state();
+        if let Reach::Declared(_) = self.reach {
+            let cause = "a call on the whole keyspace needs `transact_on(AllKeys, ..)`";
+            return Err(Error::new(ErrorKind::UndeclaredKey, cause));
+        }
+        if state.held.len() < self.shared.shards.len() {
+            let all = (0..self.shared.shards.len())
+                .try_for_each(|index| state.acquire(self.shared, index));
+            all.inspect_err(|_| state.conflict = Some(Conflict::EveryStripe))?;
+        }
+        Ok(state)
+    }
+
+    /// If the transaction has met a conflict, the stripes that its next run should start with.
+    pub(super) fn stripes_for_rerun(&self) -> Option<StripeList> {
+        let state = self.state();
+        let mut stripes: StripeList = match state.conflict? {
+            Conflict::Stripe(index) => {
+                state.held.iter().map(|held| held.index).chain([index]).collect()
+            }
+            Conflict::EveryStripe => (0..self.shared.shards.len()).collect(),
+        };
+        stripes.sort_unstable();
+        Some(stripes)
+    }
+
+    /// Commits if `result` is a success, and otherwise rolls back.
+    pub(crate) fn end<R, E>(mut self, result: Result<R, E>) -> Result<R, E> {
+        let state = self.state.get_mut();
+        if result.is_ok() {
+            state.ledger.commit();
+            state.committed = true;
+        }
+        result
+    }
+}
+
+impl<'s> State<'s> {
+    #[inline]
+    fn acquire(&mut self, shared: &'s Shared, index: usize) -> Result<()> {
+        if self.conflict.is_some() {
+            return Err(conflict_error());
+        }
+        let Err(at) = self.held.binary_search_by_key(&index, |held| held.index) else {
+            return Ok(());
+        };
+        let shard = &shared.shards[index];
+        // Waiting only in ascending order keeps two transactions from waiting for each other.
+        let stripe =
+            if at == self.held.len() { Some(shard.write()) } else { shard.write_or_give_up() };
+        let behind = self.ledger.now.if_read().is_some_and(|now| now < shard.seen_passed());
+        let Some(stripe) = stripe.filter(|_| !behind) else {
+            self.conflict = Some(Conflict::Stripe(index));
+            return Err(conflict_error());
+        };
+        self.held.insert(at, Held { index, stripe });
+        Ok(())
+    }
+
+    fn roll_back(&mut self, shared: &Shared, savepoint: Savepoint) {
+        self.ledger.roll_back(shared, &mut self.held, savepoint);
+    }
+
+    /// Removes what has expired from `name`, whose stripe is held.
+    #[inline]
+    fn purge(&mut self, shared: &Shared, name: Name<'_>) -> Result<()> {
+        let stripe = Held::find_mut(&mut self.held, shared.stripe_of(name.hash));
+        match stripe.find(name).map(|entry| entry.life(&self.ledger.now, &shared.clock)) {
+            None | Some(Life::Alive) => Ok(()),
+            Some(_) => Slot::run(shared, stripe, &mut self.ledger, name, |_| Ok(())),
+        }
+    }
+}
+
+impl Access for Txn<'_> {
+    #[inline]
+    fn shared(&self) -> &Shared {
+        self.shared
+    }
+
+    #[inline]
+    fn read<R>(&self, key: &KeyName, operation: impl FnOnce(View<'_>) -> Result<R>) -> Result<R> {
+        let name = key.checked()?;
+        let State { held, ledger, .. } = &mut *self.lock(name)?;
+        let stripe = Held::find_mut(held, self.shared.stripe_of(name.hash));
+        let entry = match stripe.find(name) {
+            Some(entry) if entry.life(&ledger.now, &self.shared.clock) != Life::Alive => {
+                Slot::run(self.shared, stripe, ledger, name, |_| Ok(()))?;
+                stripe.find(name)
+            }
+            entry => entry,
+        };
+        operation(View::new(self.shared, &ledger.now, entry))
+            .map_err(|error| error.on_key(name.bytes))
+    }
+
+    #[inline]
+    fn write<R>(
+        &self,
+        key: &KeyName,
+        operation: impl FnMut(&mut Slot<'_>) -> Result<R>,
+    ) -> Result<R> {
+        let name = key.checked()?;
+        let state = &mut *self.lock(name)?;
+        let savepoint = state.ledger.savepoint();
+        let stripe = Held::find_mut(&mut state.held, self.shared.stripe_of(name.hash));
+        let result = Slot::run(self.shared, stripe, &mut state.ledger, name, operation);
+        result.inspect_err(|_| state.roll_back(self.shared, savepoint))
+    }
+
+    fn read_many<R>(
+        &self,
+        keys: &[KeyName],
+        operation: impl FnOnce(&[View<'_>]) -> Result<R>,
+    ) -> Result<R> {
+        let names = check_all(keys)?;
+        for &name in &names {
+            self.lock(name)?.purge(self.shared, name)?;
+        }
+        let state = self.state();
+        let views = names.iter().map(|&name| {
+            let stripe = Held::find(&state.held, self.shared.stripe_of(name.hash));
+            View::new(self.shared, &state.ledger.now, stripe.find(name))
+        });
+        operation(&views.collect::<SmallVec<[_; 4]>>())
+    }
+
+    fn write_many<R>(
+        &self,
+        keys: &[KeyName],
+        operation: impl FnMut(&Txn<'_>) -> Result<R>,
+    ) -> Result<R> {
+        for key in keys {
+            self.lock(key.checked()?)?;
+        }
+        self.transact(operation)
+    }
+}
+
+impl Drop for Txn<'_> {
+    fn drop(&mut self) {
+        let state = self.state.get_mut();
+        if !state.committed {
+            state.roll_back(self.shared, Savepoint::default());
+        }
+        state.held.clear();
+        state.entered = None;
+        state.ledger.finish(self.shared);
+    }
+}
+
+impl fmt::Debug for Txn<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Txn").finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,55 @@
+//! Primitive changes as data, and how the undo log applies them.
+
+use super::{Ledger, Slot};
+use crate::keyspace::{CollectionChange, Entry, KeyHash, Name, Stripe};
+use crate::store::Shared;
+use crate::{Blob, Retention, Timestamp};
+
+/// What a key, or a part of its value, is to become.
+pub(super) enum Change {
+    Entry(Option<Entry>),
+    Deadline(Option<Timestamp>),
+    Retention(Retention),
+    Collection(CollectionChange),
+}
+
+/// A step of a rollback.
+pub(super) enum Undo {
+    Key {
+        hash: KeyHash,
+        key: Blob,
+        change: Change,
+    },
+    /// A stripe as it was before it was cleared.
+    Stripe {
+        index: usize,
+        stripe: Box<Stripe>,
+    },
+}
+
+/// Makes `change` just as it stands: nothing expires, and nothing is recorded.
+pub(super) fn apply(
+    shared: &Shared,
+    stripe: &mut Stripe,
+    ledger: &mut Ledger,
+    name: Name<'_>,
+    change: Change,
+) {
+    const PRESENT: &str = "a key's parts change only while it exists";
+    let (mut slot, _) = Slot::open(shared, stripe, ledger, name);
+    match change {
+        Change::Entry(entry) => {
+            if let Some(displaced) = slot.exchange(entry).and_then(Entry::into_value) {
+                slot.recorder.ledger.discard(displaced);
+            }
+        }
+        Change::Deadline(deadline) => slot.entry_mut().expect(PRESENT).0.set_deadline(deadline),
+        Change::Retention(retention) => slot.entry_mut().expect(PRESENT).0.set_retention(retention),
+        Change::Collection(change) => {
+            let (entry, _) = slot.entry_mut().expect(PRESENT);
+            entry.value_mut().expect(PRESENT).apply(change, shared.seed);
+            entry.note_member_deadlines();
+        }
+    }
+    slot.settle();
+}

@@ -1,0 +1,26 @@
+//! A HyperLogLog in a slot.
+
+use super::Collection;
+use crate::Kind;
+use crate::digest::Digester;
+use larder_collections::Seed;
+use larder_collections::hll::Hll;
+
+impl Collection for Hll {
+    const KIND: Kind = Kind::String;
+
+    type Change = std::convert::Infallible;
+
+    fn apply(&mut self, change: Self::Change, _: Seed) {
+        match change {}
+    }
+
+    #[inline]
+    fn is_vacant(&self) -> bool {
+        false
+    }
+
+    fn digest(&self, digester: &mut Digester) {
+        digester.string(&self.to_bytes());
+    }
+}

@@ -1,0 +1,168 @@
+//! The one way to a key's value.
+//!
+//! A [`View`] reads it. A [`Slot`] changes it, only through the primitives of this module, each
+//! with resolved values and a recorded inverse. So expiry, rollback, accounting, the removal of
+//! empty collections and wake-ups are each written once.
+//!
+//! An operation checks first and changes afterwards, since outside a transaction no undo log may
+//! be kept.
+
+mod change;
+mod editor;
+mod expire;
+mod ledger;
+mod members;
+mod recorder;
+mod view;
+mod whole;
+
+mod bitmap;
+
+mod hash;
+
+mod hll;
+
+pub(crate) use editor::{Collection, Editor};
+pub(crate) use expire::reclaim;
+pub(crate) use ledger::{Ledger, Savepoint};
+pub(crate) use members::{Keyed, MemberChange, MemberDeadlines, Members};
+pub(crate) use view::View;
+
+pub(crate) use hash::HashValue;
+
+use crate::keyspace::{Entry, Footprint, Name, Stripe};
+use crate::store::Shared;
+use crate::{Result, Timestamp};
+use larder_collections::table::Place;
+use recorder::Recorder;
+
+/// How many expired keys a new key reclaims: more than one, so that writes alone catch up.
+const RECLAIMED_BY_AN_INSERT: usize = 2;
+
+/// One key of a locked stripe, open for change. It must be closed.
+pub(crate) struct Slot<'a> {
+    stripe: &'a mut Stripe,
+    place: Option<Place>,
+    /// The key as the stripe's totals know it, once it may differ from that.
+    before: Option<Footprint>,
+    recorder: Recorder<'a>,
+}
+
+impl<'a> Slot<'a> {
+    /// Runs `operation` on the key, from which whatever has expired is removed first.
+    #[inline]
+    pub(crate) fn run<R>(
+        shared: &'a Shared,
+        stripe: &'a mut Stripe,
+        ledger: &'a mut Ledger,
+        name: Name<'a>,
+        operation: impl FnOnce(&mut Slot<'_>) -> Result<R>,
+    ) -> Result<R> {
+        let (mut slot, timed) = Self::open(shared, stripe, ledger, name);
+        if timed {
+            slot.expire(usize::MAX);
+        }
+        let result = operation(&mut slot);
+        if slot.before.is_some() {
+            slot.close();
+        }
+        result.map_err(|error| error.on_key(name.bytes))
+    }
+
+    /// The key as it lies, expired or not, and whether any deadline is on it.
+    #[inline]
+    fn open(
+        shared: &'a Shared,
+        stripe: &'a mut Stripe,
+        ledger: &'a mut Ledger,
+        name: Name<'a>,
+    ) -> (Self, bool) {
+        let found = stripe.locate(name).map(|(place, entry)| (place, entry.is_timed()));
+        let recorder = Recorder::new(shared, ledger, name);
+        let slot = Self { stripe, place: found.map(|(place, _)| place), before: None, recorder };
+        (slot, found.is_some_and(|(_, timed)| timed))
+    }
+
+    /// The key as it is now.
+    #[inline]
+    pub(crate) fn view(&self) -> View<'_> {
+        View::new(self.recorder.shared, &self.recorder.ledger.now, self.entry())
+    }
+
+    #[inline]
+    pub(crate) fn entry(&self) -> Option<&Entry> {
+        self.place.map(|place| self.stripe.table().at(place))
+    }
+
+    #[inline]
+    pub(crate) fn exists(&self) -> bool {
+        self.place.is_some()
+    }
+
+    #[inline]
+    pub(crate) fn now(&self) -> Timestamp {
+        self.recorder.now()
+    }
+
+    /// The entry, for a primitive to change, and where to record that.
+    #[inline]
+    fn entry_mut(&mut self) -> Option<(&mut Entry, Recorder<'_>)> {
+        let entry = self.stripe.at_mut(self.place?);
+        if self.before.is_none() {
+            self.before = Some(Footprint::of(entry));
+        }
+        Some((entry, self.recorder.reborrow()))
+    }
+
+    /// Puts `entry` where none is.
+    #[inline]
+    fn insert(&mut self, entry: Entry) {
+        self.before.get_or_insert(Footprint::MISSING);
+        self.place = Some(self.stripe.insert(self.recorder.name.hash, entry));
+    }
+
+    fn take(&mut self) -> Option<Entry> {
+        let entry = self.stripe.remove_at(self.place.take()?);
+        self.before.get_or_insert_with(|| Footprint::of(&entry));
+        Some(entry)
+    }
+
+    #[inline]
+    fn close(&mut self) {
+        if self.recorder.ledger.open_key.edited {
+            self.end_edit();
+        }
+        let is_new = self.before == Some(Footprint::MISSING);
+        self.settle();
+        let Recorder { shared, name, .. } = self.recorder;
+        let shard = shared.shard(name.hash);
+        if self.recorder.ledger.open_key.changed && !shard.observers.is_empty() {
+            let kind = self.entry().map(Entry::kind);
+            shard.observers.collect(name, kind, &mut self.recorder.ledger.records().signals);
+        }
+        if is_new && self.stripe.next_due() != Timestamp::NEVER {
+            let ledger = &mut *self.recorder.ledger;
+            if ledger.now.has_reached(self.stripe.next_due(), &shared.clock) {
+                reclaim(shared, shard, self.stripe, ledger, RECLAIMED_BY_AN_INSERT);
+            }
+        }
+    }
+
+    /// Brings the stripe's totals and indexes up to date.
+    #[inline]
+    fn settle(&mut self) {
+        let Some(before) = self.before.take() else { return };
+        let after = self.entry().map_or(Footprint::MISSING, Footprint::of);
+        if after != before {
+            self.settle_change(before, after);
+        }
+    }
+
+    fn settle_change(&mut self, before: Footprint, after: Footprint) {
+        let Recorder { shared, name, .. } = self.recorder;
+        self.stripe.settle(name.hash.tag(), before, after);
+        if after.due < before.due {
+            self.recorder.ledger.expect_deadline(shared, shared.shard(name.hash), after.due);
+        }
+    }
+}

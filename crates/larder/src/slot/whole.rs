@@ -1,0 +1,124 @@
+//! The primitives that set or remove a key as a whole.
+
+use super::Slot;
+use super::change::Change;
+use crate::keyspace::{Entry, Value};
+use crate::{Blob, Expiry, Retention, SetOptions, Timestamp};
+
+impl Slot<'_> {
+    /// The deadline that `expiry` means for this key. It may have passed.
+    #[inline]
+    pub(crate) fn resolve(&self, expiry: Expiry) -> Option<Timestamp> {
+        self.recorder.resolve(expiry, || self.view().deadline())
+    }
+
+    /// Makes the key hold the string `text`, whatever it held.
+    #[inline]
+    pub(crate) fn put_text(&mut self, text: &Blob, options: SetOptions) {
+        self.put(options, text, Entry::from_text, Entry::put_text);
+    }
+
+    /// Makes the key hold `value`, whatever it held. An empty collection removes it.
+    #[inline]
+    pub(crate) fn put_value(&mut self, value: Value, options: SetOptions) {
+        if value.is_vacant() {
+            self.remove();
+        } else {
+            self.put(options, value, Entry::new, Entry::put_value);
+        }
+    }
+
+    #[inline]
+    fn put<T>(
+        &mut self,
+        options: SetOptions,
+        value: T,
+        create: impl FnOnce(&[u8], T) -> Entry,
+        overwrite: impl FnOnce(&mut Entry, T) -> Option<Value>,
+    ) {
+        let deadline = self.resolve(options.expiry);
+        if self.recorder.has_passed(deadline) {
+            self.remove();
+            return;
+        }
+        let mark = |entry: &mut Entry| {
+            entry.set_deadline(deadline);
+            if let Some(retention) = options.retention {
+                entry.set_retention(retention);
+            }
+        };
+        if let Some((entry, mut recorder)) = self.entry_mut() {
+            recorder.record_overwrite(Some(entry));
+            recorder.release(overwrite(entry, value));
+            mark(entry);
+        } else {
+            let mut entry = create(self.recorder.name.bytes, value);
+            mark(&mut entry);
+            self.recorder.record_overwrite(None);
+            self.insert(entry);
+        }
+    }
+
+    /// Makes the key a copy of `source`, with its deadline and retention.
+    pub(crate) fn put_copy(&mut self, source: &Entry) {
+        let old = self.exchange(Some(source.renamed(self.recorder.name.bytes)));
+        self.recorder.record_overwrite(old.as_ref());
+        self.recorder.release(old.and_then(Entry::into_value));
+    }
+
+    /// Changes how the value is held, and nothing that a reader could notice.
+    pub(super) fn convert(&mut self, value: Value) {
+        if let Some((entry, mut recorder)) = self.entry_mut() {
+            recorder.keep_undo(|| Change::Entry(Some(entry.clone())));
+            recorder.release(entry.put_value(value));
+        }
+    }
+
+    /// Removes the key, and says whether it was there.
+    pub(crate) fn remove(&mut self) -> bool {
+        let existed = self.exists();
+        self.recorder.ledger.open_key.changed |= existed;
+        self.remove_unnoticed();
+        existed
+    }
+
+    pub(super) fn remove_unnoticed(&mut self) {
+        let Some(old) = self.take() else { return };
+        if self.recorder.ledger.keeps_undo() {
+            self.recorder.keep_undo(|| Change::Entry(Some(old)));
+        } else {
+            self.recorder.release(old.into_value());
+        }
+    }
+
+    pub(super) fn exchange(&mut self, new: Option<Entry>) -> Option<Entry> {
+        let Some(new) = new else { return self.take() };
+        if let Some((entry, _)) = self.entry_mut() {
+            return Some(std::mem::replace(entry, new));
+        }
+        self.insert(new);
+        None
+    }
+
+    /// Sets the deadline of the key, if it exists. One that has passed removes it.
+    pub(crate) fn set_deadline(&mut self, deadline: Option<Timestamp>) {
+        let old = self.view().deadline();
+        if self.recorder.has_passed(deadline) {
+            self.remove();
+        } else if old != deadline
+            && let Some((entry, mut recorder)) = self.entry_mut()
+        {
+            entry.set_deadline(deadline);
+            recorder.record(|| Change::Deadline(old));
+        }
+    }
+
+    /// Sets the retention of the key, if it exists.
+    pub(crate) fn set_retention(&mut self, retention: Retention) {
+        if let Some((entry, mut recorder)) = self.entry_mut() {
+            let old = entry.retention();
+            entry.set_retention(retention);
+            recorder.keep_undo(|| Change::Retention(old));
+        }
+    }
+}

@@ -1,0 +1,70 @@
+//! Point-in-time copies, and what is read from one.
+
+use super::Shared;
+use crate::digest::Digester;
+use crate::keyspace::{Entry, Life};
+use crate::time::Moment;
+use crate::{Digest, Store, Timestamp};
+use larder_collections::table::Table;
+
+/// Every key at one instant, without the locks.
+pub(crate) struct Frozen<'a> {
+    shared: &'a Shared,
+    tables: Vec<Table<Entry>>,
+    now: Moment,
+}
+
+impl<'a> Frozen<'a> {
+    pub(crate) fn new(shared: &'a Shared) -> Self {
+        let (stripes, now) = (shared.read_all(), Moment::default());
+        now.get(&shared.clock);
+        Self { shared, tables: stripes.iter().map(|stripe| stripe.table().clone()).collect(), now }
+    }
+
+    pub(crate) fn now(&self) -> Timestamp {
+        self.now.get(&self.shared.clock)
+    }
+
+    /// Visits the live keys, letting go of each segment at once so that writers need not copy it.
+    pub(crate) fn for_each(self, mut visit: impl FnMut(&Entry)) {
+        for segment in self.tables.into_iter().flat_map(Table::into_segments) {
+            let is_live = |entry: &&Entry| {
+                !matches!(entry.life(&self.now, &self.shared.clock), Life::Dead(_))
+            };
+            segment.iter().filter(is_live).for_each(&mut visit);
+        }
+    }
+}
+
+impl Store {
+    /// An independent copy of every key at one instant, made in microseconds whatever the size.
+    ///
+    /// The two share memory until they are written to; while a fork lives, scattered writes can
+    /// nearly double it. A fork has the same clock and settings, and no watches.
+    ///
+    /// # Examples
+    /// ```
+    /// let store = larder::Store::new();
+    /// store.counter("turn").set(1)?;
+    /// let saved = store.fork();
+    /// store.counter("turn").incr(1)?;
+    /// assert_eq!(saved.counter("turn").get()?, 1);
+    /// # Ok::<(), larder::Error>(())
+    /// ```
+    #[must_use]
+    pub fn fork(&self) -> Self {
+        let stripes: Vec<_> = self.0.read_all().iter().map(|stripe| stripe.fork()).collect();
+        Shared::open(self.0.settings(), stripes.into_iter())
+    }
+
+    /// A fingerprint of the live keys at one instant, with their values, deadlines and retention.
+    ///
+    /// Seeds, stripes, encodings and the order of writes make no difference, and objects are left
+    /// out. Takes O(n) time in the size of the data, without blocking writers.
+    pub fn digest(&self) -> Digest {
+        let frozen = Frozen::new(&self.0);
+        let mut digester = Digester::new(frozen.now());
+        frozen.for_each(|entry| digester.add_entry(entry));
+        digester.finish()
+    }
+}

@@ -1,0 +1,78 @@
+//! The state behind a store.
+
+use super::{Store, WeakStore};
+use crate::keyspace::{KeyHash, Shard, Stripe};
+use crate::scope::Entered;
+use crate::upkeep::Upkeep;
+use crate::{Clock, Maintenance};
+use larder_collections::Seed;
+use parking_lot::RwLockReadGuard;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+
+/// Aligned, so that cloning a store does not write the cache line that every call reads.
+#[repr(align(128))]
+pub(crate) struct Shared {
+    pub(crate) shards: Box<[Shard]>,
+    pub(crate) seed: Seed,
+    pub(crate) clock: Clock,
+    pub(crate) upkeep: Upkeep,
+    pub(crate) this: WeakStore,
+    /// In a seeded store, how many generators have been handed out.
+    pub(super) draws: Option<Box<AtomicU64>>,
+}
+
+/// What a store is made from, apart from its keys.
+pub(super) struct Settings {
+    pub(super) seed: Seed,
+    pub(super) draws: Option<u64>,
+    pub(super) clock: Clock,
+    pub(super) maintenance: Maintenance,
+}
+
+impl Shared {
+    pub(super) fn open(settings: Settings, stripes: impl Iterator<Item = Stripe>) -> Store {
+        let Settings { seed, draws, clock, maintenance } = settings;
+        let maintenance = if clock.manual().is_some() { Maintenance::Manual } else { maintenance };
+        Store(Arc::new_cyclic(|this| Self {
+            shards: stripes.map(Shard::new).collect(),
+            seed,
+            clock,
+            upkeep: Upkeep::new(maintenance),
+            this: WeakStore(this.clone()),
+            draws: draws.map(|draws| Box::new(AtomicU64::new(draws))),
+        }))
+    }
+
+    pub(super) fn settings(&self) -> Settings {
+        Settings {
+            seed: self.seed,
+            draws: self.draws.as_ref().map(|draws| draws.load(Ordering::Relaxed)),
+            clock: self.clock.clone(),
+            maintenance: self.upkeep.maintenance(),
+        }
+    }
+
+    #[inline]
+    pub(crate) fn stripe_of(&self, hash: KeyHash) -> usize {
+        hash.stripe(self.shards.len())
+    }
+
+    #[inline]
+    pub(crate) fn shard(&self, hash: KeyHash) -> &Shard {
+        &self.shards[self.stripe_of(hash)]
+    }
+
+    /// Every stripe, at one instant.
+    pub(crate) fn read_all(&self) -> Vec<RwLockReadGuard<'_, Stripe>> {
+        Entered::refuse(self);
+        self.shards.iter().map(Shard::read).collect()
+    }
+
+    pub(crate) fn rng(&self) -> fastrand::Rng {
+        self.draws.as_ref().map_or_else(fastrand::Rng::new, |draws| {
+            let draw = draws.fetch_add(1, Ordering::Relaxed);
+            fastrand::Rng::with_seed(self.seed.hash(&draw.to_le_bytes()))
+        })
+    }
+}

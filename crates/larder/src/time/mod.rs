@@ -1,0 +1,98 @@
+//! Clocks, instants and deadlines.
+
+mod expiry;
+mod manual;
+mod system;
+mod timestamp;
+
+pub use expiry::{Expiry, Ttl};
+pub use manual::ManualClock;
+pub use timestamp::Timestamp;
+
+use std::cell::Cell;
+use std::sync::Arc;
+use system::SystemClock;
+
+/// Where a store gets the time: the system by default, or a [`ManualClock`].
+///
+/// The system's is wall time that never steps back or stalls, and follows forward jumps such as
+/// a suspend.
+#[derive(Clone, Debug)]
+pub struct Clock(Source);
+
+#[derive(Clone, Debug)]
+enum Source {
+    System(Arc<SystemClock>),
+    Manual(ManualClock),
+}
+
+impl Clock {
+    /// The system's clock.
+    pub fn system() -> Self {
+        Self(Source::System(Arc::new(SystemClock::new())))
+    }
+
+    /// The time.
+    #[inline]
+    pub fn now(&self) -> Timestamp {
+        match &self.0 {
+            Source::System(clock) => clock.now(),
+            Source::Manual(clock) => clock.now(),
+        }
+    }
+
+    pub(crate) fn manual(&self) -> Option<&ManualClock> {
+        match &self.0 {
+            Source::System(_) => None,
+            Source::Manual(clock) => Some(clock),
+        }
+    }
+
+    /// A time that has not passed yet, and is cheaper to read than `now`.
+    #[inline]
+    fn soon(&self) -> Timestamp {
+        match &self.0 {
+            Source::System(clock) => clock.soon(),
+            Source::Manual(clock) => clock.now(),
+        }
+    }
+}
+
+impl Default for Clock {
+    fn default() -> Self {
+        Self::system()
+    }
+}
+
+impl From<ManualClock> for Clock {
+    fn from(clock: ManualClock) -> Self {
+        Self(Source::Manual(clock))
+    }
+}
+
+/// The one instant of a call or a transaction, read from the clock when it is first needed.
+#[derive(Debug, Default)]
+pub(crate) struct Moment(Cell<Option<Timestamp>>);
+
+impl Moment {
+    #[inline]
+    pub(crate) fn get(&self, clock: &Clock) -> Timestamp {
+        let now = self.0.get().unwrap_or_else(|| clock.now());
+        self.0.set(Some(now));
+        now
+    }
+
+    #[inline]
+    pub(crate) fn if_read(&self) -> Option<Timestamp> {
+        self.0.get()
+    }
+
+    /// Whether `deadline` has come. A distant one leaves the instant unread.
+    #[inline]
+    pub(crate) fn has_reached(&self, deadline: Timestamp, clock: &Clock) -> bool {
+        match self.0.get() {
+            Some(now) => deadline <= now,
+            None => deadline <= clock.soon() && deadline <= self.get(clock),
+        }
+    }
+}

@@ -1,0 +1,105 @@
+//! Integers.
+
+use crate::bytes::parse_integer;
+use crate::keyspace::{Text, Value};
+use crate::slot::{Slot, View};
+use crate::{Error, ErrorKind, Expiry, Result, Scope, SetOptions};
+
+handle! {
+    /// An `i64` that starts at zero. To a reader of bytes it is a string, in decimal.
+    ///
+    /// Every method takes O(1) time.
+    ///
+    /// # Examples
+    /// ```
+    /// let store = larder::Store::new();
+    /// let stock = store.counter("stock:tea");
+    /// stock.incr(3)?;
+    /// assert_eq!(stock.take(2)?, 1);
+    /// assert_eq!(stock.take(2).unwrap_err().kind(), larder::ErrorKind::Insufficient);
+    /// # Ok::<(), larder::Error>(())
+    /// ```
+    Counter
+}
+
+impl<S: Scope> Counter<'_, S> {
+    /// The count, which is zero for a missing key.
+    ///
+    /// # Errors
+    /// [`ErrorKind::WrongType`] if the key holds no string, and [`ErrorKind::Parse`] if that is
+    /// no integer.
+    #[inline]
+    pub fn get(&self) -> Result<i64> {
+        self.key.read(get)
+    }
+
+    /// Makes the key hold `count`, whatever it held, with no deadline.
+    ///
+    /// # Errors
+    /// Only those of every [`Key`](crate::Key).
+    pub fn set(&self, count: i64) -> Result<()> {
+        self.set_with(count, SetOptions::new())
+    }
+
+    /// [`set`](Self::set) with a deadline or other options.
+    ///
+    /// # Errors
+    /// As for `set`.
+    pub fn set_with(&self, count: i64, options: impl Into<SetOptions>) -> Result<()> {
+        let options = options.into();
+        self.key.write(|slot| {
+            slot.put_value(Value::Integer(count), options);
+            Ok(())
+        })
+    }
+
+    /// Adds `delta`, which may be negative, and returns the new count. The deadline stays.
+    ///
+    /// # Errors
+    /// As for [`get`](Self::get), and [`ErrorKind::Overflow`].
+    #[doc(alias = "INCR", alias = "INCRBY", alias = "DECR", alias = "DECRBY")]
+    #[inline]
+    pub fn incr(&self, delta: i64) -> Result<i64> {
+        self.key.write(|slot| update(slot, |count| checked_add(count, delta)))
+    }
+
+    /// Subtracts `amount` if that much is there, and returns what is left. The deadline stays.
+    ///
+    /// # Errors
+    /// As for [`get`](Self::get), and [`ErrorKind::Insufficient`].
+    #[inline]
+    pub fn take(&self, amount: u64) -> Result<i64> {
+        self.key.write(|slot| update(slot, |count| checked_take(count, amount)))
+    }
+}
+
+#[inline]
+pub(super) fn checked_add(count: i64, delta: i64) -> Result<i64> {
+    count.checked_add(delta).ok_or_else(|| {
+        Error::new(ErrorKind::Overflow, format!("{count} + {delta} does not fit an i64"))
+    })
+}
+
+#[inline]
+pub(super) fn checked_take(count: i64, amount: u64) -> Result<i64> {
+    let left = count.checked_sub_unsigned(amount).filter(|&left| left >= 0);
+    left.ok_or_else(|| {
+        Error::new(ErrorKind::Insufficient, format!("{amount} cannot be taken from {count}"))
+    })
+}
+
+#[inline]
+fn get(view: View<'_>) -> Result<i64> {
+    match view.text()? {
+        None => Ok(0),
+        Some(Text::Integer(count)) => Ok(count),
+        Some(text) => text.with_bytes(parse_integer)?,
+    }
+}
+
+#[inline]
+fn update(slot: &mut Slot<'_>, change: impl FnOnce(i64) -> Result<i64>) -> Result<i64> {
+    let count = change(get(slot.view())?)?;
+    slot.put_value(Value::Integer(count), Expiry::Keep.into());
+    Ok(count)
+}

@@ -1,0 +1,279 @@
+//! A key of any type, which every typed handle wraps.
+
+use crate::keyspace::{Entry, KeyName};
+use crate::scope::{Access, Entered, KeyNames};
+use crate::slot::{Slot, View};
+use crate::{
+    Blob, Error, ErrorKind, Expiry, FromBytes, Kind, Result, Retention, Scope, Store, Timestamp,
+    ToBytes, Ttl, When,
+};
+use std::fmt;
+use std::sync::Arc;
+
+/// A key, whatever it holds. Making a handle takes no lock, and the key need not exist.
+///
+/// Its methods take O(1) time. Like those of every handle, they fail with
+/// [`ErrorKind::TooLarge`] if the key is over [`MAX_KEY_BYTES`](crate::limits::MAX_KEY_BYTES).
+///
+/// # Examples
+/// ```
+/// use larder::{Kind, Store, Ttl};
+/// use std::time::Duration;
+///
+/// let store = Store::new();
+/// store.hash("draft").set("title", "Tea")?;
+/// store.key("draft").rename("post:1")?;
+/// assert_eq!(store.key("post:1").kind()?, Some(Kind::Hash));
+/// store.key("post:1").expire(Duration::from_secs(60))?;
+/// assert!(matches!(store.key("post:1").ttl()?, Ttl::In(_)));
+/// # Ok::<(), larder::Error>(())
+/// ```
+#[must_use = "a handle does nothing until a method is called"]
+pub struct Key<'a, S: Scope = Store> {
+    scope: ScopeRef<'a, S>,
+    pub(crate) name: KeyName,
+}
+
+enum ScopeRef<'a, S> {
+    Borrowed(&'a S),
+    Owned(Arc<S>),
+}
+
+/// What a copy or a rename does when its target exists.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Target {
+    Replace,
+    Keep,
+}
+
+impl<'a, S: Scope> Key<'a, S> {
+    #[inline]
+    pub(crate) fn new(scope: &'a S, key: impl ToBytes) -> Self {
+        Self { name: scope.name(key), scope: ScopeRef::Borrowed(scope) }
+    }
+
+    #[inline]
+    pub(crate) fn scope(&self) -> &S {
+        match &self.scope {
+            ScopeRef::Borrowed(scope) => scope,
+            ScopeRef::Owned(scope) => scope,
+        }
+    }
+
+    #[inline]
+    pub(crate) fn read<R>(&self, operation: impl FnOnce(View<'_>) -> Result<R>) -> Result<R> {
+        self.scope().read(&self.name, operation)
+    }
+
+    /// `read`, for an operation that runs a user's closure.
+    #[inline]
+    pub(crate) fn lend<R>(&self, operation: impl FnOnce(View<'_>) -> Result<R>) -> Result<R> {
+        self.read(|view| {
+            let _entered = Entered::new(self.scope().shared());
+            operation(view)
+        })
+    }
+
+    #[inline]
+    pub(crate) fn write<R>(&self, operation: impl FnMut(&mut Slot<'_>) -> Result<R>) -> Result<R> {
+        self.scope().write(&self.name, operation)
+    }
+
+    /// Names this key in an error that arose outside its scope.
+    #[inline]
+    pub(crate) fn about<T>(&self, result: Result<T>) -> Result<T> {
+        result.map_err(|error| error.on_key(self.name()))
+    }
+
+    /// Parses what was read from this key. It is the user's code, so no lock is held.
+    pub(crate) fn parse<T: FromBytes>(&self, bytes: Option<Blob>) -> Result<Option<T>> {
+        self.about(bytes.map(|bytes| T::from_bytes(&bytes)).transpose())
+    }
+
+    /// This key, and then `others`.
+    pub(crate) fn and(&self, others: impl IntoIterator<Item: ToBytes>) -> KeyNames {
+        let others = others.into_iter().map(|key| self.scope().name(key));
+        std::iter::once(self.name.clone()).chain(others).collect()
+    }
+}
+
+#[expect(clippy::missing_errors_doc, reason = "the type's docs give the common error")]
+impl<S: Scope> Key<'_, S> {
+    /// The key's bytes.
+    pub fn name(&self) -> &[u8] {
+        self.name.bytes()
+    }
+
+    /// Whether the key exists.
+    #[doc(alias = "EXISTS")]
+    pub fn exists(&self) -> Result<bool> {
+        self.read(|view| Ok(view.entry().is_some()))
+    }
+
+    /// The type of the key's value.
+    #[doc(alias = "TYPE")]
+    pub fn kind(&self) -> Result<Option<Kind>> {
+        self.read(|view| Ok(view.entry().map(Entry::kind)))
+    }
+
+    /// Deletes the key, and returns whether it existed. Upkeep frees a big value afterwards.
+    #[doc(alias = "DEL", alias = "UNLINK")]
+    pub fn delete(&self) -> Result<bool> {
+        self.write(|slot| Ok(slot.remove()))
+    }
+
+    /// Sets when the key expires, and returns whether it exists.
+    #[doc(alias = "EXPIRE", alias = "PEXPIRE", alias = "EXPIREAT", alias = "PEXPIREAT")]
+    pub fn expire(&self, expiry: impl Into<Expiry>) -> Result<bool> {
+        self.expire_with(expiry, When::Always)
+    }
+
+    /// Sets when the key expires if it exists and `when` allows, and returns whether it did.
+    pub fn expire_with(&self, expiry: impl Into<Expiry>, when: When) -> Result<bool> {
+        let expiry = expiry.into();
+        self.write(|slot| Ok(expire(slot, expiry, when)))
+    }
+
+    /// Removes the key's deadline, and returns whether it had one.
+    #[doc(alias = "PERSIST")]
+    pub fn persist(&self) -> Result<bool> {
+        self.expire_with(Expiry::Never, When::Present)
+    }
+
+    /// How long the key has left.
+    #[doc(alias = "TTL", alias = "PTTL")]
+    pub fn ttl(&self) -> Result<Ttl> {
+        self.read(|view| {
+            Ok(view.entry().map_or(Ttl::Missing, |entry| view.ttl_until(entry.deadline())))
+        })
+    }
+
+    /// When the key expires, if it exists and has a deadline.
+    #[doc(alias = "EXPIRETIME", alias = "PEXPIRETIME")]
+    pub fn deadline(&self) -> Result<Option<Timestamp>> {
+        self.read(|view| Ok(view.deadline()))
+    }
+
+    /// Whether a memory limit may evict the key, if it exists.
+    pub fn retention(&self) -> Result<Option<Retention>> {
+        self.read(|view| Ok(view.entry().map(Entry::retention)))
+    }
+
+    /// Sets whether a memory limit may evict the key, and returns whether it exists.
+    pub fn set_retention(&self, retention: Retention) -> Result<bool> {
+        self.write(|slot| {
+            slot.set_retention(retention);
+            Ok(slot.exists())
+        })
+    }
+
+    /// Keeps the key from being evicted, and returns whether it exists.
+    pub fn pin(&self) -> Result<bool> {
+        self.set_retention(Retention::Pinned)
+    }
+
+    /// Moves the value, with its deadlines and retention, to `target`, replacing what is there.
+    ///
+    /// # Errors
+    /// [`ErrorKind::NotFound`] if this key is missing.
+    #[doc(alias = "RENAME")]
+    pub fn rename(&self, target: impl ToBytes) -> Result<()> {
+        rename(self.scope(), &self.and([target]), Target::Replace).map(drop)
+    }
+
+    /// [`rename`](Self::rename), unless `target` exists. Returns whether it moved.
+    #[doc(alias = "RENAMENX")]
+    pub fn rename_if_absent(&self, target: impl ToBytes) -> Result<bool> {
+        rename(self.scope(), &self.and([target]), Target::Keep)
+    }
+
+    /// Copies the value, with its deadlines and retention, to `target`, replacing what is there.
+    ///
+    /// Returns whether this key exists. The two share memory until they are written to.
+    ///
+    /// # Errors
+    /// [`ErrorKind::InvalidArgument`] if `target` is this key.
+    #[doc(alias = "COPY")]
+    pub fn copy_to(&self, target: impl ToBytes) -> Result<bool> {
+        copy(self.scope(), &self.and([target]), Target::Replace)
+    }
+
+    /// [`copy_to`](Self::copy_to), unless `target` exists. Returns whether it copied.
+    pub fn copy_to_if_absent(&self, target: impl ToBytes) -> Result<bool> {
+        copy(self.scope(), &self.and([target]), Target::Keep)
+    }
+}
+
+impl Key<'_> {
+    /// A handle that borrows nothing, and keeps the store open.
+    pub fn into_owned(self) -> Key<'static> {
+        Key { scope: ScopeRef::Owned(Arc::new(self.scope().clone())), name: self.name }
+    }
+}
+
+impl<S: Scope> Clone for Key<'_, S> {
+    fn clone(&self) -> Self {
+        let scope = match &self.scope {
+            ScopeRef::Borrowed(scope) => ScopeRef::Borrowed(*scope),
+            ScopeRef::Owned(scope) => ScopeRef::Owned(scope.clone()),
+        };
+        Self { scope, name: self.name.clone() }
+    }
+}
+
+impl<S: Scope> fmt::Debug for Key<'_, S> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Key").field(&self.name.to_blob()).finish()
+    }
+}
+
+fn expire(slot: &mut Slot<'_>, expiry: Expiry, when: When) -> bool {
+    if !slot.exists() {
+        return false;
+    }
+    let deadline = slot.resolve(expiry);
+    let allowed = when.allows_deadline(slot.view().deadline(), deadline);
+    if allowed {
+        slot.set_deadline(deadline);
+    }
+    allowed
+}
+
+fn put_copy(slot: &mut Slot<'_>, source: &Entry, target: Target) -> bool {
+    let allowed = target == Target::Replace || !slot.exists();
+    if allowed {
+        slot.put_copy(source);
+    }
+    allowed
+}
+
+fn rename(scope: &impl Access, keys: &[KeyName], target: Target) -> Result<bool> {
+    scope.write_many(keys, |tx| {
+        let missing = || Error::new(ErrorKind::NotFound, "it does not exist");
+        let source = tx.read(&keys[0], |view| view.entry().cloned().ok_or_else(missing))?;
+        if keys[0].bytes() == keys[1].bytes() {
+            return Ok(target == Target::Replace);
+        }
+        Ok(tx.write(&keys[1], |slot| Ok(put_copy(slot, &source, target)))?
+            && tx.write(&keys[0], |slot| Ok(slot.remove()))?)
+    })
+}
+
+fn copy(scope: &impl Access, keys: &[KeyName], target: Target) -> Result<bool> {
+    scope.write_many(keys, |tx| {
+        if keys[0].bytes() == keys[1].bytes() {
+            return Err(Error::new(ErrorKind::InvalidArgument, "it cannot be copied to itself")
+                .on_key(keys[0].bytes()));
+        }
+        let Some(source) = tx.read(&keys[0], |view| Ok(view.entry().cloned()))? else {
+            return Ok(false);
+        };
+        tx.write(&keys[1], |slot| Ok(put_copy(slot, &source, target)))
+    })
+}
+
+pub(crate) fn delete_many(scope: &impl Access, keys: &[KeyName]) -> Result<usize> {
+    scope.write_many(keys, |tx| {
+        keys.iter().map(|key| tx.write(key, |slot| Ok(usize::from(slot.remove())))).sum()
+    })
+}

@@ -1,0 +1,22 @@
+//! A typed handle for each data type.
+//!
+//! A handle checks its arguments, and runs a plain function of a `View` or a `Slot` in its scope.
+
+#[macro_use]
+mod handle;
+#[macro_use]
+mod member_expiry;
+
+pub(crate) mod key;
+pub(crate) mod object;
+
+pub(crate) mod counter;
+pub(crate) mod string;
+
+pub(crate) mod hash;
+
+// Sorted sets and boards.
+
+// Sketches and places.
+
+// Streams.

@@ -1,0 +1,54 @@
+//! What no key holds any more, freed a slice at a time.
+
+use crate::keyspace::{Entry, Value};
+use larder_collections::Shed;
+use larder_collections::table::Table;
+
+/// Up to this size, a value is freed in a few microseconds.
+const SMALL_BYTES: usize = 32 << 10;
+
+pub(crate) enum Junk {
+    Value(Value),
+    /// The keys of a stripe that was cleared.
+    Keys(Table<Entry>),
+    /// The values of one of its segments.
+    Values(Vec<Value>),
+}
+
+impl Junk {
+    #[inline]
+    pub(super) fn is_big(&self) -> bool {
+        match self {
+            // Its `Drop` is the user's, and cannot be sliced.
+            Self::Value(Value::Object(_)) => false,
+            Self::Value(value) => value.heap_bytes() > SMALL_BYTES,
+            Self::Keys(_) | Self::Values(_) => true,
+        }
+    }
+
+    /// Frees one slice, and returns what is left: the rest, and a part that has come loose.
+    pub(super) fn shed(mut self) -> [Option<Self>; 2] {
+        let loose = match &mut self {
+            Self::Value(value) => return [(value.shed() == Shed::More).then_some(self), None],
+            Self::Keys(table) => table.pop_segment().map(|segment| {
+                let entries = segment.into_unshared().into_iter().flatten();
+                Some(Self::Values(entries.filter_map(Entry::into_value).collect()))
+            }),
+            Self::Values(values) => (!values.is_empty()).then(|| drop_small(values)),
+        };
+        loose.map_or([None, None], |loose| [Some(self), loose])
+    }
+}
+
+/// Drops a slice's worth of values, and stops at one that is big itself.
+fn drop_small(values: &mut Vec<Value>) -> Option<Junk> {
+    let mut freed_bytes = 0;
+    while let Some(value) = values.pop_if(|_| freed_bytes < SMALL_BYTES) {
+        freed_bytes += value.heap_bytes();
+        let junk = Junk::Value(value);
+        if junk.is_big() {
+            return Some(junk);
+        }
+    }
+    None
+}

@@ -1,0 +1,16 @@
+//! The public API's behaviour, in one binary so that it links once.
+
+mod model;
+mod support;
+
+mod counter;
+
+// Strings, bitmaps and Bloom filters.
+
+// Hashes, sets and lists.
+
+// Sorted sets and boards.
+
+// Sketches and places.
+
+// Streams.
