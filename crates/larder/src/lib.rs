@@ -59,6 +59,6 @@ pub use types::hash::Hash;
 
 // Sorted sets and boards.
 
-// Sketches and places.
+pub use types::hll::Hll;
 
 // Streams.

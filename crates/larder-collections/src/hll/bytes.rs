@@ -16,6 +16,9 @@ const DENSE_BYTES: usize = REGISTERS * 6 / 8;
 /// Redis's default `hll-sparse-max-bytes`, which counts the header.
 const MAX_SPARSE_BYTES: usize = 3000;
 
+/// The length of the longest string that is a sketch: a two-byte run for every register.
+pub const MAX_BYTES: usize = HEADER_BYTES + 2 * REGISTERS;
+
 const LONG_ZEROS: u8 = 0b0100_0000;
 const VALUES: u8 = 0b1000_0000;
 const MAX_SHORT_ZEROS: usize = 64;
@@ -45,11 +48,11 @@ impl std::error::Error for DecodeError {}
 impl Hll {
     /// The sketch as Redis stores it. The bytes depend on the registers alone, not on their history.
     pub fn to_bytes(&self) -> Vec<u8> {
-        let runs = match &self.0.registers {
+        let runs = match &self.registers {
             Registers::List(list) => write_sparse(list.iter().copied()),
             Registers::Array(array) => write_sparse(non_zero(array)),
         };
-        let (form, body) = match (runs, &self.0.registers) {
+        let (form, body) = match (runs, &self.registers) {
             (Some(runs), _) => (SPARSE, runs),
             (None, Registers::List(list)) => (DENSE, write_dense(&to_array(list))),
             (None, Registers::Array(array)) => (DENSE, write_dense(array)),

@@ -12,12 +12,11 @@ mod histogram;
 #[cfg(test)]
 mod tests;
 
-pub use bytes::DecodeError;
+pub use bytes::{DecodeError, MAX_BYTES};
 
 use crate::{Shed, Structure, allocation_bytes};
 use histogram::Histogram;
 use smallvec::SmallVec;
-use triomphe::Arc;
 
 const INDEX_BITS: u32 = 14;
 const REGISTERS: usize = 1 << INDEX_BITS;
@@ -48,11 +47,10 @@ impl Register {
 }
 
 /// An estimate of how many distinct items were added, with a standard error of 0.81%.
+///
+/// It is its own unit of copying: `clone` copies the registers, 16 KiB at most.
 #[derive(Clone, Debug)]
-pub struct Hll(Arc<Sketch>);
-
-#[derive(Clone, Debug)]
-struct Sketch {
+pub struct Hll {
     registers: Registers,
     histogram: Histogram,
 }
@@ -79,7 +77,7 @@ impl Hll {
     /// Whether `register` has a greater value than the sketch holds for it.
     #[inline]
     pub fn is_raised_by(&self, register: Register) -> bool {
-        let held = match &self.0.registers {
+        let held = match &self.registers {
             Registers::Array(array) => array[usize::from(register.index) % REGISTERS],
             Registers::List(list) => find(list, register.index).map_or(0, |at| list[at].value),
         };
@@ -88,16 +86,15 @@ impl Hll {
 
     /// Gives a register a value, greater or less, and returns the register as it was.
     pub fn set(&mut self, register: Register) -> Register {
-        let sketch = Arc::make_mut(&mut self.0);
-        let value = sketch.registers.replace(register);
-        sketch.histogram.shift(value, register.value);
+        let value = self.registers.replace(register);
+        self.histogram.shift(value, register.value);
         Register { value, ..register }
     }
 
     /// The estimated number of distinct items. Takes O(1) time.
     #[inline]
     pub fn count(&self) -> u64 {
-        self.0.histogram.estimate()
+        self.histogram.estimate()
     }
 
     /// The sketch of all items that were added to any of `sketches`.
@@ -106,7 +103,7 @@ impl Hll {
         let mut arrays = SmallVec::<[&Array; 32]>::new();
         let mut merged: Option<Box<Array>> = None;
         for sketch in sketches {
-            match &sketch.0.registers {
+            match &sketch.registers {
                 Registers::Array(array) => arrays.push(array),
                 Registers::List(list) if listed.len() + list.len() <= MAX_LISTED => {
                     listed.extend_from_slice(list);
@@ -132,7 +129,7 @@ impl Hll {
         }
         list.shrink_to_fit();
         let histogram = Histogram::of_list(&list);
-        Self(Arc::new(Sketch { registers: Registers::List(list), histogram }))
+        Self { registers: Registers::List(list), histogram }
     }
 
     fn from_array(array: Box<Array>) -> Self {
@@ -140,7 +137,7 @@ impl Hll {
         if histogram.non_zero() <= MAX_LISTED {
             return Self::from_list(non_zero(&array).collect());
         }
-        Self(Arc::new(Sketch { registers: Registers::Array(array), histogram }))
+        Self { registers: Registers::Array(array), histogram }
     }
 }
 
@@ -153,6 +150,7 @@ impl Registers {
                 Ok(at) => std::mem::replace(&mut list[at].value, new.value),
                 Err(_) if new.value == 0 => 0,
                 Err(at) if list.len() < MAX_LISTED => {
+                    list.reserve_exact((list.len() + 1).next_power_of_two() - list.len());
                     list.insert(at, new);
                     0
                 }
@@ -216,11 +214,11 @@ impl Default for Hll {
 
 impl Structure for Hll {
     fn heap_bytes(&self) -> usize {
-        let registers = match &self.0.registers {
-            Registers::List(list) => list.capacity() * size_of::<Register>(),
+        allocation_bytes(match &self.registers {
+            // What the list may have grown to. Its capacity would differ from a clone's.
+            Registers::List(list) => list.len().next_power_of_two() * size_of::<Register>(),
             Registers::Array(_) => REGISTERS,
-        };
-        allocation_bytes(size_of::<usize>() + size_of::<Sketch>()) + allocation_bytes(registers)
+        })
     }
 
     fn shed(&mut self) -> Shed {
@@ -228,7 +226,7 @@ impl Structure for Hll {
     }
 
     fn check_invariants(&self) {
-        let list = match &self.0.registers {
+        let list = match &self.registers {
             Registers::List(list) => {
                 assert!(list.len() <= MAX_LISTED, "a list of {} registers", list.len());
                 list.clone()
@@ -240,6 +238,6 @@ impl Structure for Hll {
             assert!(usize::from(register.index) < REGISTERS, "{register:?}");
             assert!((1..=MAX_VALUE).contains(&register.value), "{register:?}");
         }
-        assert_eq!(self.0.histogram, Histogram::of_list(&list));
+        assert_eq!(self.histogram, Histogram::of_list(&list));
     }
 }

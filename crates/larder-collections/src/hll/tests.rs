@@ -15,7 +15,7 @@ fn sketch_of(items: Range<u32>) -> Hll {
 }
 
 fn registers(sketch: &Hll) -> Box<Array> {
-    match &sketch.0.registers {
+    match &sketch.registers {
         Registers::List(list) => to_array(list),
         Registers::Array(array) => array.clone(),
     }
@@ -104,7 +104,7 @@ fn undoing_adds_restores_the_bytes_even_after_promotion() {
     let mut sketch = sketch_of(0..100);
     let before = sketch.to_bytes();
     let undo: Vec<_> = (0..9000_u32).filter_map(|item| sketch.add(&item.to_le_bytes())).collect();
-    assert!(matches!(sketch.0.registers, Registers::Array(_)));
+    assert!(matches!(sketch.registers, Registers::Array(_)));
     for register in undo.into_iter().rev() {
         sketch.set(register);
     }

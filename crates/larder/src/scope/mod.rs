@@ -175,7 +175,10 @@ scope_methods! {
 
     // Sorted sets and boards.
 
-    // Sketches and places.
+    /// An estimate of how many distinct items there are, which is a string to a reader of bytes.
+    fn hll(&self, key: impl ToBytes) -> crate::Hll<'_, Self> {
+        crate::Hll::new(self.key(key))
+    }
 
     // Streams.
 }

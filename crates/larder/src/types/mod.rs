@@ -17,6 +17,6 @@ pub(crate) mod hash;
 
 // Sorted sets and boards.
 
-// Sketches and places.
+pub(crate) mod hll;
 
 // Streams.

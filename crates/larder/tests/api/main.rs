@@ -11,6 +11,6 @@ mod counter;
 
 // Sorted sets and boards.
 
-// Sketches and places.
+mod hll;
 
 // Streams.
