@@ -1,0 +1,64 @@
+//! Repeats one Larder call, for callgrind or a profiler. Hashes are seeded, so that counts repeat.
+//!
+//! All the calls, and nothing else, happen inside `hot::measured`. `scripts/instructions` counts
+//! the instructions in there.
+
+use clap::{Parser, ValueEnum};
+use larder::{Result, Store};
+use larder_benches::workload::{name, random_names, value};
+use std::hint::black_box;
+
+/// Repeats one Larder call; with no CALL, lists them
+#[derive(Parser)]
+struct Arguments {
+    call: Option<Call>,
+    /// How often to make the call
+    #[arg(long, default_value_t = 10_000)]
+    calls: usize,
+    /// The keys, members or items that are there beforehand
+    #[arg(long, default_value_t = 100_000, value_parser = clap::value_parser!(u64).range(1..))]
+    size: u64,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Call {
+    Get,
+    Set,
+}
+
+fn main() -> Result<()> {
+    let Arguments { call, calls, size } = Arguments::parse();
+    let Some(call) = call else {
+        for call in Call::value_variants().iter().filter_map(Call::to_possible_value) {
+            println!("{}", call.get_name());
+        }
+        return Ok(());
+    };
+
+    let store = Store::builder().seed(1).build();
+    fill(&store, call, size)?;
+    let names = random_names(calls, size, 0);
+    match call {
+        Call::Get => measured(&names, |key| store.string(&key[..]).get()),
+        Call::Set => {
+            let value = value(size);
+            measured(&names, |key| store.string(&key[..]).set(&value[..]))
+        }
+    }
+}
+
+fn fill(store: &Store, call: Call, size: u64) -> Result<()> {
+    match call {
+        Call::Get | Call::Set => {
+            (0..size).try_for_each(|id| store.string(&name(id)[..]).set(&value(id)[..]).map(drop))
+        }
+    }
+}
+
+#[inline(never)]
+fn measured<T, R>(inputs: &[T], call: impl Fn(&T) -> Result<R>) -> Result<()> {
+    for input in inputs {
+        black_box(call(black_box(input))?);
+    }
+    Ok(())
+}

@@ -1,0 +1,103 @@
+//! Memory is the growth in resident size of a new process, so it includes the allocator's waste.
+//! Tables double, and 1,000,000 is just short of a doubling for Redis, so the mean over one whole
+//! doubling is reported too.
+
+use super::Group;
+use anyhow::{Result, ensure};
+use larder::Store;
+use larder_benches::child::{Job, resident_bytes};
+use larder_benches::redis_server::Redis;
+use larder_benches::report::{Comparison, Unit};
+use larder_benches::runner::Bench;
+use larder_benches::workload::{name, value};
+use larder_test_servers::redis::{Cmd, cmd};
+use std::time::Duration;
+
+pub const GROUP: Group = Group {
+    name: "memory",
+    about: "resident bytes for a key with a TTL, and for a zset member",
+    run,
+    jobs: &[KEYS],
+};
+
+const SIZES: [u64; 5] = [1_000_000, 1_200_000, 1_400_000, 1_600_000, 1_800_000];
+const LARGEST: u64 = SIZES[SIZES.len() - 1];
+const TTL: Duration = Duration::from_secs(3_600);
+const WITHIN_TEN_PERCENT: f64 = 1.0 / 1.1;
+
+const KEYS: Job = Job {
+    name: "memory of keys",
+    work: || {
+        let store = Store::new();
+        let growth = grow_larder(0..LARGEST, |id| {
+            store.string(name(id).as_slice()).set_with(value(id).as_slice(), TTL).map(drop)
+        })?;
+        ensure!(store.len() as u64 == LARGEST, "the store has {} keys", store.len());
+        Ok(growth)
+    },
+};
+
+fn run(bench: &mut Bench) -> Result<()> {
+    let set = |id| cmd("SET").arg((&name(id), &value(id), "EX", TTL.as_secs())).take();
+    compare(bench, "a key with a TTL", &KEYS, (0..LARGEST).map(set), &cmd("DBSIZE"))
+}
+
+fn compare(
+    bench: &mut Bench,
+    what: &str,
+    job: &Job,
+    inserts: impl Iterator<Item = Cmd>,
+    count: &Cmd,
+) -> Result<()> {
+    let work = format!("memory of {what}");
+    if !bench.wants(&work) {
+        return Ok(());
+    }
+    let (larder, redis) = (job.run_in_child()?, grow_redis(inserts, count)?);
+    for (sizes, which) in [(&SIZES[..1], "at 1,000,000"), (&SIZES[..], "mean over a doubling")] {
+        let mean = |growth: &[u64]| {
+            let each = sizes.iter().zip(growth).map(|(&size, &bytes)| bytes as f64 / size as f64);
+            each.sum::<f64>() / sizes.len() as f64
+        };
+        bench.record(Comparison {
+            work: format!("{work}, {which}"),
+            unit: Unit::Bytes,
+            larder_cost: mean(&larder),
+            peer: "Redis",
+            peer_cost: mean(&redis),
+            target: Some(WITHIN_TEN_PERCENT),
+        });
+    }
+    Ok(())
+}
+
+/// This process's growth at each of [`SIZES`].
+fn grow_larder<T>(
+    inputs: impl Iterator<Item = T>,
+    insert: impl Fn(T) -> larder::Result<()>,
+) -> Result<Vec<u64>> {
+    let empty = resident_bytes()?;
+    let mut growth = Vec::new();
+    for (size, input) in (1..).zip(inputs) {
+        insert(input)?;
+        if SIZES.contains(&size) {
+            growth.push(resident_bytes()? - empty);
+        }
+    }
+    Ok(growth)
+}
+
+/// A new server's growth at each of [`SIZES`].
+fn grow_redis(mut inserts: impl Iterator<Item = Cmd>, count: &Cmd) -> Result<Vec<u64>> {
+    let mut redis = Redis::start();
+    let empty = redis.resident_bytes()?;
+    let mut growth = Vec::new();
+    let mut held = 0;
+    for size in SIZES {
+        redis.load(inserts.by_ref().take((size - held) as usize))?;
+        held = redis.query(count)?;
+        ensure!(held == size, "Redis holds {held} of {size}");
+        growth.push(redis.resident_bytes()? - empty);
+    }
+    Ok(growth)
+}

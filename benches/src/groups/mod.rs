@@ -1,0 +1,20 @@
+//! The benchmarks. To add a group, write a file with a `GROUP` and list it here.
+
+mod growth;
+mod keys;
+mod memory;
+
+use anyhow::Result;
+use larder_benches::child::Job;
+use larder_benches::runner::Bench;
+
+/// Rows that run together, in well under a minute.
+pub struct Group {
+    pub name: &'static str,
+    pub about: &'static str,
+    pub run: fn(&mut Bench) -> Result<()>,
+    /// What `run` starts in child processes.
+    pub jobs: &'static [Job],
+}
+
+pub const GROUPS: &[Group] = &[keys::GROUP, growth::GROUP, memory::GROUP];

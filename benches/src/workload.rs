@@ -1,0 +1,55 @@
+//! Inputs, made from seeds so that every side and every run gets the same.
+
+use fastrand::Rng;
+
+/// A key or member.
+pub type Name = [u8; 15];
+/// A string's value.
+pub type Value = [u8; 16];
+
+/// `user:` and ten digits.
+pub fn name(id: u64) -> Name {
+    let mut name = *b"user:0000000000";
+    let mut rest = id;
+    for digit in name[5..].iter_mut().rev() {
+        *digit += (rest % 10) as u8;
+        rest /= 10;
+    }
+    name
+}
+
+pub fn value(id: u64) -> Value {
+    (u128::from(id) * 0x9e37_79b9_7f4a_7c15).to_le_bytes()
+}
+
+/// `count` names drawn uniformly from the first `among`. They lie side by side, so that reading
+/// the next input costs no cache miss of its own.
+pub fn random_names(count: usize, among: u64, seed: u64) -> Vec<Name> {
+    let mut rng = Rng::with_seed(seed);
+    (0..count).map(|_| name(rng.u64(..among))).collect()
+}
+
+/// The first `count` names, each with a whole score below a billion.
+pub fn scored_members(count: u64) -> impl Iterator<Item = (Name, f64)> {
+    let mut rng = Rng::with_seed(count);
+    (0..count).map(move |id| (name(id), f64::from(rng.u32(..1_000_000_000))))
+}
+
+/// Random members of [`scored_members`], each with a change that moves it by up to a tenth of all ranks.
+pub fn score_changes(count: usize, among: u64, seed: u64) -> Vec<(Name, f64)> {
+    let mut rng = Rng::with_seed(seed);
+    let mut change = || (name(rng.u64(..among)), f64::from(rng.i32(-100_000_000..100_000_000)));
+    (0..count).map(|_| change()).collect()
+}
+
+/// Longitudes and latitudes, spread evenly over one square degree: about 103 by 111 km.
+pub fn places(count: usize, seed: u64) -> Vec<(f64, f64)> {
+    let mut rng = Rng::with_seed(seed);
+    (0..count).map(|_| (113.5 + rng.f64(), 22.0 + rng.f64())).collect()
+}
+
+/// Tells names or values apart at almost no cost: their last eight bytes.
+#[inline]
+pub fn checksum(bytes: &[u8]) -> u64 {
+    u64::from_le_bytes(*bytes.last_chunk().expect("names and values have at least eight bytes"))
+}
