@@ -1,6 +1,7 @@
 //! The benchmarks. To add a group, write a file with a `GROUP` and list it here.
 
 mod growth;
+mod hll;
 mod keys;
 mod memory;
 
@@ -17,4 +18,4 @@ pub struct Group {
     pub jobs: &'static [Job],
 }
 
-pub const GROUPS: &[Group] = &[keys::GROUP, growth::GROUP, memory::GROUP];
+pub const GROUPS: &[Group] = &[keys::GROUP, hll::GROUP, growth::GROUP, memory::GROUP];
