@@ -61,4 +61,9 @@ pub use types::hash::Hash;
 
 pub use types::hll::Hll;
 
-// Streams.
+pub use types::stream::{
+    ClaimIdleOptions, ClaimOptions, Claimed, ConsumerGroup, ConsumerInfo, Deliveries, FetchOptions,
+    Fetched, GroupDetails, GroupInfo, GroupStart, ParseStreamIdError, PendingEntry, PendingOptions,
+    PendingSummary, References, Removal, Stream, StreamAddOptions, StreamDetails, StreamEntry,
+    StreamHistory, StreamId, StreamInfo, StreamStart, StreamView, Trim,
+};

@@ -108,6 +108,15 @@ impl Group {
         within(&self.pending, span).map(|(id, delivery)| (*id, delivery))
     }
 
+    /// Those of them that are pending for `consumer`.
+    pub fn pending_for<'a>(
+        &'a self,
+        consumer: &'a Consumer,
+        span: Span,
+    ) -> impl Iterator<Item = (StreamId, &'a Delivery)> {
+        consumer.pending(span).filter_map(|id| Some((id, self.delivery(id)?)))
+    }
+
     /// The greatest pending id.
     pub fn last_pending(&self) -> Option<StreamId> {
         self.pending.last().map(|(id, _)| *id)

@@ -11,7 +11,7 @@ use smallvec::SmallVec;
 
 use super::chunk::Chunk;
 use super::tree::Tree;
-use super::{Entry, Fields, Span, StreamId};
+use super::{Entry, Fields, Span, Stream, StreamId};
 use crate::Shed;
 
 #[derive(Clone, Default)]
@@ -31,16 +31,23 @@ pub struct Trimmed {
 }
 
 impl Trimmed {
-    /// How many entries it holds.
-    pub fn count(&self) -> usize {
-        let partial = self.partial.as_ref().map_or(0, |(_, count)| *count);
-        self.whole.iter().map(Chunk::len).sum::<usize>() + partial
+    /// The bytes that dropping it may free.
+    #[inline]
+    pub fn heap_bytes(&self) -> usize {
+        self.whole.iter().map(Chunk::heap_bytes).sum()
+    }
+
+    /// Those bytes as a stream that is fit only to be shed.
+    pub fn into_remains(self) -> Stream {
+        let mut remains = Stream::new();
+        remains.log.untrim(Self { partial: None, ..self });
+        remains
     }
 }
 
 impl fmt::Debug for Trimmed {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Trimmed").field("count", &self.count()).finish()
+        f.debug_struct("Trimmed").finish_non_exhaustive()
     }
 }
 
@@ -48,6 +55,9 @@ impl fmt::Debug for Trimmed {
 type Place = Option<StreamId>;
 
 impl Log {
+    pub(super) const EMPTY: Self =
+        Self { sealed: Tree::EMPTY, tail: None, len: 0, sealed_bytes: 0 };
+
     #[inline]
     pub(super) fn len(&self) -> usize {
         self.len

@@ -28,8 +28,6 @@ mod trim;
 
 use std::{fmt, mem};
 
-use triomphe::Arc;
-
 pub use self::fields::{Entry, Fields, FieldsBuilder, OwnedFields};
 pub use self::group::{Activity, Consumer, Cursor, Delivery, Group};
 pub use self::id::{ParseStreamIdError, StreamId};
@@ -71,10 +69,7 @@ pub enum Misfit {
 
 /// An append-only log with consumer groups. See the [module](self) for how it is changed.
 #[derive(Clone, Default)]
-pub struct Stream(Arc<State>);
-
-#[derive(Clone, Default)]
-struct State {
+pub struct Stream {
     log: Log,
     history: History,
     groups: Tree<Blob, Group>,
@@ -82,6 +77,18 @@ struct State {
 }
 
 impl Stream {
+    /// What a missing stream reads as.
+    pub const EMPTY: &Self = &Self {
+        log: Log::EMPTY,
+        history: History {
+            last_id: StreamId::MIN,
+            max_deleted_id: StreamId::MIN,
+            entries_added: 0,
+        },
+        groups: Tree::EMPTY,
+        group_bytes: 0,
+    };
+
     /// An empty stream.
     pub fn new() -> Self {
         Self::default()
@@ -90,7 +97,7 @@ impl Stream {
     /// How many entries it has.
     #[inline]
     pub fn len(&self) -> usize {
-        self.0.log.len()
+        self.log.len()
     }
 
     /// Whether it has no entries. It may still have a history and groups.
@@ -102,52 +109,46 @@ impl Stream {
     /// What it remembers even of entries that are gone.
     #[inline]
     pub fn history(&self) -> History {
-        self.0.history
+        self.history
     }
 
     /// The id of its oldest entry.
     #[inline]
     pub fn first_id(&self) -> Option<StreamId> {
-        self.0.log.first_id()
-    }
-
-    /// The id for an entry added at `now_millis`, or `None` if ids have run out.
-    #[inline]
-    pub fn next_id(&self, now_millis: u64) -> Option<StreamId> {
-        Some(self.history().last_id.successor()?.max(StreamId::new(now_millis, 0)))
+        self.log.first_id()
     }
 
     /// The fields of the entry `id`. Takes O(log n) time.
     pub fn get(&self, id: StreamId) -> Option<Fields<'_>> {
-        self.0.log.get(id)
+        self.log.get(id)
     }
 
     /// The entries in `span`, oldest first.
     #[inline]
     pub fn range(&self, span: Span) -> impl Iterator<Item = Entry<'_>> {
-        self.0.log.range(span)
+        self.log.range(span)
     }
 
     /// The entries in `span`, newest first.
     #[inline]
     pub fn range_rev(&self, span: Span) -> impl Iterator<Item = Entry<'_>> {
-        self.0.log.range_rev(span)
+        self.log.range_rev(span)
     }
 
     /// How many groups it has.
     pub fn group_count(&self) -> usize {
-        self.0.groups.len()
+        self.groups.len()
     }
 
     /// The group of that name.
     #[inline]
     pub fn group(&self, name: &[u8]) -> Option<&Group> {
-        self.0.groups.get(name)
+        self.groups.get(name)
     }
 
     /// Its groups, by name.
     pub fn groups(&self) -> impl Iterator<Item = (&Blob, &Group)> {
-        self.0.groups.iter().map(|(name, group)| (name, group))
+        self.groups.iter().map(|(name, group)| (name, group))
     }
 
     /// Adds a new entry, counts it, and returns the history as it was. Takes O(1) time, amortized.
@@ -160,9 +161,9 @@ impl Stream {
         if id <= old.last_id {
             return Err(Misfit::IdOutOfOrder);
         }
-        let state = self.put(id, fields)?;
-        state.history.last_id = id;
-        state.history.entries_added = old.entries_added.saturating_add(1);
+        self.put(id, fields)?;
+        self.history.last_id = id;
+        self.history.entries_added = old.entries_added.saturating_add(1);
         Ok(old)
     }
 
@@ -174,17 +175,16 @@ impl Stream {
         if id == StreamId::MIN || id > self.history().last_id || self.get(id).is_some() {
             return Err(Misfit::IdOutOfOrder);
         }
-        self.put(id, fields).map(drop)
+        self.put(id, fields)
     }
 
     #[inline]
-    fn put(&mut self, id: StreamId, fields: Fields<'_>) -> Result<&mut State, Misfit> {
+    fn put(&mut self, id: StreamId, fields: Fields<'_>) -> Result<(), Misfit> {
         if fields.is_empty() {
             return Err(Misfit::NoFields);
         }
-        let state = self.state();
-        state.log.insert((id, fields));
-        Ok(state)
+        self.log.insert((id, fields));
+        Ok(())
     }
 
     /// Takes out an entry, and leaves the history and the groups as they are.
@@ -192,17 +192,17 @@ impl Stream {
     /// # Errors
     /// If there is no such entry.
     pub fn remove(&mut self, id: StreamId) -> Result<(), Misfit> {
-        self.state().log.remove(id).ok_or(Misfit::NoEntry)
+        self.log.remove(id).ok_or(Misfit::NoEntry)
     }
 
     /// Takes out up to `count` of the oldest entries. It copies and frees none of them.
     pub fn trim(&mut self, count: usize) -> Trimmed {
-        self.state().log.trim(count)
+        self.log.trim(count)
     }
 
     /// Undoes a [`trim`](Self::trim), on a stream that holds just what that left.
     pub fn untrim(&mut self, trimmed: Trimmed) {
-        self.state().log.untrim(trimmed);
+        self.log.untrim(trimmed);
     }
 
     /// Replaces the history, and returns the old one.
@@ -210,24 +210,24 @@ impl Stream {
     /// # Errors
     /// If an entry is after the new last id.
     pub fn set_history(&mut self, history: History) -> Result<History, Misfit> {
-        if self.0.log.last_id() > Some(history.last_id) {
+        if self.log.last_id() > Some(history.last_id) {
             return Err(Misfit::IdOutOfOrder);
         }
-        Ok(mem::replace(&mut self.state().history, history))
+        Ok(mem::replace(&mut self.history, history))
     }
 
     /// Creates, replaces or removes a whole group, and returns the old one.
     pub fn set_group(&mut self, name: &[u8], group: Option<Group>) -> Option<Group> {
-        let (state, name) = (self.state(), Blob::from(name));
+        let name = Blob::from(name);
         let name_bytes = blob::heap_bytes(&name);
         let bytes =
             |group: &Option<Group>| group.as_ref().map_or(0, |g| name_bytes + g.heap_bytes());
-        state.group_bytes += bytes(&group);
+        self.group_bytes += bytes(&group);
         let old = match group {
-            Some(group) => state.groups.insert(name, group),
-            None => state.groups.remove::<[u8]>(&name),
+            Some(group) => self.groups.insert(name, group),
+            None => self.groups.remove::<[u8]>(&name),
         };
-        state.group_bytes -= bytes(&old);
+        self.group_bytes -= bytes(&old);
         old
     }
 
@@ -270,45 +270,37 @@ impl Stream {
         name: &[u8],
         change: impl FnOnce(&mut Group) -> Result<R, Misfit>,
     ) -> Result<R, Misfit> {
-        let state = self.state();
-        let group = state.groups.get_mut(name).ok_or(Misfit::NoGroup)?;
-        state.group_bytes -= group.heap_bytes();
+        let group = self.groups.get_mut(name).ok_or(Misfit::NoGroup)?;
+        self.group_bytes -= group.heap_bytes();
         let result = change(group);
-        state.group_bytes += group.heap_bytes();
+        self.group_bytes += group.heap_bytes();
         result
-    }
-
-    #[inline]
-    fn state(&mut self) -> &mut State {
-        Arc::make_mut(&mut self.0)
     }
 }
 
 impl Structure for Stream {
     #[inline]
     fn heap_bytes(&self) -> usize {
-        let State { log, groups, group_bytes, .. } = &*self.0;
-        arc_bytes::<State>() + log.heap_bytes() + groups.heap_bytes() + group_bytes
+        self.log.heap_bytes() + self.groups.heap_bytes() + self.group_bytes
     }
 
     fn shed(&mut self) -> Shed {
-        let Some(state) = Arc::get_mut(&mut self.0) else { return Shed::Done };
-        match state.log.shed() {
+        match self.log.shed() {
             Shed::More => Shed::More,
-            Shed::Done => state.groups.shed(Group::shed),
+            Shed::Done => self.groups.shed(Group::shed),
         }
     }
 
     fn check_invariants(&self) {
-        self.0.log.check_invariants();
+        self.log.check_invariants();
         for (id, fields) in self.range(Span::ALL) {
             assert!(StreamId::MIN < id && id <= self.history().last_id, "{id} is out of bounds");
             assert!(fields.count() > 0, "{id} has no fields");
         }
-        self.0.groups.check_invariants();
+        self.groups.check_invariants();
         self.groups().for_each(|(_, group)| group.check_invariants());
         let bytes = self.groups().map(|(name, group)| blob::heap_bytes(name) + group.heap_bytes());
-        assert_eq!(self.0.group_bytes, bytes.sum::<usize>(), "the groups' bytes are miscounted");
+        assert_eq!(self.group_bytes, bytes.sum::<usize>(), "the groups' bytes are miscounted");
     }
 }
 
@@ -316,8 +308,8 @@ impl fmt::Debug for Stream {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Stream")
             .field("entries", &self.range(Span::ALL).collect::<Vec<_>>())
-            .field("history", &self.0.history)
-            .field("groups", &self.0.groups)
+            .field("history", &self.history)
+            .field("groups", &self.groups)
             .finish()
     }
 }

@@ -43,7 +43,7 @@ impl Stream {
         let allowance = self.allowance(precision);
         match keep {
             Keep::Newest(len) => self.len().saturating_sub(len).min(allowance),
-            Keep::From(id) => self.0.log.count_before(id, allowance),
+            Keep::From(id) => self.log.count_before(id, allowance),
         }
     }
 

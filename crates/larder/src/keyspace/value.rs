@@ -207,4 +207,6 @@ values! {
     Hash(HashValue),
 
     Hll(Hll),
+
+    Stream(larder_collections::stream::Stream),
 }

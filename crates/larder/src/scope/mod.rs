@@ -180,7 +180,10 @@ scope_methods! {
         crate::Hll::new(self.key(key))
     }
 
-    // Streams.
+    /// A log of entries, with consumer groups.
+    fn stream(&self, key: impl ToBytes) -> crate::Stream<'_, Self> {
+        crate::Stream::new(self.key(key))
+    }
 }
 
 impl Scope for Store {

@@ -22,6 +22,8 @@ mod hash;
 
 mod hll;
 
+mod stream;
+
 pub(crate) use editor::{Collection, Editor};
 pub(crate) use expire::reclaim;
 pub(crate) use ledger::{Ledger, Savepoint};

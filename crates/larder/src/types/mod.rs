@@ -19,4 +19,4 @@ pub(crate) mod hash;
 
 pub(crate) mod hll;
 
-// Streams.
+pub(crate) mod stream;

@@ -13,4 +13,4 @@ mod counter;
 
 mod hll;
 
-// Streams.
+mod stream;

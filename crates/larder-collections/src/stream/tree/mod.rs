@@ -244,9 +244,13 @@ pub(super) struct Tree<K, V> {
     bytes: usize,
 }
 
+impl<K, V> Tree<K, V> {
+    pub(super) const EMPTY: Self = Self { root: None, len: 0, bytes: 0 };
+}
+
 impl<K, V> Default for Tree<K, V> {
     fn default() -> Self {
-        Self { root: None, len: 0, bytes: 0 }
+        Self::EMPTY
     }
 }
 

@@ -1,0 +1,203 @@
+//! A stream in a slot.
+
+use larder_collections::stream::{
+    Activity, Cursor, Delivery, Fields, Group, History, Misfit, OwnedFields, Span, Stream,
+    StreamId, Trimmed,
+};
+use larder_collections::{Seed, Structure};
+
+use super::{Collection, Editor};
+use crate::digest::Digester;
+use crate::keyspace::Stored;
+use crate::{Blob, Kind};
+
+/// Freeing this much takes no longer than putting it aside.
+const FREED_AT_ONCE_BYTES: usize = 32 << 10;
+
+pub(crate) enum StreamChange {
+    Append(StreamId, OwnedFields),
+    /// Takes back an append, given the history before it.
+    Retract(History),
+    Entry(StreamId, Option<OwnedFields>),
+    Trim(usize),
+    Untrim(Trimmed),
+    History(History),
+    Group(Blob, Option<Group>),
+    Cursor(Blob, Cursor),
+    Consumer {
+        group: Blob,
+        consumer: Blob,
+        activity: Option<Activity>,
+    },
+    Pending {
+        group: Blob,
+        id: StreamId,
+        delivery: Option<Delivery>,
+    },
+}
+
+#[inline]
+fn fits<T>(result: Result<T, Misfit>) -> T {
+    result.expect("a change is checked before it is made")
+}
+
+impl Collection for Stream {
+    const KIND: Kind = Kind::Stream;
+
+    /// Boxed, or it would widen the undo records of every type.
+    type Change = Box<StreamChange>;
+
+    fn apply(&mut self, change: Self::Change, _: Seed) {
+        match *change {
+            StreamChange::Append(id, fields) => _ = fits(self.append(id, fields.fields())),
+            StreamChange::Retract(history) => {
+                fits(self.remove(self.history().last_id));
+                fits(self.set_history(history));
+            }
+            StreamChange::Entry(id, Some(fields)) => fits(self.insert(id, fields.fields())),
+            StreamChange::Entry(id, None) => fits(self.remove(id)),
+            StreamChange::Trim(count) => _ = self.trim(count),
+            StreamChange::Untrim(trimmed) => self.untrim(trimmed),
+            StreamChange::History(history) => _ = fits(self.set_history(history)),
+            StreamChange::Group(name, group) => _ = self.set_group(&name, group),
+            StreamChange::Cursor(group, cursor) => _ = fits(self.set_cursor(&group, cursor)),
+            StreamChange::Consumer { group, consumer, activity } => {
+                fits(self.set_consumer(&group, &consumer, activity));
+            }
+            StreamChange::Pending { group, id, delivery } => {
+                fits(self.set_pending(&group, id, delivery));
+            }
+        }
+    }
+
+    #[inline]
+    fn is_vacant(&self) -> bool {
+        false
+    }
+
+    fn digest(&self, digester: &mut Digester) {
+        let history = self.history();
+        digest_id(digester, history.last_id);
+        digest_id(digester, history.max_deleted_id);
+        digester.number(history.entries_added);
+        digester.unordered(self.range(Span::ALL), |digester, (id, fields)| {
+            digest_id(digester, id);
+            fields.flat_map(<[_; 2]>::from).for_each(|bytes| digester.bytes(bytes));
+        });
+        digester.unordered(self.groups(), digest_group);
+    }
+}
+
+fn digest_group(digester: &mut Digester, (name, group): (&Blob, &Group)) {
+    digester.bytes(name);
+    digest_id(digester, group.cursor().last_delivered);
+    digester.unordered(group.cursor().entries_read, Digester::number);
+    digester.unordered(group.consumers(), |digester, (name, consumer)| {
+        digester.bytes(name);
+        digester.number(consumer.activity().seen_millis);
+        digester.unordered(consumer.activity().active_millis, Digester::number);
+    });
+    digester.unordered(group.pending(Span::ALL), |digester, (id, delivery)| {
+        digest_id(digester, id);
+        digester.bytes(&delivery.consumer);
+        digester.number(delivery.at_millis);
+        digester.number(delivery.count);
+    });
+}
+
+fn digest_id(digester: &mut Digester, id: StreamId) {
+    digester.number(id.millis());
+    digester.number(id.sequence());
+}
+
+/// The caller has checked that each change fits: the id is in order, the group is there.
+impl Editor<'_, Stream> {
+    #[inline]
+    pub(crate) fn append(&mut self, id: StreamId, fields: Fields<'_>) {
+        let old = fits(self.items.append(id, fields));
+        self.record(
+            || StreamChange::Append(id, fields.into()).into(),
+            || StreamChange::Retract(old).into(),
+        );
+    }
+
+    /// Returns whether the entry was there.
+    pub(crate) fn remove(&mut self, id: StreamId) -> bool {
+        let Some(fields) = self.items.get(id) else { return false };
+        // Recorded first, so that the fields are copied only for an undo log.
+        self.recorder.record_edit::<Stream>(
+            || StreamChange::Entry(id, None).into(),
+            || StreamChange::Entry(id, Some(fields.into())).into(),
+        );
+        fits(self.items.remove(id));
+        true
+    }
+
+    #[inline]
+    pub(crate) fn trim(&mut self, count: usize) {
+        if count == 0 {
+            return;
+        }
+        let trimmed = self.items.trim(count);
+        self.record(
+            || StreamChange::Trim(count).into(),
+            || StreamChange::Untrim(trimmed.clone()).into(),
+        );
+        if trimmed.heap_bytes() > FREED_AT_ONCE_BYTES {
+            self.recorder.release(Some(trimmed.into_remains().into_value()));
+        }
+    }
+
+    pub(crate) fn set_history(&mut self, history: History) {
+        let old = fits(self.items.set_history(history));
+        self.record(|| StreamChange::History(history).into(), || StreamChange::History(old).into());
+    }
+
+    /// Starts a group afresh at `cursor`, or removes it.
+    pub(crate) fn set_group(&mut self, name: &Blob, cursor: Option<Cursor>) {
+        let old = self.items.set_group(name, cursor.map(Group::new));
+        let change = |group| StreamChange::Group(name.clone(), group).into();
+        self.record(|| change(cursor.map(Group::new)), || change(old.clone()));
+        if old.is_some() {
+            let mut remains = Stream::new();
+            remains.set_group(name, old);
+            if remains.heap_bytes() > FREED_AT_ONCE_BYTES {
+                self.recorder.release(Some(remains.into_value()));
+            }
+        }
+    }
+
+    #[inline]
+    pub(crate) fn set_cursor(&mut self, group: &Blob, cursor: Cursor) {
+        let old = fits(self.items.set_cursor(group, cursor));
+        let change = |cursor| StreamChange::Cursor(group.clone(), cursor).into();
+        self.record(|| change(cursor), || change(old));
+    }
+
+    #[inline]
+    pub(crate) fn set_consumer(&mut self, group: &Blob, name: &Blob, activity: Option<Activity>) {
+        let old = fits(self.items.set_consumer(group, name, activity));
+        let change = |activity| {
+            StreamChange::Consumer { group: group.clone(), consumer: name.clone(), activity }.into()
+        };
+        self.record(|| change(activity), || change(old));
+    }
+
+    /// Returns whether `id` was pending.
+    #[inline]
+    pub(crate) fn set_pending(
+        &mut self,
+        group: &Blob,
+        id: StreamId,
+        new: Option<Delivery>,
+    ) -> bool {
+        let old = fits(self.items.set_pending(group, id, new.clone()));
+        let was_pending = old.is_some();
+        if was_pending || new.is_some() {
+            let change =
+                |delivery| StreamChange::Pending { group: group.clone(), id, delivery }.into();
+            self.record(|| change(new), || change(old));
+        }
+        was_pending
+    }
+}

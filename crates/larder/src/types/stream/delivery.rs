@@ -1,0 +1,212 @@
+//! Giving a group's entries to one of its consumers: new ones, its own again, or another's.
+
+use std::time::Duration;
+
+use larder_collections::stream::{Activity, Cursor, Delivery, Group, Span, Stream as Log};
+
+use super::entry::copy_out;
+use super::reports::idle;
+use super::{
+    ClaimIdleOptions, ClaimOptions, Claimed, Deliveries, FetchOptions, Fetched, StreamEntry,
+    StreamId,
+};
+use crate::error::Quoted;
+use crate::slot::{Editor, Slot};
+use crate::{Blob, Error, ErrorKind, Result, Timestamp};
+
+#[cold]
+pub(super) fn no_group(name: &[u8]) -> Error {
+    Error::new(ErrorKind::NotFound, format!("there is no consumer group {}", Quoted(name)))
+}
+
+/// The stream, open for change, which must have the group.
+#[inline]
+pub(super) fn with_group<'a>(slot: &'a mut Slot<'_>, group: &Blob) -> Result<Editor<'a, Log>> {
+    slot.edit::<Log>()?.filter(|log| log.group(group).is_some()).ok_or_else(|| no_group(group))
+}
+
+/// One call by a consumer, which is created if it is new and marked as seen.
+pub(super) struct Visit<'a> {
+    log: Editor<'a, Log>,
+    group: &'a Blob,
+    consumer: &'a Blob,
+    now: Timestamp,
+    activity: Activity,
+}
+
+impl<'a> Visit<'a> {
+    pub(super) fn begin(
+        slot: &'a mut Slot<'_>,
+        group: &'a Blob,
+        consumer: &'a Blob,
+    ) -> Result<Self> {
+        let now = slot.now();
+        let log = slot.edit::<Log>()?.ok_or_else(|| no_group(group))?;
+        let known = log.group(group).ok_or_else(|| no_group(group))?.consumer(consumer);
+        let old = known.map(|consumer| consumer.activity());
+        let activity = Activity {
+            seen_millis: now.as_unix_millis(),
+            active_millis: old.and_then(|old| old.active_millis),
+        };
+        let mut visit = Self { log, group, consumer, now, activity };
+        if old != Some(activity) {
+            visit.log.set_consumer(group, consumer, Some(activity));
+        }
+        Ok(visit)
+    }
+
+    pub(super) fn fetch_new(&mut self, limit: usize, options: FetchOptions) -> Vec<StreamEntry> {
+        let mut cursor = self.state().cursor();
+        let entries =
+            copy_out(self.log.range(Span::after(cursor.last_delivered)), limit, self.log.len());
+        for entry in &entries {
+            cursor = self.log.advance(cursor, entry.id);
+            if !options.skips_pending {
+                self.hand_over(entry.id, self.now, 1);
+            }
+        }
+        if !entries.is_empty() {
+            self.log.set_cursor(self.group, cursor);
+        }
+        entries
+    }
+
+    pub(super) fn fetch(&mut self, limit: usize, options: FetchOptions) -> Vec<Fetched> {
+        let mut fetched =
+            options.min_idle.map_or_else(Vec::new, |min| self.claim_longest_idle(min, limit));
+        let new = self.fetch_new(limit - fetched.len(), options).into_iter();
+        fetched.extend(new.map(|entry| Fetched {
+            entry,
+            idle: Duration::ZERO,
+            earlier_deliveries: 0,
+        }));
+        fetched
+    }
+
+    fn claim_longest_idle(&mut self, min_idle: Duration, limit: usize) -> Vec<Fetched> {
+        let pending = self.state().pending(Span::ALL);
+        let mut due: Vec<_> =
+            pending.filter(|(_, held)| idle(held, self.now) >= min_idle).collect();
+        due.sort_by_key(|(_, held)| held.at_millis);
+        let present = due.into_iter().filter_map(|(id, held)| {
+            let (entry, idle) = (self.entry(id)?, idle(held, self.now));
+            Some(Fetched { entry, idle, earlier_deliveries: held.count })
+        });
+        let claimed: Vec<_> = present.take(limit).collect();
+        for Fetched { entry, earlier_deliveries, .. } in &claimed {
+            self.hand_over(entry.id, self.now, earlier_deliveries.saturating_add(1));
+        }
+        claimed
+    }
+
+    pub(super) fn redeliver(
+        &mut self,
+        after: StreamId,
+        limit: usize,
+    ) -> Vec<(StreamId, Option<StreamEntry>)> {
+        let group = self.state();
+        let own =
+            group.consumer(self.consumer).map(|own| group.pending_for(own, Span::after(after)));
+        let own: Vec<_> =
+            own.into_iter().flatten().take(limit).map(|(id, held)| (id, held.count)).collect();
+        let again = own.into_iter().map(|(id, count)| {
+            let entry = self.entry(id);
+            if entry.is_some() {
+                self.assign(id, self.now, count.saturating_add(1));
+            }
+            (id, entry)
+        });
+        again.collect()
+    }
+
+    pub(super) fn claim(
+        &mut self,
+        min_idle: Duration,
+        ids: &[StreamId],
+        options: ClaimOptions,
+    ) -> Vec<StreamEntry> {
+        let cursor = self.state().cursor();
+        if options.last_delivered > cursor.last_delivered {
+            self.log.set_cursor(
+                self.group,
+                Cursor { last_delivered: options.last_delivered, ..cursor },
+            );
+        }
+        ids.iter().filter_map(|&id| self.claim_one(id, min_idle, options)).collect()
+    }
+
+    /// Looks at no more than `attempts` pending entries.
+    pub(super) fn claim_idle(
+        &mut self,
+        min_idle: Duration,
+        (limit, attempts): (usize, usize),
+        options: ClaimIdleOptions,
+    ) -> Claimed {
+        let mut step = Claimed::default();
+        let mut pending = self.state().pending(Span::new(options.start..));
+        let due = pending
+            .by_ref()
+            .take(attempts)
+            .filter(|(id, held)| idle(held, self.now) >= min_idle || self.log.get(*id).is_none());
+        let due: Vec<_> = due.take(limit).map(|(id, _)| id).collect();
+        step.next = pending.next().map(|(id, _)| id);
+        drop(pending);
+        for id in due {
+            match self.claim_one(id, min_idle, ClaimOptions::new().deliveries(options.deliveries)) {
+                Some(entry) => step.entries.push(entry),
+                None => step.missing.push(id),
+            }
+        }
+        step
+    }
+
+    /// An id that the stream no longer has stops being pending.
+    fn claim_one(
+        &mut self,
+        id: StreamId,
+        min_idle: Duration,
+        options: ClaimOptions,
+    ) -> Option<StreamEntry> {
+        let Some(fields) = self.log.get(id) else {
+            self.log.set_pending(self.group, id, None);
+            return None;
+        };
+        let earlier = match self.state().delivery(id) {
+            Some(held) if idle(held, self.now) >= min_idle => held.count,
+            None if options.forced => 1,
+            _ => return None,
+        };
+        let count = match options.deliveries {
+            Deliveries::Increment => earlier.saturating_add(1),
+            Deliveries::Keep => earlier,
+            Deliveries::Set(count) => count,
+        };
+        let entry = StreamEntry::copied((id, fields));
+        self.hand_over(id, options.delivery_time(self.now), count);
+        Some(entry)
+    }
+
+    /// Like `assign`, and it counts as activity.
+    fn hand_over(&mut self, id: StreamId, at: Timestamp, count: u64) {
+        self.assign(id, at, count);
+        let now = Some(self.now.as_unix_millis());
+        if self.activity.active_millis != now {
+            self.activity.active_millis = now;
+            self.log.set_consumer(self.group, self.consumer, Some(self.activity));
+        }
+    }
+
+    fn assign(&mut self, id: StreamId, at: Timestamp, count: u64) {
+        let delivery =
+            Delivery { consumer: self.consumer.clone(), at_millis: at.as_unix_millis(), count };
+        self.log.set_pending(self.group, id, Some(delivery));
+    }
+
+    fn entry(&self, id: StreamId) -> Option<StreamEntry> {
+        Some(StreamEntry::copied((id, self.log.get(id)?)))
+    }
+
+    fn state(&self) -> &Group {
+        self.log.group(self.group).expect("the visit began by finding the group")
+    }
+}
