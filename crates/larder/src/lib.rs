@@ -55,7 +55,9 @@ pub use types::object::{Object, ObjectOptions};
 pub use types::counter::Counter;
 pub use types::string::Str;
 
+pub use larder_collections::deque::End;
 pub use types::hash::Hash;
+pub use types::list::{List, ListSearch, ListView};
 
 // Sorted sets and boards.
 

@@ -34,3 +34,11 @@ pub(crate) fn checked_blob(what: &str, value: impl ToBytes) -> Result<Blob> {
     });
     short.or_else(|len| check_len(what, len as u64).map(|()| value.to_blob()))
 }
+
+/// [`checked_blob`] for each of `values`.
+pub(crate) fn checked_blobs(
+    what: &str,
+    values: impl IntoIterator<Item: ToBytes>,
+) -> Result<Vec<Blob>> {
+    values.into_iter().map(|value| checked_blob(what, value)).collect()
+}

@@ -205,6 +205,7 @@ values! {
     Bitmap(Bitmap),
 
     Hash(HashValue),
+    List(larder_collections::deque::Deque),
 
     Hll(Hll),
 

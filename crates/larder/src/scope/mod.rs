@@ -173,6 +173,11 @@ scope_methods! {
         crate::Hash::new(self.key(key))
     }
 
+    /// A sequence of items.
+    fn list(&self, key: impl ToBytes) -> crate::List<'_, Self> {
+        crate::List::new(self.key(key))
+    }
+
     // Sorted sets and boards.
 
     /// An estimate of how many distinct items there are, which is a string to a reader of bytes.

@@ -19,6 +19,7 @@ mod whole;
 mod bitmap;
 
 mod hash;
+mod list;
 
 mod hll;
 

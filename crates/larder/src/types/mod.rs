@@ -14,6 +14,7 @@ pub(crate) mod counter;
 pub(crate) mod string;
 
 pub(crate) mod hash;
+pub(crate) mod list;
 
 // Sorted sets and boards.
 

@@ -7,7 +7,7 @@ mod counter;
 
 // Strings, bitmaps and Bloom filters.
 
-// Hashes, sets and lists.
+mod list;
 
 // Sorted sets and boards.
 
