@@ -56,8 +56,9 @@ pub use types::counter::Counter;
 pub use types::string::Str;
 
 pub use larder_collections::deque::End;
-pub use types::hash::Hash;
+pub use types::hash::{Hash, HashView};
 pub use types::list::{List, ListSearch, ListView};
+pub use types::set::{Set, SetView};
 
 // Sorted sets and boards.
 

@@ -114,6 +114,13 @@ impl<const N: usize> Rows<N> {
         packed.into_iter().flatten().chain(hashed.into_iter().flatten())
     }
 
+    /// What `own` makes of each row, in one allocation.
+    pub fn collect<'a, T>(&'a self, mut own: impl FnMut(Row<'a, N>) -> T) -> Vec<T> {
+        let mut items = Vec::with_capacity(self.len());
+        self.rows().for_each(|row| items.push(own(row)));
+        items
+    }
+
     /// Visits about `count` rows from `cursor` on, and returns the cursor at which to go on.
     ///
     /// A scan starts at 0 and ends with `None`. It visits each row that is there throughout,
@@ -149,7 +156,7 @@ impl<const N: usize> Rows<N> {
     pub fn sample(&self, count: usize, rng: &mut fastrand::Rng) -> Vec<Row<'_, N>> {
         // Drawing until enough are distinct is slow once a good part has been drawn.
         if count > self.len() / 8 {
-            let mut rows: Vec<_> = self.rows().collect();
+            let mut rows = self.collect(|row| row);
             rng.shuffle(&mut rows);
             rows.truncate(count);
             return rows;

@@ -1,6 +1,9 @@
 //! A set: [`Rows`] of one string, whose module lists the invariants.
 
+mod algebra;
+
 use crate::rows::{Piece, Rows};
+pub use algebra::{Operation, combine, intersection};
 
 /// A set of byte strings.
 pub type Set = Rows<1>;

@@ -7,6 +7,11 @@ pub use from::FromBytes;
 pub(crate) use from::parse_integer;
 pub use to::ToBytes;
 
+/// Converts a caller's values before a lock is taken, since that runs the caller's code.
+pub(crate) fn blobs(values: impl IntoIterator<Item: ToBytes>) -> Vec<crate::Blob> {
+    values.into_iter().map(|value| value.to_blob()).collect()
+}
+
 /// An array of keys or members of mixed types.
 ///
 /// ```

@@ -206,6 +206,7 @@ values! {
 
     Hash(HashValue),
     List(larder_collections::deque::Deque),
+    Set(crate::slot::SetValue),
 
     Hll(Hll),
 

@@ -178,6 +178,11 @@ scope_methods! {
         crate::List::new(self.key(key))
     }
 
+    /// Distinct members.
+    fn set(&self, key: impl ToBytes) -> crate::Set<'_, Self> {
+        crate::Set::new(self.key(key))
+    }
+
     // Sorted sets and boards.
 
     /// An estimate of how many distinct items there are, which is a string to a reader of bytes.

@@ -24,7 +24,7 @@ impl Keyed for Dict {
 
     #[inline]
     fn put(&mut self, field: &[u8], value: Blob) -> Option<Blob> {
-        self.insert(field, &value)
+        self.insert_piece(field, (&value).into())
     }
 
     #[inline]

@@ -20,6 +20,7 @@ mod bitmap;
 
 mod hash;
 mod list;
+mod set;
 
 mod hll;
 
@@ -32,6 +33,7 @@ pub(crate) use members::{Keyed, MemberChange, MemberDeadlines, Members};
 pub(crate) use view::View;
 
 pub(crate) use hash::HashValue;
+pub(crate) use set::SetValue;
 
 use crate::keyspace::{Entry, Footprint, Name, Stripe};
 use crate::store::Shared;

@@ -3,7 +3,7 @@
 use crate::bytes::parse_integer;
 use crate::keyspace::{Text, Value};
 use crate::slot::{Slot, View};
-use crate::{Error, ErrorKind, Expiry, Result, Scope, SetOptions};
+use crate::{Error, ErrorKind, Expiry, FromBytes, Result, Scope, SetOptions};
 
 handle! {
     /// An `i64` that starts at zero. To a reader of bytes it is a string, in decimal.
@@ -85,6 +85,18 @@ pub(super) fn checked_take(count: i64, amount: u64) -> Result<i64> {
     let left = count.checked_sub_unsigned(amount).filter(|&left| left >= 0);
     left.ok_or_else(|| {
         Error::new(ErrorKind::Insufficient, format!("{amount} cannot be taken from {count}"))
+    })
+}
+
+/// The number in `text` plus `delta`.
+pub(super) fn add_float(text: &[u8], delta: f64) -> Result<f64> {
+    let number = f64::from_bytes(text)?;
+    if number.is_nan() {
+        return Err(Error::new(ErrorKind::Parse, "NaN is not a number to add to"));
+    }
+    // Adding zero turns -0 into 0.
+    Some(number + delta + 0.0).filter(|sum| sum.is_finite()).ok_or_else(|| {
+        Error::new(ErrorKind::NotANumber, format!("{number:?} + {delta:?} is not finite"))
     })
 }
 

@@ -6,6 +6,8 @@
 mod handle;
 #[macro_use]
 mod member_expiry;
+#[macro_use]
+mod rows;
 
 pub(crate) mod key;
 pub(crate) mod object;
@@ -15,6 +17,7 @@ pub(crate) mod string;
 
 pub(crate) mod hash;
 pub(crate) mod list;
+pub(crate) mod set;
 
 // Sorted sets and boards.
 

@@ -7,7 +7,9 @@ mod counter;
 
 // Strings, bitmaps and Bloom filters.
 
+mod hash;
 mod list;
+mod set;
 
 // Sorted sets and boards.
 

@@ -1,0 +1,80 @@
+//! A hash's values as numbers.
+
+use super::Hash;
+use super::write::set;
+use crate::bytes::parse_integer;
+use crate::slot::{HashValue, Slot};
+use crate::types::counter::{add_float, checked_add, checked_take};
+use crate::{Expiry, Result, Scope, ToBytes};
+
+/// Each of these keeps the field's deadline.
+impl<S: Scope> Hash<'_, S> {
+    /// Adds `delta` to the integer in `field`, which starts at zero, and returns the sum.
+    ///
+    /// # Errors
+    /// [`ErrorKind::Parse`](crate::ErrorKind::Parse) if the value is no integer, and
+    /// [`ErrorKind::Overflow`](crate::ErrorKind::Overflow).
+    #[doc(alias = "HINCRBY")]
+    #[inline]
+    pub fn incr(&self, field: impl ToBytes, delta: i64) -> Result<i64> {
+        field.with_bytes(|field| self.key.write(|slot| incr(slot, field, delta)))
+    }
+
+    /// [`incr`](Self::incr), if `field` exists.
+    ///
+    /// # Errors
+    /// As for `incr`.
+    pub fn incr_if_present(&self, field: impl ToBytes, delta: i64) -> Result<Option<i64>> {
+        field.with_bytes(|field| {
+            self.key.write(|slot| {
+                value(slot, field)?.is_some().then(|| incr(slot, field, delta)).transpose()
+            })
+        })
+    }
+
+    /// Subtracts `amount` from the integer in `field` if that much is there, and returns the rest.
+    ///
+    /// # Errors
+    /// [`ErrorKind::Parse`](crate::ErrorKind::Parse) if the value is no integer, and
+    /// [`ErrorKind::Insufficient`](crate::ErrorKind::Insufficient).
+    pub fn take(&self, field: impl ToBytes, amount: u64) -> Result<i64> {
+        field.with_bytes(|field| {
+            self.key.write(|slot| {
+                update(slot, field, |text| checked_take(parse_integer(text)?, amount))
+            })
+        })
+    }
+
+    /// Adds `delta` to the number in `field`, which starts at zero, and returns the sum.
+    ///
+    /// # Errors
+    /// [`ErrorKind::Parse`](crate::ErrorKind::Parse) if the value is no number, and
+    /// [`ErrorKind::NotANumber`](crate::ErrorKind::NotANumber) if the sum is not finite.
+    #[doc(alias = "HINCRBYFLOAT")]
+    pub fn incr_float(&self, field: impl ToBytes, delta: f64) -> Result<f64> {
+        field.with_bytes(|field| {
+            self.key.write(|slot| update(slot, field, |text| add_float(text, delta)))
+        })
+    }
+}
+
+#[inline]
+fn value<'a>(slot: &'a Slot<'_>, field: &[u8]) -> Result<Option<&'a [u8]>> {
+    Ok(slot.view().get::<HashValue>()?.and_then(|hash| hash.get(field)))
+}
+
+#[inline]
+fn incr(slot: &mut Slot<'_>, field: &[u8], delta: i64) -> Result<i64> {
+    update(slot, field, |text| checked_add(parse_integer(text)?, delta))
+}
+
+#[inline]
+fn update<T: ToBytes>(
+    slot: &mut Slot<'_>,
+    field: &[u8],
+    change: impl FnOnce(&[u8]) -> Result<T>,
+) -> Result<T> {
+    let number = change(value(slot, field)?.unwrap_or(b"0"))?;
+    set(slot, field, &number.to_blob(), Expiry::Keep)?;
+    Ok(number)
+}

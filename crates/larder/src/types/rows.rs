@@ -1,0 +1,181 @@
+//! What hashes and sets do alike, being rows of two strings and of one.
+
+use crate::limits::check_len;
+use crate::slot::{Collection, Keyed, MemberChange, Members, Slot, View};
+use crate::{Blob, Cursor, Page, Result};
+use larder_collections::rows::{Piece, Row, Rows};
+
+/// Removes `members`, and returns how many were there.
+#[inline]
+pub(super) fn remove<K: Keyed>(slot: &mut Slot<'_>, members: &[impl AsRef<[u8]>]) -> Result<usize>
+where
+    Members<K>: Collection<Change = MemberChange<K::Item>>,
+{
+    let Some(mut present) = slot.edit::<Members<K>>()? else { return Ok(0) };
+    Ok(members.iter().filter_map(|member| present.remove(member.as_ref())).count())
+}
+
+/// What `reader` makes of the key's rows. A missing key gives the default.
+#[inline]
+pub(super) fn look<K, R: Default>(view: View<'_>, reader: impl FnOnce(&K) -> R) -> Result<R>
+where
+    Members<K>: Collection,
+{
+    Ok(view.get::<Members<K>>()?.map(|rows| reader(rows)).unwrap_or_default())
+}
+
+pub(super) fn page<const N: usize, T>(
+    rows: &Rows<N>,
+    cursor: Cursor,
+    count: usize,
+    own: fn(Row<'_, N>) -> T,
+) -> Page<T> {
+    let mut items = Vec::new();
+    let cursor = u32::try_from(u64::from(cursor)).ok();
+    let next = cursor.and_then(|cursor| rows.scan(cursor, count, |row| items.push(own(row))));
+    Page { items, next: next.map(|next| u64::from(next).into()) }
+}
+
+pub(super) fn random_with_repeats<const N: usize, T>(
+    view: View<'_>,
+    count: usize,
+    own: fn(Row<'_, N>) -> T,
+) -> Result<Vec<T>>
+where
+    Members<Rows<N>>: Collection,
+{
+    let Some(rows) = view.get::<Members<Rows<N>>>()? else { return Ok(Vec::new()) };
+    let mut bytes = (count as u64).saturating_mul(size_of::<[Blob; N]>() as u64);
+    check_len("result", bytes)?;
+    let mut rng = view.rng();
+    let picks = std::iter::from_fn(|| rows.random(&mut rng)).take(count).map(|row| {
+        bytes += row.map(|piece: Piece<'_>| piece.len() as u64).iter().sum::<u64>();
+        check_len("result", bytes).map(|()| own(row))
+    });
+    picks.collect()
+}
+
+/// Gives `$handle`, whose key holds `Members<$rows>`, the methods that hashes and sets share.
+///
+/// `$own` makes an `$item` of a row, and `$name_of` finds the field or member in that.
+macro_rules! row_methods {
+    (
+        $handle:ident, $rows:ty, $view:ident, $one:ident, $many:ident, $item:ty, $own:expr, $name_of:expr,
+        $len:literal, $contains:literal, $remove:literal, $random:literal, $scan:literal
+    ) => {
+        #[expect(clippy::missing_errors_doc, reason = "the type's docs give the common errors")]
+        impl<S: $crate::Scope> $handle<'_, S> {
+            #[doc = concat!("The number of ", stringify!($many), ".")]
+            #[doc(alias = $len)]
+            pub fn len(&self) -> $crate::Result<usize> {
+                self.look(<$rows>::len)
+            }
+
+            #[doc = concat!("Whether there are no ", stringify!($many), ", which is to say that the key is missing.")]
+            pub fn is_empty(&self) -> $crate::Result<bool> {
+                Ok(self.len()? == 0)
+            }
+
+            #[doc = concat!("Whether `", stringify!($one), "` is there.")]
+            #[doc(alias = $contains)]
+            #[inline]
+            pub fn contains(&self, $one: impl $crate::ToBytes) -> $crate::Result<bool> {
+                $one.with_bytes(|name| self.look(|rows| rows.contains(name)))
+            }
+
+            #[doc = concat!("Removes `", stringify!($one), "`, and returns whether it was there.")]
+            #[doc(alias = $remove)]
+            #[inline]
+            pub fn remove(&self, $one: impl $crate::ToBytes) -> $crate::Result<bool> {
+                $one.with_bytes(|name| Ok(self.key.write(|slot| $crate::types::rows::remove::<$rows>(slot, &[name]))? == 1))
+            }
+
+            #[doc = concat!("Removes `", stringify!($many), "`, and returns how many were there.")]
+            pub fn remove_many(&self, $many: impl IntoIterator<Item: $crate::ToBytes>) -> $crate::Result<usize> {
+                let names = $crate::bytes::blobs($many);
+                self.key.write(|slot| $crate::types::rows::remove::<$rows>(slot, &names))
+            }
+
+            #[doc = concat!("A ", stringify!($one), ", each as likely as any other.")]
+            #[doc(alias = $random)]
+            pub fn random(&self) -> $crate::Result<Option<$item>> {
+                self.key.read(|view| $crate::types::rows::look(view, |rows: &$rows| rows.random(&mut view.rng()).map($own)))
+            }
+
+            #[doc = concat!("`count` different ", stringify!($many), " at random, or all if there are fewer.")]
+            pub fn random_many(&self, count: usize) -> $crate::Result<Vec<$item>> {
+                self.key.read(|view| {
+                    $crate::types::rows::look(view, |rows: &$rows| rows.sample(count, &mut view.rng()).into_iter().map($own).collect())
+                })
+            }
+
+            /// `count` independent picks, or none from a missing key.
+            ///
+            /// # Errors
+            /// [`ErrorKind::TooLarge`](crate::ErrorKind::TooLarge) if the picks would take more
+            /// memory than the largest value may.
+            pub fn random_with_repeats(&self, count: usize) -> $crate::Result<Vec<$item>> {
+                self.key.read(|view| $crate::types::rows::random_with_repeats(view, count, $own))
+            }
+
+            #[doc = concat!("Every ", stringify!($one), " that is there throughout, read a page at a time.")]
+            ///
+            /// It holds no lock between pages, and ends after an error.
+            pub fn iter(&self) -> impl Iterator<Item = $crate::Result<$item>> {
+                $crate::page::Pages::new(|cursor, count| self.scan_page(cursor, count))
+            }
+
+            #[doc = concat!("About `count` ", stringify!($many), " from `cursor` on, as for [`iter`](Self::iter).")]
+            ///
+            /// Up to 128 short ones may come in a single page, whatever `count` is.
+            #[doc(alias = $scan)]
+            pub fn scan_page(&self, cursor: $crate::Cursor, count: usize) -> $crate::Result<$crate::Page<$item>> {
+                self.look(|rows| $crate::types::rows::page(rows, cursor, count, $own))
+            }
+
+            #[doc = concat!("[`scan_page`](Self::scan_page), keeping only ", stringify!($many), " that match the glob `pattern`.")]
+            pub fn scan_page_with(
+                &self,
+                cursor: $crate::Cursor,
+                count: usize,
+                pattern: impl $crate::ToBytes,
+            ) -> $crate::Result<$crate::Page<$item>> {
+                let glob = pattern.with_bytes(larder_collections::glob::Glob::new);
+                let name_of: fn(&$item) -> &$crate::Blob = $name_of;
+                let mut page = self.scan_page(cursor, count)?;
+                page.items.retain(|item| glob.matches(name_of(item)));
+                Ok(page)
+            }
+
+            #[doc = concat!("Lends the ", stringify!($many), " to `reader`, if the key exists. Its writers wait meanwhile.")]
+            ///
+            /// # Panics
+            /// If `reader` uses the store.
+            pub fn read<R>(&self, reader: impl FnOnce($view<'_>) -> R) -> $crate::Result<Option<R>> {
+                self.key.lend(|view| $crate::types::rows::look(view, |rows| Some(reader($view(rows)))))
+            }
+
+            #[inline]
+            fn look<R: Default>(&self, reader: impl FnOnce(&$rows) -> R) -> $crate::Result<R> {
+                self.key.read(|view| $crate::types::rows::look(view, reader))
+            }
+        }
+
+        #[doc = concat!("What [`", stringify!($handle), "::read`] lends. It is never empty.")]
+        #[derive(Clone, Copy, Debug)]
+        pub struct $view<'a>(&'a $rows);
+
+        #[expect(clippy::len_without_is_empty, reason = "it is never empty")]
+        impl $view<'_> {
+            #[doc = concat!("The number of ", stringify!($many), ".")]
+            pub fn len(&self) -> usize {
+                self.0.len()
+            }
+
+            #[doc = concat!("Whether `", stringify!($one), "` is there.")]
+            pub fn contains(&self, $one: impl $crate::ToBytes) -> bool {
+                $one.with_bytes(|name| self.0.contains(name))
+            }
+        }
+    };
+}
