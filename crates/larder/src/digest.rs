@@ -113,7 +113,7 @@ impl Digester {
         match (entry.text(), entry.value()) {
             (Ok(Text::Plain(bytes)), _) => self.string(bytes),
             (Ok(Text::Integer(number)), _) => {
-                self.string(itoa::Buffer::new().format(number).as_bytes())
+                self.string(itoa::Buffer::new().format(number).as_bytes());
             }
             (_, value) => value.into_iter().for_each(|value| value.digest_collection(self)),
         }

@@ -50,6 +50,8 @@ pub enum ErrorKind {
     UndeclaredKey,
     /// The transaction must run again. Pass it on with `?`: `transact` handles it.
     Conflict,
+    /// The store has been dropped or closed.
+    Closed,
 }
 
 impl Error {

@@ -46,8 +46,8 @@ pub use pattern::escape_pattern;
 pub use scope::{AllKeys, KeySet, Scope, Txn};
 pub use store::{KeyFilter, Scan, Store, StoreBuilder, WeakStore};
 pub use time::{Clock, Expiry, ManualClock, Timestamp, Ttl};
-pub use upkeep::{Maintenance, Tick};
-pub use wait::Watch;
+pub use upkeep::{Maintenance, Tick, Timer};
+pub use wait::{Timeout, Wait, Watch};
 
 pub use types::key::Key;
 pub use types::object::{Object, ObjectOptions};

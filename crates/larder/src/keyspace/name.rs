@@ -85,6 +85,11 @@ impl KeyName {
         self.short.get(..self.len).or(self.long.as_deref()).unwrap_or_default()
     }
 
+    #[inline]
+    pub(crate) fn hash(&self) -> KeyHash {
+        self.hash
+    }
+
     pub(crate) fn to_blob(&self) -> Blob {
         self.bytes().into()
     }

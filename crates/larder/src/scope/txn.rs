@@ -2,9 +2,10 @@
 
 use super::transact::{StripeList, ascending_stripes};
 use super::{Access, Entered, check_all, warm};
-use crate::keyspace::{Held, KeyName, Life, Name};
-use crate::slot::{Ledger, Savepoint, Slot, View};
+use crate::keyspace::{Entry, Held, KeyName, Life, Name};
+use crate::slot::{Ledger, Savepoint, Slot, View, reclaim};
 use crate::store::Shared;
+use crate::wait::Reads;
 use crate::{Error, ErrorKind, Result, Timestamp};
 use smallvec::SmallVec;
 use std::cell::{RefCell, RefMut};
@@ -33,6 +34,8 @@ pub(crate) struct State<'s> {
     pub(crate) ledger: Ledger,
     /// Set once the transaction can only run again.
     conflict: Option<Conflict>,
+    /// What it has used, if it is to run again when that changes.
+    reads: Option<Box<Reads>>,
     committed: bool,
     entered: Option<Entered>,
 }
@@ -58,8 +61,14 @@ impl<'s> Txn<'s> {
             .map(|index| Held { index, stripe: shared.shards[index].write() })
             .collect();
         let entered = Some(Entered::new(shared));
-        let state =
-            State { held, ledger: Ledger::with_undo(), conflict: None, committed: false, entered };
+        let state = State {
+            held,
+            ledger: Ledger::with_undo(),
+            conflict: None,
+            reads: None,
+            committed: false,
+            entered,
+        };
         Self { shared, reach: Reach::Any, state: RefCell::new(state) }
     }
 
@@ -114,6 +123,9 @@ impl<'s> Txn<'s> {
                 return Err(Error::new(ErrorKind::UndeclaredKey, cause).on_key(name.bytes));
             }
         }
+        if state.reads.is_some() {
+            state.note_read(self.shared, name)?;
+        }
         Ok(state)
     }
 
@@ -129,7 +141,27 @@ impl<'s> Txn<'s> {
                 .try_for_each(|index| state.acquire(self.shared, index));
             all.inspect_err(|_| state.conflict = Some(Conflict::EveryStripe))?;
         }
+        let State { held, ledger, reads, .. } = &mut *state;
+        if let Some(reads) = reads
+            && reads.add_every_key()
+        {
+            for (held, shard) in held.iter_mut().zip(&self.shared.shards) {
+                reclaim(self.shared, shard, &mut held.stripe, ledger, usize::MAX);
+                reads.add_deadline(held.stripe.next_due());
+            }
+        }
         Ok(state)
+    }
+
+    /// Inside [`Store::wait_for`](crate::Store::wait_for), asks for another run at `time` even if
+    /// no key changes. The earliest such time counts. Elsewhere there is no next run to ask for.
+    pub fn retry_at(&self, time: Timestamp) {
+        self.state().reads.iter_mut().for_each(|reads| reads.add_deadline(time));
+    }
+
+    /// Starts or stops noting what is used, and returns what had been noted.
+    pub(crate) fn track_reads(&self, reads: Option<Box<Reads>>) -> Option<Box<Reads>> {
+        std::mem::replace(&mut self.state().reads, reads)
     }
 
     /// If the transaction has met a conflict, the stripes that its next run should start with.
@@ -175,6 +207,18 @@ impl<'s> State<'s> {
             return Err(conflict_error());
         };
         self.held.insert(at, Held { index, stripe });
+        Ok(())
+    }
+
+    /// Notes a key at its first use, when its deadline is still not the transaction's own.
+    #[cold]
+    fn note_read(&mut self, shared: &Shared, name: Name<'_>) -> Result<()> {
+        if self.reads.as_mut().is_some_and(|reads| reads.add(name)) {
+            self.purge(shared, name)?;
+            let due =
+                Held::find(&self.held, shared.stripe_of(name.hash)).find(name).map(Entry::due);
+            self.reads.iter_mut().zip(due).for_each(|(reads, due)| reads.add_deadline(due));
+        }
         Ok(())
     }
 

@@ -93,6 +93,10 @@ impl WeakStore {
         self.0.upgrade().map(Store)
     }
 
+    pub(crate) fn is_open(&self) -> bool {
+        self.0.strong_count() > 0
+    }
+
     pub(crate) fn is(&self, shared: &Shared) -> bool {
         std::ptr::eq(self.0.as_ptr(), shared)
     }

@@ -34,14 +34,16 @@ impl Shared {
     pub(super) fn open(settings: Settings, stripes: impl Iterator<Item = Stripe>) -> Store {
         let Settings { seed, draws, clock, maintenance } = settings;
         let maintenance = if clock.manual().is_some() { Maintenance::Manual } else { maintenance };
-        Store(Arc::new_cyclic(|this| Self {
+        let store = Store(Arc::new_cyclic(|this| Self {
             shards: stripes.map(Shard::new).collect(),
             seed,
             clock,
             upkeep: Upkeep::new(maintenance),
             this: WeakStore(this.clone()),
             draws: draws.map(|draws| Box::new(AtomicU64::new(draws))),
-        }))
+        }));
+        store.clock().manual().inspect(|clock| clock.attach(store.downgrade()));
+        store
     }
 
     pub(super) fn settings(&self) -> Settings {
@@ -74,5 +76,15 @@ impl Shared {
             let draw = draws.fetch_add(1, Ordering::Relaxed);
             fastrand::Rng::with_seed(self.seed.hash(&draw.to_le_bytes()))
         })
+    }
+}
+
+impl Drop for Shared {
+    fn drop(&mut self) {
+        let mut waiting = Vec::new();
+        for shard in self.shards.iter().filter(|shard| !shard.observers.is_empty()) {
+            shard.observers.collect_all(|_| true, &mut waiting);
+        }
+        waiting.iter().for_each(|signal| signal.raise_and_wake());
     }
 }

@@ -1,6 +1,7 @@
 //! A clock that moves only when it is told to.
 
 use super::Timestamp;
+use crate::{Store, WeakStore};
 use parking_lot::Mutex;
 use std::fmt;
 use std::sync::Arc;
@@ -30,6 +31,7 @@ struct Shared {
     unix_millis: AtomicU64,
     /// The exact time, so that steps shorter than a millisecond add up.
     since_epoch: Mutex<Duration>,
+    stores: Mutex<Vec<WeakStore>>,
 }
 
 impl ManualClock {
@@ -44,6 +46,7 @@ impl ManualClock {
         Self(Arc::new(Shared {
             unix_millis: AtomicU64::new(time.as_unix_millis()),
             since_epoch: Mutex::new(time.duration_since(Timestamp::EPOCH)),
+            stores: Mutex::default(),
         }))
     }
 
@@ -53,13 +56,45 @@ impl ManualClock {
         Timestamp::from_stored(self.0.unix_millis.load(Ordering::SeqCst))
     }
 
-    /// Moves the clock on. What expires is gone at once, but is not reclaimed.
+    /// Moves the clock on, stopping at each timer on the way to run it and to wake waits.
+    ///
+    /// What expires is gone at once, but is not reclaimed. After a million stops the clock jumps
+    /// the rest of the way, so that a repeating timer cannot hold it forever.
     pub fn advance(&self, step: Duration) {
-        let mut since_epoch = self.0.since_epoch.lock();
-        *since_epoch = since_epoch.saturating_add(step);
-        let now =
-            Timestamp::from_unix_millis(since_epoch.as_millis().try_into().unwrap_or(u64::MAX));
-        self.0.unix_millis.store(now.as_unix_millis(), Ordering::SeqCst);
+        const MOST_STOPS: usize = 1_000_000;
+        let end = {
+            let mut since_epoch = self.0.since_epoch.lock();
+            *since_epoch = since_epoch.saturating_add(step);
+            Timestamp::from_unix_millis(since_epoch.as_millis().try_into().unwrap_or(u64::MAX))
+        };
+        let stores: Vec<Store> =
+            self.0.stores.lock().iter().filter_map(WeakStore::upgrade).collect();
+        let mut stop = Timestamp::EPOCH;
+        for _ in 0..MOST_STOPS {
+            let next = stores.iter().map(|store| store.0.upkeep.timers().next_due()).min();
+            stop = next.unwrap_or(end).max(stop + Duration::from_millis(1)).max(self.now());
+            if stop >= end {
+                break;
+            }
+            self.stop_at(stop, &stores);
+        }
+        self.stop_at(end, &stores);
+    }
+
+    fn stop_at(&self, time: Timestamp, stores: &[Store]) {
+        self.0.unix_millis.fetch_max(time.as_unix_millis(), Ordering::SeqCst);
+        for store in stores {
+            let timers = store.0.upkeep.timers();
+            let mark = timers.mark();
+            while timers.run_one(store, mark) {}
+        }
+    }
+
+    /// Has `advance` run the timers of `store`.
+    pub(crate) fn attach(&self, store: WeakStore) {
+        let mut stores = self.0.stores.lock();
+        stores.retain(WeakStore::is_open);
+        stores.push(store);
     }
 }
 

@@ -1,18 +1,22 @@
-//! Work that no call waits for: reclaiming expired keys and freeing big values.
+//! Work that no call waits for: reclaiming expired keys, freeing big values, and timers.
 
 mod junk;
 mod thread;
 mod tick;
+mod timers;
 
 pub(crate) use junk::Junk;
 pub use tick::Tick;
+pub use timers::Timer;
+pub(crate) use timers::{Task, TimerId};
 
 use crate::Timestamp;
 use crate::store::Shared;
 use parking_lot::Mutex;
 use std::sync::Arc;
-use std::sync::atomic::AtomicUsize;
+use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use thread::Alarm;
+use timers::Timers;
 
 /// Who calls [`Store::tick`](crate::Store::tick).
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -37,6 +41,8 @@ pub(crate) struct Upkeep {
 #[derive(Default)]
 struct Work {
     junk: Mutex<Vec<Junk>>,
+    timers: Timers,
+    has_ticked: AtomicBool,
     /// Where the next tick starts to look, so that short ticks reach every stripe.
     next_stripe: AtomicUsize,
 }
@@ -70,9 +76,37 @@ impl Upkeep {
     #[inline]
     pub(crate) fn dispose(&self, shared: &Shared, junk: Junk) {
         if junk.is_big() {
-            self.work.junk.lock().push(junk);
+            self.put_aside(shared, junk);
+        }
+    }
+
+    fn put_aside(&self, shared: &Shared, junk: Junk) {
+        /// How many big values, beyond one `clear`, wait for a first tick that may never come.
+        const UNATTENDED: usize = 64;
+        let is_attended = self.alarm.is_some() || self.work.has_ticked.load(Ordering::Relaxed);
+        let mut pile = self.work.junk.lock();
+        if is_attended || pile.len() < shared.shards.len() + UNATTENDED {
+            pile.push(junk);
+        }
+        drop(pile);
+        self.ring(shared);
+    }
+
+    pub(crate) fn timers(&self) -> &Timers {
+        &self.work.timers
+    }
+
+    pub(crate) fn set_timer(&self, shared: &Shared, at: Timestamp, task: Task) -> TimerId {
+        let wakes = if let Task::Wake(signal) = &task { Some(signal.clone()) } else { None };
+        let id = self.timers().add(at, task);
+        // A manual clock may have been moved past it already, and may never move again.
+        if let Some(signal) = wakes.filter(|_| at <= shared.clock.now()) {
+            signal.raise();
+        }
+        if self.alarm.as_ref().is_some_and(|alarm| alarm.is_set_after(at)) {
             self.ring(shared);
         }
+        id
     }
 }
 

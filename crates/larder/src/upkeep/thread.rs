@@ -10,7 +10,7 @@ use std::time::Duration;
 /// The thread lets go of the store this often, so that the store can close.
 const SLICE: Duration = Duration::from_millis(1);
 /// Deadlines this close together are reclaimed in one go.
-const BATCH_MILLIS: u64 = 10;
+const BATCH: Duration = Duration::from_millis(10);
 /// The clock can jump while the thread sleeps.
 const LONGEST_SLEEP: Duration = Duration::from_secs(1);
 
@@ -41,8 +41,12 @@ impl Default for Alarm {
 impl Alarm {
     #[inline]
     pub(super) fn would_miss(&self, due: Timestamp) -> bool {
-        due != Timestamp::NEVER
-            && due.as_unix_millis() + BATCH_MILLIS < self.set_for_millis.load(Ordering::SeqCst)
+        due != Timestamp::NEVER && self.is_set_after(due + BATCH)
+    }
+
+    #[inline]
+    pub(super) fn is_set_after(&self, time: Timestamp) -> bool {
+        time.as_unix_millis() < self.set_for_millis.load(Ordering::SeqCst)
     }
 
     pub(super) fn ring(self: &Arc<Self>, store: &WeakStore) {
@@ -81,7 +85,7 @@ impl Alarm {
     fn work(&self, store: &Store) -> Option<Duration> {
         self.set_for_millis.store(0, Ordering::SeqCst);
         let start = std::time::Instant::now();
-        // A user's `Drop` may panic, and upkeep must go on.
+        // A user's callback or `Drop` may panic, and upkeep must go on.
         if catch_unwind(AssertUnwindSafe(|| store.tick(SLICE).has_more())).unwrap_or(true) {
             // A tick that ends early has met a lock, which needs time to be released.
             return Some(SLICE.saturating_sub(start.elapsed()));
@@ -89,9 +93,9 @@ impl Alarm {
         // From here on a writer either is seen below, or sees this and rings.
         self.set_for_millis.store(u64::MAX, Ordering::SeqCst);
         let now = store.now();
-        let due = store.0.shards.iter().map(|shard| shard.next_due()).min()?.unless_never()?;
-        let sleep =
-            due.duration_since(now).clamp(Duration::from_millis(BATCH_MILLIS), LONGEST_SLEEP);
+        let expiry = store.0.shards.iter().map(|shard| shard.next_due()).min()?.max(now + BATCH);
+        let due = expiry.min(store.0.upkeep.timers().next_due()).unless_never()?;
+        let sleep = due.duration_since(now).min(LONGEST_SLEEP);
         self.set_for_millis.store((now + sleep).as_unix_millis(), Ordering::SeqCst);
         Some(sleep)
     }

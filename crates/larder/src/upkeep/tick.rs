@@ -20,6 +20,8 @@ pub struct Tick {
     pub expired_members: u64,
     /// How many slices of deleted values it freed.
     pub freed_slices: u64,
+    /// How many timers it ran, with those that wake waiting tasks.
+    pub timers: u64,
     more: bool,
 }
 
@@ -30,17 +32,8 @@ impl Tick {
     }
 }
 
-/// What one step found.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-enum Step {
-    Nothing,
-    /// Work on a stripe that someone else holds.
-    Blocked,
-    Worked,
-}
-
 impl Store {
-    /// Reclaims what has expired and frees big deleted values, for about `budget` of real time.
+    /// Runs timers, reclaims what has expired and frees big values, for about `budget` of real time.
     ///
     /// It works in steps of some microseconds, makes at least one, and never waits for a lock.
     /// Under [`Maintenance::Manual`](crate::Maintenance::Manual), call it regularly.
@@ -61,10 +54,14 @@ impl Store {
         let shared = &*self.0;
         Entered::refuse(shared);
         let (start, mut tick) = (Instant::now(), Tick::default());
+        shared.upkeep.work.has_ticked.store(true, Ordering::Relaxed);
+        let (timers, mark) = (shared.upkeep.timers(), shared.upkeep.timers().mark());
         loop {
-            let step = reclaim_step(shared, &mut tick).max(free_step(shared, &mut tick));
-            if step != Step::Worked || start.elapsed() >= budget {
-                tick.more = step != Step::Nothing && is_work_due(shared);
+            let ran = timers.run_one(self, mark);
+            tick.timers += u64::from(ran);
+            let worked = ran | reclaim_step(shared, &mut tick) | free_step(shared, &mut tick);
+            if !worked || start.elapsed() >= budget {
+                tick.more = is_work_due(shared);
                 return tick;
             }
         }
@@ -72,22 +69,22 @@ impl Store {
 }
 
 fn is_work_due(shared: &Shared) -> bool {
-    let now = shared.clock.now();
+    let (now, work) = (shared.clock.now(), &shared.upkeep.work);
     shared.shards.iter().any(|shard| shard.next_due() <= now)
-        || !shared.upkeep.work.junk.lock().is_empty()
+        || work.timers.next_due() <= now
+        || !work.junk.lock().is_empty()
 }
 
-fn reclaim_step(shared: &Shared, tick: &mut Tick) -> Step {
+/// Reclaims a little from the next stripe that has work and is free, and says if there was one.
+pub(crate) fn reclaim_step(shared: &Shared, tick: &mut Tick) -> bool {
     let (now, cursor) = (shared.clock.now(), &shared.upkeep.work.next_stripe);
     let first = cursor.load(Ordering::Relaxed);
-    let mut step = Step::Nothing;
     for index in (first..shared.shards.len()).chain(0..first) {
         let shard = &shared.shards[index];
         if shard.next_due() > now {
             continue;
         }
         let Some(mut stripe) = shard.write_or_give_up() else {
-            step = Step::Blocked;
             continue;
         };
         cursor.store(index + 1, Ordering::Relaxed);
@@ -98,16 +95,16 @@ fn reclaim_step(shared: &Shared, tick: &mut Tick) -> Step {
         ledger.commit();
         drop(stripe);
         ledger.finish(shared);
-        return Step::Worked;
+        return true;
     }
-    step
+    false
 }
 
-fn free_step(shared: &Shared, tick: &mut Tick) -> Step {
+fn free_step(shared: &Shared, tick: &mut Tick) -> bool {
     let pile = &shared.upkeep.work.junk;
-    let Some(junk) = pile.lock().pop() else { return Step::Nothing };
+    let Some(junk) = pile.lock().pop() else { return false };
     let left = junk.shed();
     pile.lock().extend(left.into_iter().flatten());
     tick.freed_slices += 1;
-    Step::Worked
+    true
 }

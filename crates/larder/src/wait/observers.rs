@@ -1,7 +1,6 @@
 //! Who is watching or waiting on a stripe's keys.
 //!
-//! One joins with the stripe locked, so no change falls between looking and joining. One leaves
-//! without it, so a watch or a wait can be dropped anywhere.
+//! The list has a lock of its own, taken last, so a watch or a wait can be dropped anywhere.
 
 use super::Signal;
 use crate::keyspace::{KeyHash, Name};
@@ -15,22 +14,29 @@ use std::sync::atomic::{AtomicBool, Ordering};
 /// Which changes an observer hears of.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Interest {
-    /// Every one.
+    /// Every one to the key.
     Any,
     /// Those that leave a value of this kind, while no one with the same interest is ahead.
     Turn(Kind),
+    /// Every one in the stripe. These are filed under `EVERY_KEY`.
+    Stripe,
+}
+
+impl Interest {
+    pub(super) const EVERY_KEY: Name<'static> = Name { hash: KeyHash(0), bytes: b"*" };
 }
 
 /// An observer's place on one key.
 #[derive(Debug)]
 pub(crate) struct Ticket {
-    pub(crate) hash: KeyHash,
+    pub(super) stripe: usize,
+    hash: KeyHash,
     key: Blob,
     place: (Interest, u64),
 }
 
 impl Ticket {
-    pub(crate) fn name(&self) -> Name<'_> {
+    pub(super) fn name(&self) -> Name<'_> {
         Name { hash: self.hash, bytes: &self.key }
     }
 }
@@ -43,13 +49,22 @@ struct Observed {
 }
 
 impl Observed {
+    fn name(&self) -> Name<'_> {
+        Name { hash: self.hash, bytes: &self.key }
+    }
+
     fn with(&self, interest: Interest) -> impl Iterator<Item = &Arc<Signal>> {
         self.signals.range((interest, 0)..=(interest, u64::MAX)).map(|(_, signal)| signal)
+    }
+
+    fn is_first(&self, ticket: &Ticket) -> bool {
+        self.signals.range((ticket.place.0, 0)..ticket.place).next().is_none()
     }
 }
 
 #[derive(Default)]
 pub(crate) struct Observers {
+    /// Relaxed is enough: the stripe's lock orders a join before the writes that it must hear of.
     any: AtomicBool,
     inner: Mutex<Inner>,
 }
@@ -60,8 +75,14 @@ struct Inner {
     arrivals: u64,
 }
 
-fn table_hash(hash: KeyHash) -> u64 {
-    hash.tag().table_hash()
+impl Inner {
+    fn find(&self, name: Name<'_>) -> Option<&Observed> {
+        self.keys.find(table_hash(name), |observed| observed.name() == name)
+    }
+}
+
+fn table_hash(name: Name<'_>) -> u64 {
+    name.hash.tag().table_hash()
 }
 
 impl Observers {
@@ -70,41 +91,46 @@ impl Observers {
         !self.any.load(Ordering::Relaxed)
     }
 
-    pub(crate) fn join(&self, name: Name<'_>, interest: Interest, signal: &Arc<Signal>) -> Ticket {
+    pub(super) fn join(
+        &self,
+        stripe: usize,
+        name: Name<'_>,
+        interest: Interest,
+        signal: &Arc<Signal>,
+    ) -> Ticket {
+        let (hash, key) = (name.hash, Blob::from(name.bytes));
         let mut inner = self.inner.lock();
         self.any.store(true, Ordering::Relaxed);
         inner.arrivals += 1;
-        let ticket =
-            Ticket { hash: name.hash, key: name.bytes.into(), place: (interest, inner.arrivals) };
+        let place = (interest, inner.arrivals);
         let entry = inner.keys.entry(
-            table_hash(name.hash),
-            |o| o.key == ticket.key,
-            |o| table_hash(o.hash),
+            table_hash(name),
+            |other| other.name() == name,
+            |other| table_hash(other.name()),
         );
-        let fresh =
-            || Observed { hash: name.hash, key: ticket.key.clone(), signals: BTreeMap::new() };
-        entry.or_insert_with(fresh).get_mut().signals.insert(ticket.place, signal.clone());
-        ticket
+        let fresh = || Observed { hash, key: key.clone(), signals: BTreeMap::new() };
+        entry.or_insert_with(fresh).get_mut().signals.insert(place, signal.clone());
+        Ticket { stripe, hash, key, place }
+    }
+
+    pub(super) fn is_first(&self, ticket: &Ticket) -> bool {
+        self.inner.lock().find(ticket.name()).is_some_and(|observed| observed.is_first(ticket))
     }
 
     /// Returns the observer whose turn it has become.
-    pub(crate) fn leave(&self, ticket: &Ticket) -> Option<Arc<Signal>> {
+    pub(super) fn leave(&self, ticket: &Ticket) -> Option<Arc<Signal>> {
+        let (name, (interest, _)) = (ticket.name(), ticket.place);
         let mut inner = self.inner.lock();
         let mut entry =
-            inner.keys.find_entry(table_hash(ticket.hash), |o| o.key == ticket.key).ok()?;
+            inner.keys.find_entry(table_hash(name), |other| other.name() == name).ok()?;
         let observed = entry.get_mut();
-        let (interest, _) = ticket.place;
-        let was_first = observed.signals.range((interest, 0)..ticket.place).next().is_none();
+        let passes_on = matches!(interest, Interest::Turn(_)) && observed.is_first(ticket);
         observed.signals.remove(&ticket.place);
-        let next = observed
-            .with(interest)
-            .next()
-            .filter(|_| was_first && interest != Interest::Any)
-            .cloned();
+        let next = observed.with(interest).next().filter(|_| passes_on).cloned();
         if observed.signals.is_empty() {
             entry.remove();
             if inner.keys.is_empty() {
-                inner.keys = HashTable::new();
+                inner.keys.shrink_to(1, |other| table_hash(other.name()));
                 self.any.store(false, Ordering::Relaxed);
             }
         }
@@ -112,6 +138,8 @@ impl Observers {
     }
 
     /// Adds to `signals` those who must hear that `name` has changed and now holds `kind`.
+    ///
+    /// One that is raised already is left out: it has yet to look, and needs this stripe to do so.
     #[cold]
     pub(crate) fn collect(
         &self,
@@ -120,22 +148,26 @@ impl Observers {
         signals: &mut Vec<Arc<Signal>>,
     ) {
         let inner = self.inner.lock();
-        if let Some(observed) = inner.keys.find(table_hash(name.hash), |o| o.key == name.bytes) {
+        let on_key = inner.find(name).into_iter().flat_map(|observed| {
             let first = kind.and_then(|kind| observed.with(Interest::Turn(kind)).next());
-            signals.extend(
-                observed.with(Interest::Any).chain(first).filter(|s| !s.is_raised()).cloned(),
-            );
-        }
+            observed.with(Interest::Any).chain(first)
+        });
+        let on_stripe =
+            inner.find(Interest::EVERY_KEY).into_iter().flat_map(|all| all.with(Interest::Stripe));
+        signals.extend(on_key.chain(on_stripe).filter(|signal| !signal.is_raised()).cloned());
     }
 
-    /// Adds to `signals` everyone on a key that `changed` accepts.
+    /// Adds to `signals` everyone on the whole stripe, or on a key that `changed` accepts.
     pub(crate) fn collect_all(
         &self,
         changed: impl Fn(Name<'_>) -> bool,
         signals: &mut Vec<Arc<Signal>>,
     ) {
         let inner = self.inner.lock();
-        let keys = inner.keys.iter().filter(|o| changed(Name { hash: o.hash, bytes: &o.key }));
+        let keys = inner
+            .keys
+            .iter()
+            .filter(|observed| observed.name() == Interest::EVERY_KEY || changed(observed.name()));
         signals.extend(keys.flat_map(|observed| observed.signals.values()).cloned());
     }
 }

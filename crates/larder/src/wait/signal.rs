@@ -22,7 +22,24 @@ impl Signal {
         waker.into_iter().for_each(Waker::wake);
     }
 
+    pub(crate) fn raise_and_wake(&self) {
+        self.raise();
+        self.wake();
+    }
+
     pub(crate) fn is_raised(&self) -> bool {
         self.raised.load(Ordering::SeqCst)
+    }
+
+    /// Returns whether it was raised. The waiter looks afterwards, so it misses no change.
+    pub(super) fn lower(&self) -> bool {
+        self.raised.swap(false, Ordering::SeqCst)
+    }
+
+    pub(super) fn wake_when_raised(&self, waker: &Waker) {
+        let _replaced = self.waker.lock().replace(waker.clone());
+        if self.is_raised() {
+            self.wake();
+        }
     }
 }

@@ -48,8 +48,9 @@ impl Store {
             self.read(&key, |view| {
                 watch.due =
                     watch.due.min(view.entry().map_or(Timestamp::NEVER, |entry| entry.due()));
-                let observers = &self.shared().shard(name.hash).observers;
-                watch.tickets.push(observers.join(name, Interest::Any, &watch.signal));
+                let stripe = self.0.stripe_of(name.hash);
+                let observers = &self.0.shards[stripe].observers;
+                watch.tickets.push(observers.join(stripe, name, Interest::Any, &watch.signal));
                 Ok(())
             })?;
         }
@@ -82,7 +83,7 @@ impl Drop for Watch {
     fn drop(&mut self) {
         if let Some(store) = self.store.upgrade() {
             for ticket in &self.tickets {
-                store.shared().shard(ticket.hash).observers.leave(ticket);
+                store.0.shards[ticket.stripe].observers.leave(ticket);
             }
         }
     }
