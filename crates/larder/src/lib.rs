@@ -60,7 +60,10 @@ pub use types::hash::{Hash, HashView};
 pub use types::list::{List, ListSearch, ListView};
 pub use types::set::{Set, SetView};
 
-// Sorted sets and boards.
+pub use types::board::{Board, BoardOptions, BoardView, Row, Standing};
+pub use types::zset::{
+    Aggregate, Changes, CombineOptions, ScoreOptions, Zset, ZsetIter, ZsetRange, ZsetView,
+};
 
 pub use types::hll::Hll;
 

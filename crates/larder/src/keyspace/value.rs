@@ -211,4 +211,7 @@ values! {
     Hll(Hll),
 
     Stream(larder_collections::stream::Stream),
+
+    Zset(crate::slot::ZsetValue),
+    Board(crate::slot::BoardValue),
 }

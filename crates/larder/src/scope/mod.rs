@@ -183,7 +183,15 @@ scope_methods! {
         crate::Set::new(self.key(key))
     }
 
-    // Sorted sets and boards.
+    /// Members in order of score.
+    fn zset(&self, key: impl ToBytes) -> crate::Zset<'_, Self> {
+        crate::Zset::new(self.key(key))
+    }
+
+    /// A leaderboard with exact scores.
+    fn board(&self, key: impl ToBytes) -> crate::Board<'_, Self> {
+        crate::Board::new(self.key(key))
+    }
 
     /// An estimate of how many distinct items there are, which is a string to a reader of bytes.
     fn hll(&self, key: impl ToBytes) -> crate::Hll<'_, Self> {

@@ -26,11 +26,17 @@ mod hll;
 
 mod stream;
 
+mod board;
+mod zset;
+
 pub(crate) use editor::{Collection, Editor};
 pub(crate) use expire::reclaim;
 pub(crate) use ledger::{Ledger, Savepoint};
 pub(crate) use members::{Keyed, MemberChange, MemberDeadlines, Members};
 pub(crate) use view::View;
+
+pub(crate) use board::{BoardValue, Ranking, Rules, SortKey};
+pub(crate) use zset::{ZsetValue, check_room};
 
 pub(crate) use hash::HashValue;
 pub(crate) use set::SetValue;

@@ -19,7 +19,8 @@ pub(crate) mod hash;
 pub(crate) mod list;
 pub(crate) mod set;
 
-// Sorted sets and boards.
+pub(crate) mod board;
+pub(crate) mod zset;
 
 pub(crate) mod hll;
 

@@ -1,0 +1,143 @@
+//! What a leaderboard is asked, and how it answers.
+
+use crate::slot::{Ranking, SortKey};
+use crate::types::zset::blobs;
+use crate::{Blob, ToBytes};
+use std::ops::RangeBounds;
+
+/// A line of a leaderboard.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Row {
+    /// Who it is.
+    pub member: Blob,
+    /// The member's score.
+    pub score: i64,
+    /// The member's subscore, on a board whose ties go by subscore.
+    pub subscore: Option<i64>,
+    /// How many members are listed before this one. No two share a rank.
+    pub rank: usize,
+    /// What a player is shown: one more than the number of better results, as in 1, 1, 3.
+    pub place: usize,
+}
+
+/// Where one member stands on a leaderboard.
+#[derive(Clone, Copy, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Standing {
+    /// The member's score.
+    pub score: i64,
+    /// The member's subscore, on a board whose ties go by subscore.
+    pub subscore: Option<i64>,
+    /// As [`Row::rank`].
+    pub rank: usize,
+    /// As [`Row::place`].
+    pub place: usize,
+    /// How many members the board has.
+    pub total: usize,
+    /// The percentage of members that did no better than this one: 100 in first place.
+    pub percentile: f64,
+}
+
+/// A leaderboard as [`Board::read`](crate::Board::read) lends it, for several answers that agree.
+///
+/// Its methods mean and cost what those of [`Board`](crate::Board) do.
+#[derive(Clone, Copy, Debug)]
+pub struct BoardView<'a>(pub(super) &'a Ranking);
+
+impl BoardView<'_> {
+    /// How many members there are: at least one.
+    #[expect(clippy::len_without_is_empty, reason = "an empty board is a missing key")]
+    pub fn len(self) -> usize {
+        self.0.entries.len()
+    }
+
+    /// The score of `member`.
+    pub fn score(self, member: impl ToBytes) -> Option<i64> {
+        member.with_bytes(|member| self.0.entries.score(member)).map(|key| self.0.rules.score(key))
+    }
+
+    /// The rank of `member`.
+    pub fn rank(self, member: impl ToBytes) -> Option<usize> {
+        member.with_bytes(|member| self.0.entries.rank(member))
+    }
+
+    /// Where `member` stands.
+    pub fn standing(self, member: impl ToBytes) -> Option<Standing> {
+        let (rank, key) = member.with_bytes(|member| self.0.entries.rank_and_score(member))?;
+        let (rules, place, total) = (self.0.rules, self.place(key), self.len());
+        let percentile = 100.0 * (total + 1 - place) as f64 / total as f64;
+        Some(Standing {
+            score: rules.score(key),
+            subscore: rules.subscore(key),
+            rank,
+            place,
+            total,
+            percentile,
+        })
+    }
+
+    /// The best `count` members.
+    pub fn top(self, count: usize) -> Vec<Row> {
+        self.range(..count)
+    }
+
+    /// The members with these ranks.
+    pub fn range(self, ranks: impl RangeBounds<usize>) -> Vec<Row> {
+        let members = self.0.entries.range(ranks);
+        let first_rank = members.ranks().start;
+        self.rows(members, first_rank, |key| if first_rank == 0 { 1 } else { self.place(key) })
+    }
+
+    /// `member`, with up to `each_side` members above it and as many below.
+    pub fn around(self, member: impl ToBytes, each_side: usize) -> Vec<Row> {
+        let Some(rank) = self.rank(member) else { return Vec::new() };
+        self.range(rank.saturating_sub(each_side)..=rank.saturating_add(each_side))
+    }
+
+    /// The board as it would be with only `members` on it.
+    pub fn among(self, members: impl IntoIterator<Item: ToBytes>) -> Vec<Row> {
+        self.among_these(&blobs(members))
+    }
+
+    pub(super) fn among_these(self, members: &[Blob]) -> Vec<Row> {
+        let present =
+            members.iter().filter_map(|member| Some((&member[..], self.0.entries.score(member)?)));
+        let mut present: Vec<_> = present.collect();
+        present.sort_unstable_by_key(|&(member, key)| (key, member));
+        present.dedup();
+        self.rows(present.into_iter(), 0, |_| 1)
+    }
+
+    fn place(self, key: SortKey) -> usize {
+        1 + self.0.entries.range_by_score(..self.0.rules.tier(key)).len()
+    }
+
+    /// Numbers `members`, which ascend. Only the first one's place has to be looked up.
+    fn rows<'m>(
+        self,
+        members: impl Iterator<Item = (&'m [u8], SortKey)>,
+        first_rank: usize,
+        first_place: impl Fn(SortKey) -> usize,
+    ) -> Vec<Row> {
+        let rules = self.0.rules;
+        let mut above = None;
+        let row = |(offset, (member, key)): (usize, (&[u8], SortKey))| {
+            let (rank, tier) = (first_rank + offset, rules.tier(key));
+            let place = match above {
+                None => first_place(key),
+                Some((shared, place)) if shared == tier => place,
+                Some(_) => rank + 1,
+            };
+            above = Some((tier, place));
+            Row {
+                member: member.into(),
+                score: rules.score(key),
+                subscore: rules.subscore(key),
+                rank,
+                place,
+            }
+        };
+        members.enumerate().map(row).collect()
+    }
+}

@@ -1,0 +1,235 @@
+//! Members in order of score: the handle, and its methods on single members.
+
+mod combine;
+mod range;
+mod view;
+pub(crate) mod write;
+
+pub use combine::{Aggregate, CombineOptions};
+pub use range::ZsetRange;
+pub use view::{ZsetIter, ZsetView};
+pub use write::{Changes, ScoreOptions};
+
+use crate::limits::check_len;
+use crate::page::Pages;
+use crate::slot::ZsetValue;
+use crate::{Blob, Cursor, Error, ErrorKind, Page, Result, Scope, ToBytes};
+use larder_collections::glob::Glob;
+use larder_collections::sorted::{Score, SortedSet};
+
+handle! {
+    /// Distinct members in order of an `f64` score, and of their bytes where scores are equal.
+    ///
+    /// Ranks count from 0 at the lowest score. Each member can have a deadline. For exact integer
+    /// scores, or ties in order of arrival, use a [`Board`](crate::Board).
+    ///
+    /// Costs are for a set of n members, of which a call returns or changes k.
+    ///
+    /// # Errors
+    /// Every method fails with [`ErrorKind::WrongType`] if a key holds another type, and with
+    /// [`ErrorKind::NotANumber`] if a score, bound or weight is NaN. One that adds members fails
+    /// with [`ErrorKind::TooLarge`] for a member over [`MAX_VALUE_BYTES`](crate::limits::MAX_VALUE_BYTES),
+    /// or if the set could get more than 2³² − 1 of them.
+    ///
+    /// # Examples
+    /// ```
+    /// let store = larder::Store::new();
+    /// let sales = store.zset("sales");
+    /// sales.add_many([("tea", 30.0), ("jam", 10.0), ("oil", 20.0)])?;
+    /// assert_eq!(sales.incr("jam", 25.0)?, 35.0);
+    /// assert_eq!(sales.rev_rank("tea")?, Some(1));
+    /// assert_eq!(sales.rev_range(..2)?, [("jam".into(), 35.0), ("tea".into(), 30.0)]);
+    /// assert_eq!(sales.count_by_score(20.0..35.0)?, 2);
+    /// # Ok::<(), larder::Error>(())
+    /// ```
+    Zset
+}
+
+member_expiry!(Zset, SortedSet<Score>);
+
+#[expect(clippy::missing_errors_doc, reason = "the type's docs give the errors")]
+impl<S: Scope> Zset<'_, S> {
+    /// How many members there are. Takes O(1) time.
+    #[doc(alias = "ZCARD")]
+    pub fn len(&self) -> Result<usize> {
+        self.query(|set| set.len())
+    }
+
+    /// Whether there are no members, which is when the key is missing. Takes O(1) time.
+    pub fn is_empty(&self) -> Result<bool> {
+        Ok(self.len()? == 0)
+    }
+
+    /// Whether `member` is in the set. Takes O(1) time.
+    pub fn contains(&self, member: impl ToBytes) -> Result<bool> {
+        Ok(self.score(member)?.is_some())
+    }
+
+    /// The score of `member`. Takes O(1) time.
+    #[doc(alias = "ZSCORE")]
+    pub fn score(&self, member: impl ToBytes) -> Result<Option<f64>> {
+        member.with_bytes(|member| self.query(|set| set.score(member).map(Score::get)))
+    }
+
+    /// The score of each of `members`, at one instant. Takes O(k) time.
+    #[doc(alias = "ZMSCORE")]
+    pub fn score_many(
+        &self,
+        members: impl IntoIterator<Item: ToBytes>,
+    ) -> Result<Vec<Option<f64>>> {
+        let members = blobs(members);
+        let mut scores = self.query(|set| -> Vec<_> {
+            members.iter().map(|member| set.score(member).map(Score::get)).collect()
+        })?;
+        scores.resize(members.len(), None);
+        Ok(scores)
+    }
+
+    /// How many members are below `member`. Takes O(log n) time.
+    #[doc(alias = "ZRANK")]
+    pub fn rank(&self, member: impl ToBytes) -> Result<Option<usize>> {
+        Ok(self.rank_and_score(member)?.map(|(rank, _)| rank))
+    }
+
+    /// How many members are above `member`. Takes O(log n) time.
+    #[doc(alias = "ZREVRANK")]
+    pub fn rev_rank(&self, member: impl ToBytes) -> Result<Option<usize>> {
+        Ok(self.rev_rank_and_score(member)?.map(|(rank, _)| rank))
+    }
+
+    /// [`rank`](Self::rank) and [`score`](Self::score) at one instant.
+    pub fn rank_and_score(&self, member: impl ToBytes) -> Result<Option<(usize, f64)>> {
+        member.with_bytes(|member| {
+            self.query(|set| set.rank_and_score(member).map(|(rank, score)| (rank, score.get())))
+        })
+    }
+
+    /// [`rev_rank`](Self::rev_rank) and [`score`](Self::score) at one instant.
+    pub fn rev_rank_and_score(&self, member: impl ToBytes) -> Result<Option<(usize, f64)>> {
+        member.with_bytes(|member| {
+            self.query(|set| {
+                let (rank, score) = set.rank_and_score(member)?;
+                Some((set.len() - 1 - rank, score.get()))
+            })
+        })
+    }
+
+    /// Lends the set to `reader`, unless the key is missing. Writers wait until it returns.
+    ///
+    /// # Panics
+    /// If `reader` uses the store.
+    ///
+    /// # Examples
+    /// ```
+    /// let store = larder::Store::new();
+    /// store.zset("ms").add_many([("a", 12.0), ("b", 90.0), ("c", 15.0)])?;
+    /// let median = store.zset("ms").read(|set| set.iter().nth(set.len() / 2).unwrap().1)?;
+    /// assert_eq!(median, Some(15.0));
+    /// # Ok::<(), larder::Error>(())
+    /// ```
+    pub fn read<R>(&self, reader: impl FnOnce(ZsetView<'_>) -> R) -> Result<Option<R>> {
+        self.key.lend(|view| Ok(view.get::<ZsetValue>()?.map(|set| reader(ZsetView(set)))))
+    }
+
+    /// A member, each as likely as any other. Takes O(1) time.
+    #[doc(alias = "ZRANDMEMBER")]
+    pub fn random(&self) -> Result<Option<(Blob, f64)>> {
+        self.pick(|set, rng| Ok(set.random(rng).map(owned)))
+    }
+
+    /// `count` different members at random, or all if there are fewer. Takes O(k) time.
+    pub fn random_many(&self, count: usize) -> Result<Vec<(Blob, f64)>> {
+        self.pick(|set, rng| Ok(set.sample(rng, count).into_iter().map(owned).collect()))
+    }
+
+    /// `count` independent picks, or none from a missing key. Takes O(k) time.
+    ///
+    /// # Errors
+    /// [`ErrorKind::TooLarge`] if the picks would take more memory than the largest value may.
+    pub fn random_with_repeats(&self, count: usize) -> Result<Vec<(Blob, f64)>> {
+        self.pick(|set, rng| {
+            let mut bytes = (count as u64).saturating_mul(size_of::<(Blob, f64)>() as u64);
+            check_len("result", bytes)?;
+            let picks = std::iter::from_fn(|| set.random(rng)).take(count).map(|pick| {
+                bytes += pick.0.len() as u64;
+                check_len("result", bytes).map(|()| owned(pick))
+            });
+            picks.collect()
+        })
+    }
+
+    /// Every member with its score, in no particular order, read a page at a time.
+    ///
+    /// It yields each member that is there throughout. [`read`](Self::read) iterates in order.
+    pub fn iter(&self) -> impl Iterator<Item = Result<(Blob, f64)>> {
+        Pages::new(|cursor, count| self.scan_page(cursor, count))
+    }
+
+    /// About `count` members from `cursor` on, as for [`iter`](Self::iter). Takes O(count) time.
+    #[doc(alias = "ZSCAN")]
+    pub fn scan_page(&self, cursor: Cursor, count: usize) -> Result<Page<(Blob, f64)>> {
+        self.query(|set| scan_page(set, cursor, count, Score::get))
+    }
+
+    /// [`scan_page`](Self::scan_page), keeping only members that match the glob `pattern`.
+    pub fn scan_page_with(
+        &self,
+        cursor: Cursor,
+        count: usize,
+        pattern: impl ToBytes,
+    ) -> Result<Page<(Blob, f64)>> {
+        let mut page = self.scan_page(cursor, count)?;
+        let glob = pattern.with_bytes(Glob::new);
+        page.items.retain(|(member, _)| glob.matches(member));
+        Ok(page)
+    }
+
+    /// What `question` says of the set. A missing key gives the default.
+    #[inline]
+    fn query<R: Default>(&self, question: impl FnOnce(&SortedSet<Score>) -> R) -> Result<R> {
+        self.key
+            .read(|view| Ok(view.get::<ZsetValue>()?.map_or_else(R::default, |set| question(set))))
+    }
+
+    fn pick<R: Default>(
+        &self,
+        draw: impl FnOnce(&SortedSet<Score>, &mut fastrand::Rng) -> Result<R>,
+    ) -> Result<R> {
+        self.key.read(|view| match view.get::<ZsetValue>()? {
+            Some(set) => draw(set, &mut view.rng()),
+            None => Ok(R::default()),
+        })
+    }
+}
+
+/// Converts a caller's members before a lock is taken, since that runs the caller's code.
+pub(super) fn blobs(members: impl IntoIterator<Item: ToBytes>) -> Vec<Blob> {
+    members.into_iter().map(|member| member.to_blob()).collect()
+}
+
+pub(super) fn scan_page<K: Copy + Ord, T>(
+    set: &SortedSet<K>,
+    cursor: Cursor,
+    count: usize,
+    show: impl Fn(K) -> T,
+) -> Page<(Blob, T)> {
+    let Ok(cursor) = u32::try_from(u64::from(cursor)) else { return Page::default() };
+    let mut items = Vec::new();
+    let next = set.scan(cursor, count, |member, key| items.push((member.into(), show(key))));
+    Page { items, next: next.map(|next| u64::from(next).into()) }
+}
+
+#[inline]
+fn owned((member, score): (&[u8], Score)) -> (Blob, f64) {
+    (member.into(), score.get())
+}
+
+/// `number` as a score. `what` names it in the error.
+#[inline]
+fn checked_score(what: &'static str, number: f64) -> Result<Score> {
+    #[cold]
+    fn not_a_number(what: &str) -> Error {
+        Error::new(ErrorKind::NotANumber, format!("{what} is NaN"))
+    }
+    Score::new(number).ok_or_else(|| not_a_number(what))
+}
