@@ -4,8 +4,9 @@ use super::range::replace;
 use super::{Zset, checked_score, owned};
 use crate::keyspace::KeyName;
 use crate::scope::Access;
-use crate::slot::{View, ZsetValue, check_room};
+use crate::slot::{SetValue, View, ZsetValue, check_room};
 use crate::{Blob, Error, ErrorKind, Result, Scope, ToBytes};
+use larder_collections::set::Set;
 use larder_collections::sorted::{Score, SortedSet};
 use std::collections::HashMap;
 
@@ -249,10 +250,14 @@ impl<S: Scope> Zset<'_, S> {
 enum Source<'a> {
     Missing,
     Sorted(&'a SortedSet<Score>),
+    Plain(&'a Set),
 }
 
 impl<'a> Source<'a> {
     fn of(view: View<'a>) -> Result<Self> {
+        if let Ok(Some(set)) = view.get::<SetValue>() {
+            return Ok(Self::Plain(set));
+        }
         Ok(view.get::<ZsetValue>()?.map_or(Self::Missing, |set| Self::Sorted(set)))
     }
 
@@ -260,6 +265,7 @@ impl<'a> Source<'a> {
         match self {
             Self::Missing => 0,
             Self::Sorted(set) => set.len(),
+            Self::Plain(set) => set.len(),
         }
     }
 
@@ -267,6 +273,7 @@ impl<'a> Source<'a> {
         match self {
             Self::Missing => None,
             Self::Sorted(set) => set.score(member).map(Score::get),
+            Self::Plain(set) => set.contains(member).then_some(1.0),
         }
     }
 
@@ -274,6 +281,7 @@ impl<'a> Source<'a> {
         match self {
             Self::Missing => Box::new(std::iter::empty()),
             Self::Sorted(set) => Box::new(set.iter().map(|(member, score)| (member, score.get()))),
+            Self::Plain(set) => Box::new(set.iter().map(|member| (member, 1.0))),
         }
     }
 }
