@@ -13,6 +13,7 @@ pub mod dict;
 pub mod geo;
 pub mod glob;
 pub mod hll;
+pub mod lcs;
 pub mod rows;
 mod seed;
 pub mod set;

@@ -52,8 +52,10 @@ pub use wait::{Timeout, Wait, Watch};
 pub use types::key::Key;
 pub use types::object::{Object, ObjectOptions};
 
+pub use types::bitmap::{BitField, BitOp, BitRange, Bitmap, FieldOp, OnOverflow};
+pub use types::bloom::{Bloom, BloomInfo, BloomOptions};
 pub use types::counter::Counter;
-pub use types::string::Str;
+pub use types::string::{CommonRun, CommonSubsequence, Condition, Str};
 
 pub use larder_collections::deque::End;
 pub use types::hash::{Hash, HashView};

@@ -11,8 +11,9 @@ use std::collections::BinaryHeap;
 /// Up to this many bits a page, sorting them together is cheaper than a pass over all the words.
 const SORTED_MAX: usize = 256;
 
-/// Which bits of its sources a combination keeps.
+/// Which bits a combination of bitmaps keeps.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Operation {
     /// Those set in all.
     And,

@@ -12,6 +12,7 @@ mod dense;
 mod directory;
 mod kernel;
 mod page;
+pub mod plain;
 mod sparse;
 #[cfg(test)]
 mod tests;
@@ -188,36 +189,6 @@ impl Bitmap {
         for (number, part, within) in byte_spans(start..end) {
             self.pages.update(number, |page| page.write(within.start, &bytes[part]));
         }
-    }
-
-    /// The `width` bits from `offset` on, as a number whose highest bit comes first.
-    ///
-    /// # Panics
-    /// Unless `width` is from 1 to 64.
-    pub fn field(&self, offset: u64, width: u32) -> u64 {
-        let (window, shift, mask) = self.window(offset, width);
-        ((window & mask) >> shift) as u64
-    }
-
-    /// Writes the lowest `width` bits of `value` where [`Bitmap::field`] reads them, and returns
-    /// what was there.
-    ///
-    /// # Panics
-    /// Unless `width` is from 1 to 64 and each bit of the field has a `u64` offset.
-    pub fn set_field(&mut self, offset: u64, width: u32, value: u64) -> u64 {
-        let (window, shift, mask) = self.window(offset, width);
-        let bytes = (window & !mask | u128::from(value) << shift & mask).to_be_bytes();
-        self.write_bytes(offset / 8, &bytes[..(128 - shift).div_ceil(8) as usize]);
-        ((window & mask) >> shift) as u64
-    }
-
-    /// The bytes that hold a field, at the top of a number, and the field's shift and mask in it.
-    fn window(&self, offset: u64, width: u32) -> (u128, u32, u128) {
-        assert!((1..=64).contains(&width));
-        let used = (offset % 8) as u32 + width;
-        let mut bytes = [0; 16];
-        self.read_into_zeros(offset / 8, &mut bytes[..used.div_ceil(8) as usize]);
-        (u128::from_be_bytes(bytes), 128 - used, ((1 << width) - 1) << (128 - used))
     }
 
     /// The pages that meet `offsets`: each one's first offset, the page, and the bits that meet.

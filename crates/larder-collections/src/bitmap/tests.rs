@@ -75,12 +75,7 @@ fn change(rng: &mut Rng, offset: u64, bitmap: &mut Bitmap, model: &mut Model) {
             let offset = model.ones.range(offset..).next().copied().unwrap_or(offset);
             assert_eq!(bitmap.set(offset, false), model.set(offset, false));
         }
-        70..85 => {
-            let (width, value) = (rng.u32(1..=64), rng.u64(..));
-            assert_eq!(bitmap.set_field(offset, width, value), model.field(offset, width));
-            model.set_field(offset, width, value);
-        }
-        85..97 => {
+        70..97 => {
             let bytes = vec![rng.choice([0, 0, 0xff, 0x41]).unwrap(); rng.usize(1..100)];
             bitmap.write_bytes(offset / 8, &bytes);
             for (at, byte) in (offset / 8..).zip(bytes) {
@@ -102,7 +97,7 @@ fn compare_reads(first: u64, last: u64, bitmap: &Bitmap, model: &Model) {
     assert_eq!(bitmap.find(true, first..=last), ones().next());
     let zero = (first..=last).find(|offset| !model.ones.contains(offset));
     assert_eq!(bitmap.find(false, first..=last), zero);
-    assert_eq!(bitmap.field(first, 64), model.field(first, 64));
+    assert_eq!(u64::from_be_bytes(bitmap.to_array(first / 8)), model.field(first / 8 * 8, 64));
     let bytes = (first / 8..model.len_bytes).take(12).map(|at| model.field(at * 8, 8) as u8);
     assert_eq!(bitmap.to_bytes(first / 8..first / 8 + 12), bytes.collect::<Vec<_>>());
 }
@@ -251,4 +246,21 @@ fn shedding_goes_in_slices_and_spares_a_clone() {
     assert!(
         std::iter::repeat_with(|| alone.shed()).take_while(|&shed| shed == Shed::More).count() > 50
     );
+}
+
+#[test]
+fn a_plain_string_answers_as_its_bitmap_does() {
+    let mut rng = Rng::with_seed(3);
+    for _ in 0..500 {
+        let bytes: Vec<u8> =
+            (0..rng.usize(..40)).map(|_| rng.choice([0, 0, 255, 255, 0x24]).unwrap()).collect();
+        let (bitmap, offsets) = (Bitmap::from_bytes(&bytes), rng.u64(..200)..=rng.u64(..400));
+        assert_eq!(plain::count_in(&bytes, offsets.clone()), bitmap.count_in(offsets.clone()));
+        for value in [false, true] {
+            assert_eq!(
+                plain::find(&bytes, value, offsets.clone()),
+                bitmap.find(value, offsets.clone())
+            );
+        }
+    }
 }

@@ -40,6 +40,20 @@ pub struct Shape {
     pub expansion: u32,
 }
 
+impl Shape {
+    /// # Errors
+    /// If it is out of range.
+    pub fn check(self) -> Result<(), Refusal> {
+        if !(1..=MAX_CAPACITY).contains(&self.capacity) {
+            return Err(Refusal::Capacity);
+        }
+        if !(MIN_ERROR_RATE..1.0).contains(&self.error_rate) {
+            return Err(Refusal::ErrorRate);
+        }
+        Ok(())
+    }
+}
+
 /// Why a filter refused.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Refusal {
@@ -71,12 +85,7 @@ impl Bloom {
     /// # Errors
     /// If `shape` is out of range.
     pub fn new(shape: Shape) -> Result<Self, Refusal> {
-        if !(1..=MAX_CAPACITY).contains(&shape.capacity) {
-            return Err(Refusal::Capacity);
-        }
-        if !(MIN_ERROR_RATE..1.0).contains(&shape.error_rate) {
-            return Err(Refusal::ErrorRate);
-        }
+        shape.check()?;
         let mut bloom =
             Self { shape, layers: Arc::default(), len: 0, capacity: 0, bits: Bitmap::new() };
         bloom.grow()?;
@@ -178,6 +187,27 @@ impl Bloom {
         }
         self.len += 1;
         Ok(Some(Addition(fresh)))
+    }
+
+    /// [`Bloom::add`] for each of `items`.
+    ///
+    /// # Errors
+    /// [`Refusal::Full`], and then none is added.
+    pub fn add_all(
+        &mut self,
+        items: &[impl AsRef<[u8]>],
+    ) -> Result<Vec<Option<Addition>>, Refusal> {
+        let mut additions = Vec::with_capacity(items.len());
+        for item in items {
+            match self.add(item.as_ref()) {
+                Ok(addition) => additions.push(addition),
+                Err(refusal) => {
+                    additions.into_iter().rev().flatten().for_each(|addition| self.undo(addition));
+                    return Err(refusal);
+                }
+            }
+        }
+        Ok(additions)
     }
 
     /// Takes back the latest addition that has not been taken back yet.

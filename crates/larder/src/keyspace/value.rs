@@ -4,6 +4,7 @@ use crate::slot::{Collection, HashValue, MemberDeadlines};
 use crate::{Error, ErrorKind, digest::Digester};
 use larder_collections::bitmap::Bitmap;
 use larder_collections::blob::SharedBytes;
+use larder_collections::bloom::Bloom;
 use larder_collections::hll::Hll;
 use larder_collections::{Seed, Shed, Structure, allocation_bytes};
 use std::any::Any;
@@ -203,6 +204,7 @@ macro_rules! values {
 
 values! {
     Bitmap(Bitmap),
+    Bloom(Bloom),
 
     Hash(HashValue),
     List(larder_collections::deque::Deque),

@@ -166,7 +166,62 @@ scope_methods! {
         crate::Counter::new(self.key(key))
     }
 
-    // Bitmaps and Bloom filters.
+    /// The strings of `keys`, at one instant and faster than one by one. As in Redis, a key that
+    /// holds another type gives `None`.
+    ///
+    /// # Errors
+    /// [`ErrorKind::TooLarge`](crate::ErrorKind::TooLarge) if a key or a bitmap is.
+    #[doc(alias = "MGET")]
+    fn get_many(&self, keys: impl IntoIterator<Item: ToBytes>) -> Result<Vec<Option<crate::Blob>>> {
+        crate::types::string::get_many(self, &self.names(keys))
+    }
+
+    /// Makes each key hold its string, in one step, as [`Str::set`](crate::Str::set) does.
+    ///
+    /// # Errors
+    /// [`ErrorKind::TooLarge`](crate::ErrorKind::TooLarge) if a key or a value is.
+    #[doc(alias = "MSET")]
+    fn set_many(&self, pairs: impl IntoIterator<Item = (impl ToBytes, impl ToBytes)>) -> Result<()> {
+        self.set_many_with(pairs, crate::SetOptions::new())
+    }
+
+    /// [`set_many`](Self::set_many) with a deadline or other options for every key.
+    ///
+    /// # Errors
+    /// As for `set_many`.
+    #[doc(alias = "MSETEX")]
+    fn set_many_with(
+        &self,
+        pairs: impl IntoIterator<Item = (impl ToBytes, impl ToBytes)>,
+        options: impl Into<crate::SetOptions>,
+    ) -> Result<()> {
+        self.set_many_if(pairs, crate::Condition::ALWAYS, options).map(drop)
+    }
+
+    /// [`set_many_with`](Self::set_many_with) if every key meets `condition`, and otherwise
+    /// nothing. Returns whether it set.
+    ///
+    /// # Errors
+    /// As for [`Str::set_if`](crate::Str::set_if).
+    #[doc(alias = "MSETNX")]
+    fn set_many_if(
+        &self,
+        pairs: impl IntoIterator<Item = (impl ToBytes, impl ToBytes)>,
+        condition: crate::Condition,
+        options: impl Into<crate::SetOptions>,
+    ) -> Result<bool> {
+        crate::types::string::set_many_if(self, pairs, &condition, options.into())
+    }
+
+    /// Bits with 64-bit offsets, which are a string to a reader of bytes.
+    fn bitmap(&self, key: impl ToBytes) -> crate::Bitmap<'_, Self> {
+        crate::Bitmap::new(self.key(key))
+    }
+
+    /// A Bloom filter.
+    fn bloom(&self, key: impl ToBytes) -> crate::Bloom<'_, Self> {
+        crate::Bloom::new(self.key(key))
+    }
 
     /// Fields with values.
     fn hash(&self, key: impl ToBytes) -> crate::Hash<'_, Self> {

@@ -1,5 +1,6 @@
 //! Primitive changes as data, and how the undo log applies them.
 
+use super::string::Patch;
 use super::{Ledger, Slot};
 use crate::keyspace::{CollectionChange, Entry, KeyHash, Name, Stripe};
 use crate::store::Shared;
@@ -10,6 +11,7 @@ pub(super) enum Change {
     Entry(Option<Entry>),
     Deadline(Option<Timestamp>),
     Retention(Retention),
+    Text(Patch),
     Collection(CollectionChange),
 }
 
@@ -45,6 +47,7 @@ pub(super) fn apply(
         }
         Change::Deadline(deadline) => slot.entry_mut().expect(PRESENT).0.set_deadline(deadline),
         Change::Retention(retention) => slot.entry_mut().expect(PRESENT).0.set_retention(retention),
+        Change::Text(patch) => patch.apply_to(slot.entry_mut().expect(PRESENT).0),
         Change::Collection(change) => {
             let (entry, _) = slot.entry_mut().expect(PRESENT);
             entry.value_mut().expect(PRESENT).apply(change, shared.seed);

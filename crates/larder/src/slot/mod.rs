@@ -17,6 +17,8 @@ mod view;
 mod whole;
 
 mod bitmap;
+mod bloom;
+mod string;
 
 mod hash;
 mod list;

@@ -3,7 +3,7 @@
 use crate::bytes::parse_integer;
 use crate::keyspace::{Text, Value};
 use crate::slot::{Slot, View};
-use crate::{Error, ErrorKind, Expiry, FromBytes, Result, Scope, SetOptions};
+use crate::{Error, ErrorKind, Expiry, FromBytes, Result, Scope, SetOptions, ToBytes};
 
 handle! {
     /// An `i64` that starts at zero. To a reader of bytes it is a string, in decimal.
@@ -63,6 +63,20 @@ impl<S: Scope> Counter<'_, S> {
         self.key.write(|slot| update(slot, |count| checked_add(count, delta)))
     }
 
+    /// Adds `delta` to the number that the string spells, and returns the sum. The deadline stays.
+    ///
+    /// The sum is stored in the fewest digits that read back as the same `f64`, with no exponent;
+    /// `store.string(key).get_as::<f64>()` reads it. Redis adds in extended precision, so its last
+    /// digits can differ.
+    ///
+    /// # Errors
+    /// [`ErrorKind::WrongType`] if the key holds no string, [`ErrorKind::Parse`] if that is no
+    /// number, and [`ErrorKind::NotANumber`] if the sum is not finite.
+    #[doc(alias = "INCRBYFLOAT")]
+    pub fn incr_float(&self, delta: f64) -> Result<f64> {
+        self.key.write(|slot| incr_float(slot, delta))
+    }
+
     /// Subtracts `amount` if that much is there, and returns what is left. The deadline stays.
     ///
     /// # Errors
@@ -114,4 +128,11 @@ fn update(slot: &mut Slot<'_>, change: impl FnOnce(i64) -> Result<i64>) -> Resul
     let count = change(get(slot.view())?)?;
     slot.put_value(Value::Integer(count), Expiry::Keep.into());
     Ok(count)
+}
+
+fn incr_float(slot: &mut Slot<'_>, delta: f64) -> Result<f64> {
+    let text = slot.view().text()?.unwrap_or(Text::Integer(0));
+    let sum = text.with_bytes(|text| add_float(text, delta))??;
+    slot.put_text(&sum.to_blob(), Expiry::Keep.into());
+    Ok(sum)
 }

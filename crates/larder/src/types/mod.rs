@@ -12,6 +12,8 @@ mod rows;
 pub(crate) mod key;
 pub(crate) mod object;
 
+pub(crate) mod bitmap;
+pub(crate) mod bloom;
 pub(crate) mod counter;
 pub(crate) mod string;
 

@@ -5,7 +5,9 @@ mod support;
 
 mod counter;
 
-// Strings, bitmaps and Bloom filters.
+mod bitmap;
+mod bloom;
+mod string;
 
 mod hash;
 mod list;

@@ -1,0 +1,101 @@
+//! Changing part of a string.
+//!
+//! A string turns into a bitmap when a write would leave a wide gap of zeros, or sets bits in one
+//! that is no longer small. It never turns back, and either form takes every kind of write, so
+//! mixing the kinds of call converts at most once.
+
+use super::Slot;
+use super::change::Change;
+use crate::keyspace::{Entry, Stored, Text, Value};
+use crate::{Blob, Expiry, Result};
+use larder_collections::bitmap::Bitmap;
+use larder_collections::blob::{INLINE_BYTES, SharedBytes};
+
+/// Up to this length, a bitmap takes less memory as a plain string.
+pub(super) const SMALL_BITMAP_BYTES: u64 = 256;
+/// The longest run of zeros that a write past the end of a plain string may allocate.
+const PLAIN_GAP_BYTES: u64 = 64 << 10;
+
+/// A string holds `bytes` from `start` on, and is `len` bytes long.
+pub(crate) struct Patch {
+    pub(super) start: u64,
+    pub(super) bytes: Blob,
+    pub(super) len: u64,
+}
+
+impl Patch {
+    /// What restores `text` after a write of `written` bytes from `start` on.
+    pub(super) fn restoring(text: Text<'_>, start: u64, written: usize) -> Self {
+        let len = text.len();
+        Self { start: start.min(len), bytes: text.part(start..start + written as u64), len }
+    }
+
+    pub(super) fn apply_to(&self, entry: &mut Entry) {
+        write_plain(plain_mut(entry), self.start, &self.bytes, self.len);
+    }
+}
+
+fn plain_mut(entry: &mut Entry) -> &mut SharedBytes {
+    let Some(Value::Bytes(plain)) = entry.value_mut() else {
+        unreachable!("a string is made plain before it is patched")
+    };
+    plain
+}
+
+fn write_plain(plain: &mut SharedBytes, start: u64, bytes: &[u8], len: u64) {
+    plain.resize_and_edit(len as usize, |all| {
+        all[start as usize..][..bytes.len()].copy_from_slice(bytes);
+    });
+}
+
+impl Slot<'_> {
+    /// Overwrites the string from `start` on, creating it and padding it with zeros as needed.
+    /// Returns its length. The caller bounds where the write ends.
+    pub(crate) fn write_text(&mut self, start: u64, bytes: &[u8]) -> Result<u64> {
+        let text = self.view().text()?.unwrap_or_default();
+        let old_len = text.len();
+        let len = old_len.max(start + bytes.len() as u64);
+        if matches!(text, Text::Bitmap(_)) || start > old_len + PLAIN_GAP_BYTES {
+            self.edit_as_bitmap()?.write(start, bytes);
+        } else if len <= INLINE_BYTES as u64 {
+            let mut short = [0; INLINE_BYTES];
+            text.with_bytes(|old| short[..old.len()].copy_from_slice(old))?;
+            short[start as usize..][..bytes.len()].copy_from_slice(bytes);
+            self.put_text(&short[..len as usize].into(), Expiry::Keep.into());
+        } else {
+            self.make_plain()?;
+            let (entry, mut recorder) = self.entry_mut().expect("it has been made plain");
+            let plain = plain_mut(entry);
+            recorder
+                .record(|| Change::Text(Patch::restoring(Text::Plain(plain), start, bytes.len())));
+            write_plain(plain, start, bytes, len);
+        }
+        Ok(len)
+    }
+
+    fn make_plain(&mut self) -> Result<()> {
+        if !matches!(self.entry().and_then(Entry::value), Some(Value::Bytes(_))) {
+            let text = self.view().text()?.unwrap_or_default();
+            self.hold_text_as(Value::Bytes(text.with_bytes(|bytes| bytes.into())?));
+        }
+        Ok(())
+    }
+
+    /// The string as a bitmap, whatever its form was. A missing one is created empty.
+    #[inline]
+    pub(super) fn edit_as_bitmap(&mut self) -> Result<super::Editor<'_, Bitmap>> {
+        let text = self.view().text()?.unwrap_or_default();
+        if !matches!(text, Text::Bitmap(_)) {
+            self.hold_text_as(text.with_bytes(Bitmap::from_bytes)?.into_value());
+        }
+        Ok(self.edit()?.expect("it has been made a bitmap"))
+    }
+
+    fn hold_text_as(&mut self, value: Value) {
+        if self.exists() {
+            self.convert(value);
+        } else {
+            self.put_value(value, Expiry::Never.into());
+        }
+    }
+}
