@@ -13,7 +13,8 @@ mod hash;
 mod list;
 mod set;
 
-// Sorted sets and boards.
+mod board;
+mod zset;
 
 mod hll;
 

@@ -6,9 +6,10 @@ mod write;
 pub use view::{BoardView, Row, Standing};
 pub use write::BoardOptions;
 
-use super::zset::{blobs, scan_page};
+use super::zset::scan_page;
+use crate::bytes::blobs;
 use crate::page::Pages;
-use crate::slot::{BoardValue, Ranking, Rules};
+use crate::slot::{BoardValue, Ranking, Rules, View};
 use crate::{Blob, Cursor, Error, ErrorKind, Page, Result, Scope, ToBytes};
 use std::ops::RangeBounds;
 
@@ -165,7 +166,7 @@ impl<S: Scope> Board<'_, S> {
     }
 
     #[inline]
-    fn open<'v>(&self, view: crate::slot::View<'v>) -> Result<Option<BoardView<'v>>> {
+    fn open<'v>(&self, view: View<'v>) -> Result<Option<BoardView<'v>>> {
         let Some(board) = view.get::<BoardValue>()? else { return Ok(None) };
         check_rules(self.rules, board.rules)?;
         Ok(Some(BoardView(board)))

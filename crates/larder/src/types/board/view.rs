@@ -1,7 +1,7 @@
 //! What a leaderboard is asked, and how it answers.
 
+use crate::bytes::blobs;
 use crate::slot::{Ranking, SortKey};
-use crate::types::zset::blobs;
 use crate::{Blob, ToBytes};
 use std::ops::RangeBounds;
 

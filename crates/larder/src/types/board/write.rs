@@ -1,9 +1,10 @@
 //! Writing scores to a leaderboard.
 
 use super::{Board, check_rules};
+use crate::bytes::blobs;
 use crate::limits::{check_len, checked_blob};
 use crate::slot::{BoardValue, Editor, Keyed, Ranking, Rules, Slot, check_room};
-use crate::types::zset::{blobs, write::remove};
+use crate::types::rows::remove;
 use crate::{Blob, Error, ErrorKind, Expiry, Result, Scope, Timestamp, ToBytes};
 use std::time::Duration;
 

@@ -10,6 +10,8 @@ pub use range::ZsetRange;
 pub use view::{ZsetIter, ZsetView};
 pub use write::{Changes, ScoreOptions};
 
+use super::rows::look;
+use crate::bytes::blobs;
 use crate::limits::check_len;
 use crate::page::Pages;
 use crate::slot::ZsetValue;
@@ -187,8 +189,7 @@ impl<S: Scope> Zset<'_, S> {
     /// What `question` says of the set. A missing key gives the default.
     #[inline]
     fn query<R: Default>(&self, question: impl FnOnce(&SortedSet<Score>) -> R) -> Result<R> {
-        self.key
-            .read(|view| Ok(view.get::<ZsetValue>()?.map_or_else(R::default, |set| question(set))))
+        self.key.read(|view| look(view, question))
     }
 
     fn pick<R: Default>(
@@ -200,11 +201,6 @@ impl<S: Scope> Zset<'_, S> {
             None => Ok(R::default()),
         })
     }
-}
-
-/// Converts a caller's members before a lock is taken, since that runs the caller's code.
-pub(super) fn blobs(members: impl IntoIterator<Item: ToBytes>) -> Vec<Blob> {
-    members.into_iter().map(|member| member.to_blob()).collect()
 }
 
 pub(super) fn scan_page<K: Copy + Ord, T>(

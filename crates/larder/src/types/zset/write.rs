@@ -1,10 +1,12 @@
 //! Adding, rescoring and removing members.
 
-use super::{Zset, blobs, checked_score, owned};
+use super::{Zset, checked_score, owned};
+use crate::bytes::blobs;
 use crate::keyspace::KeyName;
 use crate::limits::{check_len, checked_blob};
 use crate::scope::Access;
-use crate::slot::{Collection, Keyed, MemberChange, Members, Slot, ZsetValue, check_room};
+use crate::slot::{Slot, ZsetValue, check_room};
+use crate::types::rows::remove;
 use crate::{Blob, Expiry, Result, Scope, Timestamp, ToBytes, When};
 use larder_collections::sorted::{Score, SortedSet};
 use std::time::Duration;
@@ -242,14 +244,6 @@ fn incr(
         set.expire_member(member, expiry);
     }
     Ok(scored.new.map(Score::get))
-}
-
-pub(crate) fn remove<K: Keyed>(slot: &mut Slot<'_>, members: &[impl AsRef<[u8]>]) -> Result<usize>
-where
-    Members<K>: Collection<Change = MemberChange<K::Item>>,
-{
-    let Some(mut set) = slot.edit::<Members<K>>()? else { return Ok(0) };
-    Ok(members.iter().filter_map(|member| set.remove(member.as_ref())).count())
 }
 
 pub(crate) fn pop(slot: &mut Slot<'_>, end: End, count: usize) -> Result<Vec<(Blob, f64)>> {
