@@ -67,6 +67,7 @@ pub use types::zset::{
     Aggregate, Changes, CombineOptions, ScoreOptions, Zset, ZsetIter, ZsetRange, ZsetView,
 };
 
+pub use types::geo::{Distance, Geo, GeoHit, GeoOptions, GeoSearch, Point};
 pub use types::hll::Hll;
 
 pub use types::stream::{

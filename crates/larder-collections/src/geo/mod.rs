@@ -36,16 +36,14 @@ pub struct Hit<'a> {
 
 /// All members in `area`, nearest first. Those equally far are in the order of the set.
 pub fn within<'a>(set: &'a SortedSet<Score>, area: &Area) -> Vec<Hit<'a>> {
-    let mut hits = any_within(set, area, usize::MAX);
-    sort(&mut hits);
-    hits
+    any_within(set, area, usize::MAX)
 }
 
-/// Whichever `count` members in `area` are found first, in no useful order.
+/// Whichever `count` members in `area` are found first, in the order of [`within`].
 pub fn any_within<'a>(set: &'a SortedSet<Score>, area: &Area, count: usize) -> Vec<Hit<'a>> {
     let mut hits = Vec::new();
     let reach = area.reach();
-    for whole in area.cover(reach) {
+    'search: for whole in area.cover(reach) {
         // The patches on the stack descend by code, and no code below `unread` is of interest.
         let mut stack = SmallVec::<[Patch; 16]>::from_slice(&[whole]);
         let mut unread = 0;
@@ -66,7 +64,7 @@ pub fn any_within<'a>(set: &'a SortedSet<Score>, area: &Area, count: usize) -> V
                     break;
                 }
                 if hits.len() == count {
-                    return hits;
+                    break 'search;
                 }
                 if patch.contains(member.code)
                     && area.origin.haversine_to(member.code) <= reach
@@ -84,11 +82,11 @@ pub fn any_within<'a>(set: &'a SortedSet<Score>, area: &Area, count: usize) -> V
             }
         }
     }
+    sort(&mut hits);
     hits
 }
 
-/// Puts the nearest first, and those equally far in the order of their set.
-pub fn sort(hits: &mut [Hit<'_>]) {
+fn sort(hits: &mut [Hit<'_>]) {
     hits.sort_unstable_by_key(|hit| order(hit.meters, hit.rank));
 }
 

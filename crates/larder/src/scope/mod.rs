@@ -253,6 +253,11 @@ scope_methods! {
         crate::Hll::new(self.key(key))
     }
 
+    /// Members with positions on Earth, which are a sorted set to other handles.
+    fn geo(&self, key: impl ToBytes) -> crate::Geo<'_, Self> {
+        crate::Geo::new(self.key(key))
+    }
+
     /// A log of entries, with consumer groups.
     fn stream(&self, key: impl ToBytes) -> crate::Stream<'_, Self> {
         crate::Stream::new(self.key(key))

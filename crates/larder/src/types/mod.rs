@@ -24,6 +24,7 @@ pub(crate) mod set;
 pub(crate) mod board;
 pub(crate) mod zset;
 
+pub(crate) mod geo;
 pub(crate) mod hll;
 
 pub(crate) mod stream;

@@ -16,6 +16,7 @@ mod set;
 mod board;
 mod zset;
 
+mod geo;
 mod hll;
 
 mod stream;
