@@ -47,6 +47,7 @@ pub struct Consumer {
 
 impl Consumer {
     /// When it last did something.
+    #[inline]
     pub fn activity(&self) -> Activity {
         self.activity
     }
@@ -59,6 +60,13 @@ impl Consumer {
     /// The ids in `span` that are pending for it, ascending.
     pub fn pending(&self, span: Span) -> impl Iterator<Item = StreamId> {
         within(&self.pending, span).map(|(id, ())| *id)
+    }
+
+    #[inline]
+    fn unlist(&mut self, id: StreamId, bytes: &mut usize) {
+        *bytes -= self.pending.heap_bytes();
+        self.pending.remove(&id);
+        *bytes += self.pending.heap_bytes();
     }
 }
 
@@ -89,6 +97,7 @@ impl Group {
     }
 
     /// The consumer of that name.
+    #[inline]
     pub fn consumer(&self, name: &[u8]) -> Option<&Consumer> {
         self.consumers.get(name)
     }
@@ -145,43 +154,59 @@ impl Group {
             Some(activity) => consumer.activity = activity,
             None if consumer.pending_len() > 0 => return Err(Misfit::ConsumerHasPending),
             None => {
+                self.consumer_bytes -=
+                    blob::heap_bytes(&name.into()) + consumer.pending.heap_bytes();
                 self.consumers.remove(name);
-                self.consumer_bytes -= blob::heap_bytes(&name.into());
             }
         }
         Ok(Some(old))
     }
 
-    pub(super) fn set_pending(
+    #[inline]
+    pub(super) fn deliver(
         &mut self,
-        id: StreamId,
-        delivery: Option<Delivery>,
-    ) -> Result<Option<Delivery>, Misfit> {
-        let (old, was_listed) = match delivery {
-            Some(delivery) => {
-                let listed = self.edit_list(&delivery.consumer, |list| list.insert(id, ()))?;
-                (self.pending.insert(id, delivery), listed.is_some())
+        ids: impl Iterator<Item = StreamId>,
+        delivery: &Delivery,
+        mut changed: impl FnMut(StreamId, Option<Delivery>),
+    ) -> Result<(), Misfit> {
+        let consumer =
+            self.consumers.get_mut::<[u8]>(&delivery.consumer).ok_or(Misfit::NoConsumer)?;
+        let mut handed_over = Vec::new();
+        self.consumer_bytes -= consumer.pending.heap_bytes();
+        for id in ids {
+            let old = self.pending.insert(id, delivery.clone());
+            if consumer.pending.insert(id, ()).is_none()
+                && let Some(old) = &old
+            {
+                handed_over.push((id, old.consumer.clone()));
             }
-            None => (self.pending.remove(&id), false),
-        };
-        if let Some(old) = &old
-            && !was_listed
-        {
-            self.edit_list(&old.consumer, |list| list.remove(&id))?;
+            changed(id, old);
         }
-        Ok(old)
+        self.consumer_bytes += consumer.pending.heap_bytes();
+        for (id, from) in handed_over {
+            holder(&mut self.consumers, &from).unlist(id, &mut self.consumer_bytes);
+        }
+        Ok(())
     }
 
-    fn edit_list<R>(
+    #[inline]
+    pub(super) fn acknowledge(
         &mut self,
-        consumer: &[u8],
-        change: impl FnOnce(&mut Tree<StreamId, ()>) -> R,
-    ) -> Result<R, Misfit> {
-        let list = &mut self.consumers.get_mut(consumer).ok_or(Misfit::NoConsumer)?.pending;
-        self.consumer_bytes -= list.heap_bytes();
-        let result = change(list);
-        self.consumer_bytes += list.heap_bytes();
-        Ok(result)
+        ids: impl Iterator<Item = StreamId>,
+        mut changed: impl FnMut(StreamId, Delivery),
+    ) {
+        // Ids that come together are mostly one consumer's, which is then looked up once.
+        let mut last: Option<(Blob, &mut Consumer)> = None;
+        for id in ids {
+            let Some(old) = self.pending.remove(&id) else { continue };
+            let (name, consumer) = match last {
+                Some(last) if last.0 == old.consumer => last,
+                _ => (old.consumer.clone(), holder(&mut self.consumers, &old.consumer)),
+            };
+            consumer.unlist(id, &mut self.consumer_bytes);
+            last = Some((name, consumer));
+            changed(id, old);
+        }
     }
 
     #[inline]
@@ -211,6 +236,11 @@ impl Group {
         assert_eq!(listed, self.pending_len(), "a pending id is listed by no consumer");
         assert_eq!(bytes, self.consumer_bytes, "the consumers' bytes are miscounted");
     }
+}
+
+#[inline]
+fn holder<'a>(consumers: &'a mut Tree<Blob, Consumer>, name: &[u8]) -> &'a mut Consumer {
+    consumers.get_mut(name).expect("a delivery names a consumer")
 }
 
 fn within<V: Clone>(tree: &Tree<StreamId, V>, span: Span) -> impl Iterator<Item = &(StreamId, V)> {

@@ -1,5 +1,6 @@
 //! The ids of stream entries.
 
+use std::cmp::Ordering;
 use std::fmt;
 use std::str::FromStr;
 
@@ -7,7 +8,7 @@ use std::str::FromStr;
 ///
 /// Ids order by time, then by sequence. As text an id is `1700000000000-3`; a lone number parses
 /// with sequence zero.
-#[derive(Clone, Copy, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Default, PartialEq, Eq, Hash)]
 pub struct StreamId {
     millis: u64,
     sequence: u64,
@@ -49,12 +50,28 @@ impl StreamId {
         self.number().checked_sub(1).map(Self::from_number)
     }
 
+    #[inline]
     fn number(self) -> u128 {
         u128::from(self.millis) << 64 | u128::from(self.sequence)
     }
 
     fn from_number(number: u128) -> Self {
         Self::new((number >> 64) as u64, number as u64)
+    }
+}
+
+impl Ord for StreamId {
+    /// One wide comparison, which lets a binary search run without branches.
+    #[inline]
+    fn cmp(&self, other: &Self) -> Ordering {
+        self.number().cmp(&other.number())
+    }
+}
+
+impl PartialOrd for StreamId {
+    #[inline]
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
     }
 }
 

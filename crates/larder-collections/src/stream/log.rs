@@ -5,7 +5,7 @@
 //! - A sealed chunk's key is at least its last id, and less than every id of a later chunk.
 //! - `len` and `sealed_bytes` match the chunks.
 
-use std::fmt;
+use std::{fmt, iter};
 
 use smallvec::SmallVec;
 
@@ -79,12 +79,30 @@ impl Log {
 
     #[inline]
     pub(super) fn range(&self, span: Span) -> impl Iterator<Item = Entry<'_>> {
-        let chunks = self.sealed.starting_at(span.first).map(|(_, chunk)| chunk).chain(&self.tail);
-        let entries = chunks.flat_map(move |chunk| {
-            let (Ok(start) | Err(start)) = chunk.search(span.first);
-            (start..chunk.len()).map(|index| chunk.entry(index))
-        });
-        entries.take_while(move |(id, _)| *id <= span.last)
+        let mut at = self.seek(span.first);
+        iter::from_fn(move || {
+            let (chunk, index) = at.as_mut()?;
+            if *index == chunk.len() {
+                (*chunk, *index) = self.seek(chunk.last_id().successor()?)?;
+            }
+            let entry = Some(chunk.entry(*index)).filter(|(id, _)| *id <= span.last)?;
+            *index += 1;
+            Some(entry)
+        })
+    }
+
+    /// Where the first entry from `id` on is.
+    fn seek(&self, id: StreamId) -> Option<(&Chunk, usize)> {
+        // A reader that keeps up is in the tail.
+        let (place, mut chunk) = match &self.tail {
+            Some(tail) if tail.id(0) <= id => (None, tail),
+            _ => self.chunk_for(id)?,
+        };
+        if chunk.last_id() < id {
+            chunk = self.chunk_for(place?.successor()?)?.1;
+        }
+        let (Ok(index) | Err(index)) = chunk.search(id);
+        Some((chunk, index))
     }
 
     #[inline]

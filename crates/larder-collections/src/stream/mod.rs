@@ -9,6 +9,7 @@
 //! | [`insert`](Stream::insert), [`remove`](Stream::remove) | each other |
 //! | [`trim`](Stream::trim) | [`untrim`](Stream::untrim) with what it returned |
 //! | `set_history`, `set_group`, `set_cursor`, `set_consumer`, `set_pending` | the same call with what it returned |
+//! | `deliver`, `acknowledge` | `set_pending` with each thing that it reported |
 //!
 //! Invariants, verified by `check_invariants` along with those of the log and of each group:
 //! - Every entry has a field, and an id above `0-0` and at most the history's last id.
@@ -26,7 +27,7 @@ mod tests;
 mod tree;
 mod trim;
 
-use std::{fmt, mem};
+use std::{fmt, iter, mem};
 
 pub use self::fields::{Entry, Fields, FieldsBuilder, OwnedFields};
 pub use self::group::{Activity, Consumer, Cursor, Delivery, Group};
@@ -235,6 +236,7 @@ impl Stream {
     ///
     /// # Errors
     /// If there is no such group.
+    #[inline]
     pub fn set_cursor(&mut self, group: &[u8], cursor: Cursor) -> Result<Cursor, Misfit> {
         self.edit_group(group, |group| Ok(mem::replace(&mut group.cursor, cursor)))
     }
@@ -262,9 +264,47 @@ impl Stream {
         id: StreamId,
         delivery: Option<Delivery>,
     ) -> Result<Option<Delivery>, Misfit> {
-        self.edit_group(group, |group| group.set_pending(id, delivery))
+        let (ids, mut replaced) = (iter::once(id), None);
+        match delivery {
+            Some(delivery) => self.deliver(group, ids, &delivery, |_, old| replaced = old)?,
+            None => self.acknowledge(group, ids, |_, old| replaced = Some(old))?,
+        }
+        Ok(replaced)
     }
 
+    /// Gives each of `ids` the same `delivery`, and tells `changed` what it had before.
+    ///
+    /// # Errors
+    /// As for [`set_pending`](Self::set_pending).
+    #[inline]
+    pub fn deliver(
+        &mut self,
+        group: &[u8],
+        ids: impl Iterator<Item = StreamId>,
+        delivery: &Delivery,
+        changed: impl FnMut(StreamId, Option<Delivery>),
+    ) -> Result<(), Misfit> {
+        self.edit_group(group, |group| group.deliver(ids, delivery, changed))
+    }
+
+    /// Takes `ids` off the pending list, and tells `changed` of each that was on it.
+    ///
+    /// # Errors
+    /// If there is no such group.
+    #[inline]
+    pub fn acknowledge(
+        &mut self,
+        group: &[u8],
+        ids: impl Iterator<Item = StreamId>,
+        changed: impl FnMut(StreamId, Delivery),
+    ) -> Result<(), Misfit> {
+        self.edit_group(group, |group| {
+            group.acknowledge(ids, changed);
+            Ok(())
+        })
+    }
+
+    #[inline]
     fn edit_group<R>(
         &mut self,
         name: &[u8],

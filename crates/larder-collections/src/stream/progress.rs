@@ -3,15 +3,16 @@
 use super::{Cursor, Stream, StreamId};
 
 impl Stream {
-    /// Where a group at `cursor` stands once it has been given the next entry, `id`.
+    /// Where a group at `cursor` stands once it has been given the next entries, `ids`.
     #[inline]
-    pub fn advance(&self, cursor: Cursor, id: StreamId) -> Cursor {
-        let counted = self.trusted_count(cursor);
-        let entries_read = match counted.filter(|_| cursor.last_delivered >= self.oldest()) {
-            Some(count) => count.checked_add(1),
-            None => self.added_through(id),
-        };
-        Cursor { last_delivered: id, entries_read }
+    pub fn advance(&self, cursor: Cursor, ids: impl Iterator<Item = StreamId>) -> Cursor {
+        let oldest = self.oldest();
+        ids.fold(cursor, |cursor, id| {
+            let counted = self.trusted_count(cursor).filter(|_| cursor.last_delivered >= oldest);
+            let entries_read =
+                counted.map_or_else(|| self.added_through(id), |read| read.checked_add(1));
+            Cursor { last_delivered: id, entries_read }
+        })
     }
 
     /// How many entries a group at `cursor` has yet to be given, if that can be told without a walk.

@@ -36,6 +36,10 @@ pub(crate) enum StreamChange {
     },
 }
 
+fn pending(group: &Blob, id: StreamId, delivery: Option<Delivery>) -> Box<StreamChange> {
+    StreamChange::Pending { group: group.clone(), id, delivery }.into()
+}
+
 #[inline]
 fn fits<T>(result: Result<T, Misfit>) -> T {
     result.expect("a change is checked before it is made")
@@ -183,21 +187,33 @@ impl Editor<'_, Stream> {
         self.record(|| change(activity), || change(old));
     }
 
-    /// Returns whether `id` was pending.
+    /// Makes `ids` pending, or hands them over.
     #[inline]
-    pub(crate) fn set_pending(
+    pub(crate) fn deliver(
         &mut self,
         group: &Blob,
-        id: StreamId,
-        new: Option<Delivery>,
-    ) -> bool {
-        let old = fits(self.items.set_pending(group, id, new.clone()));
-        let was_pending = old.is_some();
-        if was_pending || new.is_some() {
-            let change =
-                |delivery| StreamChange::Pending { group: group.clone(), id, delivery }.into();
-            self.record(|| change(new), || change(old));
-        }
-        was_pending
+        ids: impl Iterator<Item = StreamId>,
+        new: &Delivery,
+    ) {
+        fits(self.items.deliver(group, ids, new, |id, old| {
+            self.recorder.record_edit::<Stream>(
+                || pending(group, id, Some(new.clone())),
+                || pending(group, id, old),
+            );
+        }));
+    }
+
+    /// Returns how many of `ids` were pending, which in a missing group is none.
+    #[inline]
+    pub(crate) fn acknowledge(&mut self, group: &Blob, ids: &[StreamId]) -> usize {
+        let mut count = 0;
+        let found = self.items.acknowledge(group, ids.iter().copied(), |id, old| {
+            self.recorder.record_edit::<Stream>(
+                || pending(group, id, None),
+                || pending(group, id, Some(old)),
+            );
+            count += 1;
+        });
+        found.map_or(0, |()| count)
     }
 }

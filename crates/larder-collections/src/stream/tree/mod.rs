@@ -2,7 +2,8 @@
 //! and pending lists. A write after a clone copies one path of nodes.
 //!
 //! Invariants, verified by `check_invariants`:
-//! - Keys ascend, all leaves are equally deep, and no node is empty or wider than `WIDTH`.
+//! - Keys ascend, all leaves are equally deep, and no node is wider than `WIDTH`.
+//! - Only a root leaf can be empty. It stays, since a pending list empties and fills all the time.
 //! - Each child of a branch but the first holds keys from its label up to the next label.
 //! - `len` and `bytes` match the nodes.
 
@@ -44,8 +45,16 @@ impl<K, V> Row<K, V> {
         match (self.0.front(), self.0.back()) {
             (Some((first, _)), _) if first.borrow() == key => Ok(0),
             (_, Some((last, _))) if last.borrow() < key => Err(self.0.len()),
-            _ => self.0.binary_search_by(|(other, _)| other.borrow().cmp(key)),
+            (None, _) => Err(0),
+            _ => self.bisect(key),
         }
+    }
+
+    fn bisect<Q: Ord + ?Sized>(&self, key: &Q) -> Result<usize, usize>
+    where
+        K: Borrow<Q>,
+    {
+        self.0.binary_search_by(|(other, _)| other.borrow().cmp(key))
     }
 
     /// In a branch, the index of the child that would hold `key`.
@@ -216,7 +225,7 @@ impl<K: Ord + Clone, V: Clone> Node<K, V> {
 
     /// Returns the node's depth and bytes.
     fn check(&self, low: Option<&K>, high: Option<&K>) -> (usize, usize) {
-        assert!((1..=WIDTH).contains(&self.width()), "a node is empty or too wide");
+        assert!(self.width() <= WIDTH, "a node is too wide");
         let row = match self {
             Self::Leaf(row) => {
                 let within = |key| low.is_none_or(|low| low <= key) && high.is_none_or(|h| key < h);
@@ -227,6 +236,7 @@ impl<K: Ord + Clone, V: Clone> Node<K, V> {
         };
         let (mut depth, mut bytes) = (None, self.bytes());
         for (index, (label, child)) in row.0.iter().enumerate() {
+            assert!(child.width() > 0, "a node is empty");
             let next_label = row.0.get(index + 1).map(|(label, _)| label);
             let below =
                 child.check(if index == 0 { low } else { Some(label) }, next_label.or(high));
@@ -264,6 +274,7 @@ impl<K: Ord + Clone, V: Clone> Tree<K, V> {
         self.bytes
     }
 
+    #[inline]
     pub(super) fn get<Q: Ord + ?Sized>(&self, key: &Q) -> Option<&V>
     where
         K: Borrow<Q>,
@@ -277,6 +288,7 @@ impl<K: Ord + Clone, V: Clone> Tree<K, V> {
         }
     }
 
+    #[inline]
     pub(super) fn get_mut<Q: Ord + ?Sized>(&mut self, key: &Q) -> Option<&mut V>
     where
         K: Borrow<Q>,
@@ -293,7 +305,32 @@ impl<K: Ord + Clone, V: Clone> Tree<K, V> {
         }
     }
 
+    #[inline]
     pub(super) fn insert(&mut self, key: K, value: V) -> Option<V> {
+        if let Some(row) = self.last_leaf()
+            && row.0.len() < row.0.capacity().min(WIDTH)
+            && row.0.back().is_none_or(|(last, _)| *last < key)
+        {
+            row.0.push_back((key, value));
+            self.len += 1;
+            return None;
+        }
+        self.insert_anywhere(key, value)
+    }
+
+    /// `None` also if that would take a copy.
+    #[inline]
+    fn last_leaf(&mut self) -> Option<&mut Row<K, V>> {
+        let mut link = self.root.as_mut()?;
+        loop {
+            match Arc::get_mut(link)? {
+                Node::Leaf(row) => return Some(row),
+                Node::Branch(row) => link = &mut row.0.back_mut()?.1,
+            }
+        }
+    }
+
+    fn insert_anywhere(&mut self, key: K, value: V) -> Option<V> {
         let root = self.root.get_or_insert_with(|| {
             let leaf = Node::Leaf(Row(VecDeque::new()));
             self.bytes = leaf.bytes();
@@ -310,7 +347,21 @@ impl<K: Ord + Clone, V: Clone> Tree<K, V> {
         old
     }
 
+    #[inline]
     pub(super) fn remove<Q: Ord + ?Sized>(&mut self, key: &Q) -> Option<V>
+    where
+        K: Borrow<Q>,
+    {
+        if let Some(Node::Leaf(row)) = Arc::get_mut(self.root.as_mut()?)
+            && row.0.front()?.0.borrow() == key
+        {
+            self.len -= 1;
+            return row.0.pop_front().map(|(_, value)| value);
+        }
+        self.remove_anywhere(key)
+    }
+
+    fn remove_anywhere<Q: Ord + ?Sized>(&mut self, key: &Q) -> Option<V>
     where
         K: Borrow<Q>,
     {
@@ -323,9 +374,6 @@ impl<K: Ord + Clone, V: Clone> Tree<K, V> {
             *root = row.0[0].1.clone();
         }
         self.len -= 1;
-        if self.len == 0 {
-            *self = Self::default();
-        }
         Some(removed)
     }
 

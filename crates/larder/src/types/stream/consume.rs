@@ -169,26 +169,25 @@ impl<S: Scope> ConsumerGroup<'_, S> {
     ) -> Result<Vec<Removal>> {
         let ids = Ids::from_iter(ids);
         self.key.write(|slot| {
-            let mut log = slot.edit::<Log>()?.filter(|log| log.group(&self.name).is_some());
+            let Some(mut log) = slot.edit::<Log>()? else {
+                return Ok(vec![Removal::Missing; ids.len()]);
+            };
             let outcomes = ids.iter().map(|&id| {
-                let log = log.as_mut()?;
-                log.set_pending(&self.name, id, None).then(|| {
-                    match entries::remove(log, id, references) {
-                        Removal::Missing => Removal::Removed,
-                        outcome => outcome,
-                    }
-                })
+                if log.acknowledge(&self.name, &[id]) == 0 {
+                    return Removal::Missing;
+                }
+                match entries::remove(&mut log, id, references) {
+                    Removal::Needed => Removal::Needed,
+                    Removal::Removed | Removal::Missing => Removal::Removed,
+                }
             });
-            Ok(outcomes.map(|outcome| outcome.unwrap_or(Removal::Missing)).collect())
+            Ok(outcomes.collect())
         })
     }
 
     fn ack_all(&self, ids: &[StreamId]) -> Result<usize> {
         self.key.write(|slot| {
-            let log = slot.edit::<Log>()?.filter(|log| log.group(&self.name).is_some());
-            Ok(log.map_or(0, |mut log| {
-                ids.iter().filter(|id| log.set_pending(&self.name, **id, None)).count()
-            }))
+            Ok(slot.edit::<Log>()?.map_or(0, |mut log| log.acknowledge(&self.name, ids)))
         })
     }
 

@@ -56,17 +56,15 @@ impl<'a> Visit<'a> {
     }
 
     pub(super) fn fetch_new(&mut self, limit: usize, options: FetchOptions) -> Vec<StreamEntry> {
-        let mut cursor = self.state().cursor();
+        let cursor = self.state().cursor();
         let entries =
             copy_out(self.log.range(Span::after(cursor.last_delivered)), limit, self.log.len());
-        for entry in &entries {
-            cursor = self.log.advance(cursor, entry.id);
-            if !options.skips_pending {
-                self.hand_over(entry.id, self.now, 1);
-            }
-        }
         if !entries.is_empty() {
-            self.log.set_cursor(self.group, cursor);
+            let ids = || entries.iter().map(|entry| entry.id);
+            self.log.set_cursor(self.group, self.log.advance(cursor, ids()));
+            if !options.skips_pending {
+                self.hand_over(ids(), self.now, 1);
+            }
         }
         entries
     }
@@ -94,7 +92,7 @@ impl<'a> Visit<'a> {
         });
         let claimed: Vec<_> = present.take(limit).collect();
         for Fetched { entry, earlier_deliveries, .. } in &claimed {
-            self.hand_over(entry.id, self.now, earlier_deliveries.saturating_add(1));
+            self.hand_over([entry.id], self.now, earlier_deliveries.saturating_add(1));
         }
         claimed
     }
@@ -112,7 +110,7 @@ impl<'a> Visit<'a> {
         let again = own.into_iter().map(|(id, count)| {
             let entry = self.entry(id);
             if entry.is_some() {
-                self.assign(id, self.now, count.saturating_add(1));
+                self.assign([id], self.now, count.saturating_add(1));
             }
             (id, entry)
         });
@@ -168,7 +166,7 @@ impl<'a> Visit<'a> {
         options: ClaimOptions,
     ) -> Option<StreamEntry> {
         let Some(fields) = self.log.get(id) else {
-            self.log.set_pending(self.group, id, None);
+            self.log.acknowledge(self.group, &[id]);
             return None;
         };
         let earlier = match self.state().delivery(id) {
@@ -182,13 +180,13 @@ impl<'a> Visit<'a> {
             Deliveries::Set(count) => count,
         };
         let entry = StreamEntry::copied((id, fields));
-        self.hand_over(id, options.delivery_time(self.now), count);
+        self.hand_over([id], options.delivery_time(self.now), count);
         Some(entry)
     }
 
     /// Like `assign`, and it counts as activity.
-    fn hand_over(&mut self, id: StreamId, at: Timestamp, count: u64) {
-        self.assign(id, at, count);
+    fn hand_over(&mut self, ids: impl IntoIterator<Item = StreamId>, at: Timestamp, count: u64) {
+        self.assign(ids, at, count);
         let now = Some(self.now.as_unix_millis());
         if self.activity.active_millis != now {
             self.activity.active_millis = now;
@@ -196,10 +194,10 @@ impl<'a> Visit<'a> {
         }
     }
 
-    fn assign(&mut self, id: StreamId, at: Timestamp, count: u64) {
+    fn assign(&mut self, ids: impl IntoIterator<Item = StreamId>, at: Timestamp, count: u64) {
         let delivery =
             Delivery { consumer: self.consumer.clone(), at_millis: at.as_unix_millis(), count };
-        self.log.set_pending(self.group, id, Some(delivery));
+        self.log.deliver(self.group, ids.into_iter(), &delivery);
     }
 
     fn entry(&self, id: StreamId) -> Option<StreamEntry> {

@@ -90,7 +90,7 @@ fn forget(log: &mut Editor<'_, Log>, span: Span, chosen: impl Fn(&Log, StreamId)
     let pending: Vec<(Blob, _)> =
         pending.filter(|(_, id)| chosen(log, *id)).map(|(name, id)| (name.clone(), id)).collect();
     for (group, id) in pending {
-        log.set_pending(&group, id, None);
+        log.acknowledge(&group, &[id]);
     }
 }
 

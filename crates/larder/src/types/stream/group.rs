@@ -134,7 +134,7 @@ impl<S: Scope> ConsumerGroup<'_, S> {
             };
             let ids: Vec<_> = known.pending(Span::ALL).collect();
             let mut log = with_group(slot, &self.name)?;
-            ids.iter().for_each(|id| _ = log.set_pending(&self.name, *id, None));
+            log.acknowledge(&self.name, &ids);
             log.set_consumer(&self.name, &consumer, None);
             Ok(ids.len())
         })

@@ -31,7 +31,7 @@ use crate::ErrorKind;
 use crate::{Result, Scope, ToBytes};
 
 /// The ids of a bulk call, gathered before any lock is taken.
-type Ids = SmallVec<[StreamId; 8]>;
+type Ids = SmallVec<[StreamId; 16]>;
 
 handle! {
     /// A log of entries, each with fields and an id that is greater than all before it.
