@@ -5,7 +5,7 @@
 
 use clap::{Parser, ValueEnum};
 use larder::{Result, Store};
-use larder_benches::workload::{name, random_names, value};
+use larder_benches::workload::{name, random_names, score_changes, scored_members, value};
 use std::hint::black_box;
 
 /// Repeats one Larder call; with no CALL, lists them
@@ -24,6 +24,10 @@ struct Arguments {
 enum Call {
     Get,
     Set,
+    ZsetAdd,
+    ZsetIncr,
+    ZsetRank,
+    HllCount,
 }
 
 fn main() -> Result<()> {
@@ -44,6 +48,15 @@ fn main() -> Result<()> {
             let value = value(size);
             measured(&names, |key| store.string(&key[..]).set(&value[..]))
         }
+        Call::ZsetAdd => {
+            let new: Vec<_> = scored_members(size + calls as u64).skip(size as usize).collect();
+            measured(&new, |(member, score)| store.zset("k").add(&member[..], *score))
+        }
+        Call::ZsetIncr => measured(&score_changes(calls, size, 0), |(member, delta)| {
+            store.zset("k").incr(&member[..], *delta)
+        }),
+        Call::ZsetRank => measured(&names, |member| store.zset("k").rank(&member[..])),
+        Call::HllCount => measured(&names, |_| store.hll("k").count()),
     }
 }
 
@@ -52,6 +65,9 @@ fn fill(store: &Store, call: Call, size: u64) -> Result<()> {
         Call::Get | Call::Set => {
             (0..size).try_for_each(|id| store.string(&name(id)[..]).set(&value(id)[..]).map(drop))
         }
+        Call::ZsetAdd | Call::ZsetIncr | Call::ZsetRank => scored_members(size)
+            .try_for_each(|(member, score)| store.zset("k").add(&member[..], score).map(drop)),
+        Call::HllCount => (0..size).try_for_each(|id| store.hll("k").add(&name(id)[..]).map(drop)),
     }
 }
 

@@ -5,20 +5,21 @@
 
 use super::Group;
 use crate::sides::strings::{Dash, Strings};
+use crate::sides::zsets::SortedSet;
 use anyhow::{Result, ensure};
 use dashmap::DashMap;
 use larder::Store;
 use larder_benches::child::Job;
 use larder_benches::report::{Comparison, Unit};
 use larder_benches::runner::{Bench, median};
-use larder_benches::workload::{Name, checksum, name, value};
+use larder_benches::workload::{Name, checksum, name, scored_members, value};
 use std::time::Instant;
 
 pub const GROUP: Group = Group {
     name: "growth",
     about: "the longest insert while growing to 5,000,000 keys or members",
     run,
-    jobs: &[DASHMAP, KEYS],
+    jobs: &[DASHMAP, KEYS, MEMBERS],
 };
 
 const SIZE: u64 = 5_000_000;
@@ -30,9 +31,10 @@ const DASHMAP: Job = Job {
     work: || grow_keys(Dash(DashMap::with_hasher(ahash::RandomState::with_seeds(SEED, 2, 3, 4)))),
 };
 const KEYS: Job = Job { name: "growth of keys", work: || grow_keys(seeded_store()) };
+const MEMBERS: Job = Job { name: "growth of members", work: || grow_members(seeded_store()) };
 
 fn run(bench: &mut Bench) -> Result<()> {
-    let mut rows: Vec<_> = [("keys", KEYS)]
+    let mut rows: Vec<_> = [("keys", KEYS), ("zset members", MEMBERS)]
         .map(|(what, job)| (format!("longest insert of 5,000,000 {what}"), Runs::of(job)))
         .into_iter()
         .filter(|(work, _)| bench.wants(work))
@@ -106,6 +108,13 @@ fn grow_keys(map: impl Strings) -> Result<Vec<u64>> {
     ensure!(intact, "a value changed while the map grew");
     // The process is about to end, which frees it sooner.
     std::mem::forget(map);
+    Ok(times)
+}
+
+fn grow_members(set: impl SortedSet) -> Result<Vec<u64>> {
+    let times = time_each(scored_members(SIZE), |member, score| set.add(member, score));
+    let (last, _) = scored_members(SIZE).max_by(|a, b| a.1.total_cmp(&b.1)).expect("SIZE > 0");
+    ensure!(set.rank(&last) as u64 == SIZE - 1, "the highest score does not have the last rank");
     Ok(times)
 }
 

@@ -9,7 +9,7 @@ use larder_benches::child::{Job, resident_bytes};
 use larder_benches::redis_server::Redis;
 use larder_benches::report::{Comparison, Unit};
 use larder_benches::runner::Bench;
-use larder_benches::workload::{name, value};
+use larder_benches::workload::{Name, name, scored_members, value};
 use larder_test_servers::redis::{Cmd, cmd};
 use std::time::Duration;
 
@@ -17,7 +17,7 @@ pub const GROUP: Group = Group {
     name: "memory",
     about: "resident bytes for a key with a TTL, and for a zset member",
     run,
-    jobs: &[KEYS],
+    jobs: &[KEYS, MEMBERS],
 };
 
 const SIZES: [u64; 5] = [1_000_000, 1_200_000, 1_400_000, 1_600_000, 1_800_000];
@@ -37,9 +37,26 @@ const KEYS: Job = Job {
     },
 };
 
+const MEMBERS: Job = Job {
+    name: "memory of members",
+    work: || {
+        let store = Store::new();
+        let set = store.zset("scores");
+        let growth = grow_larder(scored_members(LARGEST), |(member, score)| {
+            set.add(member.as_slice(), score).map(drop)
+        })?;
+        ensure!(set.len()? as u64 == LARGEST, "the set has {} members", set.len()?);
+        Ok(growth)
+    },
+};
+
 fn run(bench: &mut Bench) -> Result<()> {
     let set = |id| cmd("SET").arg((&name(id), &value(id), "EX", TTL.as_secs())).take();
-    compare(bench, "a key with a TTL", &KEYS, (0..LARGEST).map(set), &cmd("DBSIZE"))
+    compare(bench, "a key with a TTL", &KEYS, (0..LARGEST).map(set), &cmd("DBSIZE"))?;
+
+    let add = |(member, score): (Name, f64)| cmd("ZADD").arg(("scores", score, &member)).take();
+    let adds = scored_members(LARGEST).map(add);
+    compare(bench, "a zset member", &MEMBERS, adds, cmd("ZCARD").arg("scores"))
 }
 
 fn compare(

@@ -4,6 +4,7 @@ mod growth;
 mod hll;
 mod keys;
 mod memory;
+mod zset;
 
 use anyhow::Result;
 use larder_benches::child::Job;
@@ -18,4 +19,5 @@ pub struct Group {
     pub jobs: &'static [Job],
 }
 
-pub const GROUPS: &[Group] = &[keys::GROUP, hll::GROUP, growth::GROUP, memory::GROUP];
+pub const GROUPS: &[Group] =
+    &[keys::GROUP, zset::ADD_GROUP, zset::GROUP, hll::GROUP, growth::GROUP, memory::GROUP];

@@ -4,3 +4,4 @@
 //! fails panics, since a benchmark has nothing to go on with.
 
 pub mod strings;
+pub mod zsets;
