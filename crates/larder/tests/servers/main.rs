@@ -1,0 +1,6 @@
+//! Larder beside a real Redis. `scripts/test --servers` runs these.
+
+mod geo;
+mod hll;
+
+type Outcome = Result<(), Box<dyn std::error::Error>>;
