@@ -1,0 +1,121 @@
+//! Reading a command's arguments from left to right.
+
+use crate::failure::{Failure, NOT_AN_INTEGER, Outcome, SYNTAX, require};
+use crate::number::parse_integer;
+use crate::{Command, Protocol};
+use smallvec::SmallVec;
+use std::ops::Deref;
+
+/// A command's name and arguments, borrowed. Few commands have more than fit inline.
+pub(crate) type Words<'a> = SmallVec<[&'a [u8]; 16]>;
+
+/// The arguments that a command has not read yet. Running out is a syntax error.
+#[derive(Clone, Copy)]
+pub(crate) struct Args<'a> {
+    rest: &'a [&'a [u8]],
+    pub(crate) command: &'a Command,
+    pub(crate) protocol: Protocol,
+}
+
+/// An argument in upper case, to match with keywords. One too long to be any is empty.
+pub(crate) struct Keyword {
+    bytes: [u8; 16],
+    len: usize,
+}
+
+impl Keyword {
+    pub(crate) fn new(word: &[u8]) -> Self {
+        let mut bytes = [0; 16];
+        let len = if word.len() <= bytes.len() { word.len() } else { 0 };
+        bytes[..len].copy_from_slice(&word[..len]);
+        bytes.make_ascii_uppercase();
+        Self { bytes, len }
+    }
+}
+
+impl Deref for Keyword {
+    type Target = [u8];
+
+    fn deref(&self) -> &[u8] {
+        &self.bytes[..self.len]
+    }
+}
+
+impl<'a> Args<'a> {
+    /// `words` start with the name of `command`.
+    #[inline]
+    pub(crate) fn new(command: &'a Command, words: &'a [&'a [u8]], protocol: Protocol) -> Self {
+        Self { rest: words.get(command.name_words..).unwrap_or_default(), command, protocol }
+    }
+
+    #[inline]
+    pub(crate) fn len(&self) -> usize {
+        self.rest.len()
+    }
+
+    #[inline]
+    pub(crate) fn is_empty(&self) -> bool {
+        self.rest.is_empty()
+    }
+
+    #[inline]
+    pub(crate) fn optional(&mut self) -> Option<&'a [u8]> {
+        self.rest.split_off_first().copied()
+    }
+
+    #[inline]
+    pub(crate) fn bytes(&mut self) -> Outcome<&'a [u8]> {
+        self.optional().ok_or(SYNTAX)
+    }
+
+    /// All that is left.
+    #[inline]
+    pub(crate) fn rest(&mut self) -> &'a [&'a [u8]] {
+        std::mem::take(&mut self.rest)
+    }
+
+    /// All that is left, two at a time.
+    pub(crate) fn pairs(
+        &mut self,
+    ) -> Outcome<impl Iterator<Item = (&'a [u8], &'a [u8])> + Clone + use<'a>> {
+        match self.rest().as_chunks() {
+            (pairs, []) => Ok(pairs.iter().map(|&[first, second]| (first, second))),
+            _ => Err(self.wrong_arity()),
+        }
+    }
+
+    #[inline]
+    pub(crate) fn keyword(&mut self) -> Option<Keyword> {
+        self.optional().map(Keyword::new)
+    }
+
+    /// Reads the next argument only if it is `keyword`, in any case.
+    pub(crate) fn accept(&mut self, keyword: &str) -> bool {
+        let found =
+            self.rest.first().is_some_and(|next| next.eq_ignore_ascii_case(keyword.as_bytes()));
+        self.rest = &self.rest[usize::from(found)..];
+        found
+    }
+
+    pub(crate) fn integer(&mut self) -> Outcome<i64> {
+        self.integer_or(NOT_AN_INTEGER)
+    }
+
+    pub(crate) fn integer_or(&mut self, failure: impl Into<Failure>) -> Outcome<i64> {
+        parse_integer(self.bytes()?).ok_or_else(|| failure.into())
+    }
+
+    pub(crate) fn float(&mut self) -> Outcome<f64> {
+        crate::number::parse_float(self.bytes()?).ok_or(crate::failure::NOT_A_FLOAT)
+    }
+
+    /// Fails if anything is left.
+    #[inline]
+    pub(crate) fn end(&self) -> Outcome<()> {
+        require(self.is_empty(), SYNTAX)
+    }
+
+    pub(crate) fn wrong_arity(&self) -> Failure {
+        self.command.wrong_arity()
+    }
+}

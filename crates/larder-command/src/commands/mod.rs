@@ -1,0 +1,33 @@
+//! The commands on keys. Each parses, calls a typed handle and shapes the reply.
+
+mod string;
+
+use crate::args::Args;
+use crate::failure::{Outcome, require};
+use crate::{Command, Reply, table};
+use larder::Scope;
+
+pub(crate) const ROWS: &[&[Command]] = &[string::ROWS];
+
+/// The `HELP` of any container.
+pub(crate) fn help(_: &impl Scope, args: Args<'_>) -> Outcome {
+    let name = args.command.name.trim_end_matches(" HELP");
+    let subcommands = table::find(name.as_bytes()).map_or(&[][..], Command::subcommands);
+    let lines = subcommands.iter().flat_map(|sub| {
+        let usage = format!("{} {}", &sub.name[name.len() + 1..], sub.syntax);
+        [usage.trim_end().to_owned(), format!("    {}", sub.summary)]
+    });
+    let title = format!("{name} <subcommand> [<arg> ...]. Subcommands are:");
+    Ok(Reply::array([title].into_iter().chain(lines).map(Reply::status)))
+}
+
+/// Reads the number of a database, of which there is one.
+pub(crate) fn database(args: &mut Args<'_>) -> Outcome<()> {
+    require(args.integer()? == 0, "ERR DB index is out of range")
+}
+
+/// Tells whether bytes match the glob `pattern`.
+pub(crate) fn matcher(pattern: &[u8]) -> impl Fn(&[u8]) -> bool + use<> {
+    let glob = larder_collections::glob::Glob::new(pattern);
+    move |text| glob.matches(text)
+}

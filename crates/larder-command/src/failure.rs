@@ -1,0 +1,91 @@
+//! Why a command fails, in Redis's words.
+
+use crate::Reply;
+use larder::{Error, ErrorKind};
+
+/// What a command's function returns.
+pub(crate) type Outcome<T = Reply> = Result<T, Failure>;
+
+pub(crate) const SYNTAX: Failure = Failure::Fixed("ERR syntax error");
+pub(crate) const NOT_AN_INTEGER: Failure =
+    Failure::Fixed("ERR value is not an integer or out of range");
+pub(crate) const NOT_A_FLOAT: Failure = Failure::Fixed("ERR value is not a valid float");
+
+/// An error reply on its way. Each text starts with its code.
+#[derive(Debug)]
+pub(crate) enum Failure {
+    Fixed(&'static str),
+    Composed(Vec<u8>),
+    Store(Error),
+}
+
+impl Failure {
+    /// A text with a user's bytes in it.
+    #[cold]
+    pub(crate) fn quoting(before: &str, bytes: &[u8], after: &str) -> Self {
+        Self::Composed([before.as_bytes(), bytes, after.as_bytes()].concat())
+    }
+}
+
+/// Fails with `failure` unless `condition` holds.
+#[inline]
+pub(crate) fn require(condition: bool, failure: impl Into<Failure>) -> Outcome<()> {
+    if condition { Ok(()) } else { Err(failure.into()) }
+}
+
+impl From<&'static str> for Failure {
+    fn from(text: &'static str) -> Self {
+        Self::Fixed(text)
+    }
+}
+
+impl From<String> for Failure {
+    fn from(text: String) -> Self {
+        Self::Composed(text.into())
+    }
+}
+
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        Self::Store(error)
+    }
+}
+
+impl From<Failure> for Reply {
+    #[cold]
+    fn from(failure: Failure) -> Self {
+        match failure {
+            Failure::Fixed(text) => Self::error(text),
+            Failure::Composed(text) => Self::error(text),
+            Failure::Store(error) => error.into(),
+        }
+    }
+}
+
+/// Redis's text where it has one for the whole kind, and otherwise `ERR` and the error's message.
+impl From<Error> for Reply {
+    #[cold]
+    fn from(error: Error) -> Self {
+        match error.kind() {
+            ErrorKind::WrongType => {
+                Self::error("WRONGTYPE Operation against a key holding the wrong kind of value")
+            }
+            _ => Self::error(format!("ERR {error}")),
+        }
+    }
+}
+
+/// Gives a handle's errors the words that Redis has for them in one command.
+pub(crate) trait Reword<T> {
+    fn on(self, kind: ErrorKind, text: impl Into<Failure>) -> Outcome<T>;
+}
+
+impl<T, E: Into<Failure>> Reword<T> for Result<T, E> {
+    #[inline]
+    fn on(self, kind: ErrorKind, text: impl Into<Failure>) -> Outcome<T> {
+        self.map_err(|error| match error.into() {
+            Failure::Store(error) if error.kind() == kind => text.into(),
+            other => other,
+        })
+    }
+}

@@ -1,0 +1,36 @@
+//! Redis's commands on a Larder [`Store`](larder::Store): arguments in, reply out, no socket.
+//!
+//! ```
+//! use larder_command::{Reply, Service};
+//!
+//! let store = larder::Store::new();
+//! let mut session = Service::new(&store).session();
+//! assert_eq!(session.run(&["SET", "greeting", "hello"]), Reply::ok());
+//! assert_eq!(store.string("greeting").get()?.unwrap(), "hello");
+//! # Ok::<(), larder::Error>(())
+//! ```
+//!
+//! A [`Service`] holds what all connections share, and a [`Session`] is one connection. Replies and
+//! error texts are those of Redis 8; `docs/commands.md` lists each command and any difference.
+
+// First, so that the others see its macro.
+#[macro_use]
+mod table;
+
+mod args;
+mod blocked;
+mod commands;
+mod failure;
+mod line;
+mod number;
+mod reply;
+mod service;
+mod session;
+
+pub use blocked::{Blocked, Step};
+pub use line::{LineError, quote, split_line};
+pub use number::format_double;
+pub use reply::{Protocol, Reply};
+pub use service::{Service, ServiceBuilder};
+pub use session::Session;
+pub use table::{Command, Flag};

@@ -1,0 +1,194 @@
+//! One connection: its state, and the way of a command from words to reply.
+
+mod client;
+mod connection;
+mod info;
+mod introspection;
+mod transaction;
+
+pub(crate) use client::Clients;
+
+use crate::args::{Args, Words};
+use crate::failure::{Outcome, require};
+use crate::table::{self, Run};
+use crate::{Command, Flag, Protocol, Reply, Service, Step};
+use larder::AllKeys;
+use std::collections::VecDeque;
+use std::fmt;
+use std::net::SocketAddr;
+use std::task::{Context, Poll, Waker};
+use transaction::{Queue, Watched};
+
+pub(crate) const ROWS: &[&[Command]] =
+    &[transaction::ROWS, connection::ROWS, client::ROWS, info::ROWS, introspection::ROWS];
+
+/// One connection to a [`Service`], with its protocol, transaction and subscriptions.
+///
+/// A pipeline is just commands run one after another. Dropping the session ends its watches and
+/// subscriptions.
+///
+/// # Examples
+/// ```
+/// use larder_command::{Reply, Service};
+///
+/// let mut session = Service::new(&larder::Store::new()).session();
+/// session.run(&["MULTI"]);
+/// session.run(&["INCR", "visits"]);
+/// session.run(&["INCR", "visits"]);
+/// assert_eq!(session.run(&["EXEC"]), Reply::array([1_i64, 2]));
+/// ```
+pub struct Session {
+    service: Service,
+    id: u64,
+    protocol: Protocol,
+    authenticated: bool,
+    has_quit: bool,
+    /// What has been sent since `MULTI`.
+    queue: Option<Queue>,
+    watched: Watched,
+    messages: VecDeque<Reply>,
+}
+
+impl Session {
+    pub(crate) fn new(service: Service) -> Self {
+        Self {
+            id: service.0.clients.join(service.store().now()),
+            protocol: Protocol::Resp2,
+            authenticated: service.0.password.is_none(),
+            has_quit: false,
+            queue: None,
+            watched: Watched::default(),
+            messages: VecDeque::new(),
+            service,
+        }
+    }
+
+    /// Runs the command whose name and arguments are `words`. A blocking one blocks this thread.
+    #[inline]
+    pub fn run(&mut self, words: &[impl AsRef<[u8]>]) -> Reply {
+        self.start(words).wait()
+    }
+
+    /// [`run`](Self::run), but a command that must wait comes back as a future.
+    #[inline]
+    pub fn start(&mut self, words: &[impl AsRef<[u8]>]) -> Step {
+        let mut borrowed = Words::new();
+        borrowed.extend(words.iter().map(AsRef::as_ref));
+        self.start_borrowed(&borrowed)
+    }
+
+    /// The next published message, as a [`Reply::Push`], or else a wake-up when one comes.
+    ///
+    /// It stays pending while nothing is subscribed to, and should be polled again after each
+    /// command. A session that falls too far behind gets a [`Reply::Error`] and [has
+    /// quit](Self::has_quit).
+    pub fn poll_message(&mut self, _context: &mut Context<'_>) -> Poll<Reply> {
+        self.messages.pop_front().map_or(Poll::Pending, Poll::Ready)
+    }
+
+    /// [`poll_message`](Self::poll_message) as a future, which loses nothing if it is dropped.
+    pub async fn next_message(&mut self) -> Reply {
+        std::future::poll_fn(|context| self.poll_message(context)).await
+    }
+
+    /// The next published message, if one is waiting.
+    pub fn try_message(&mut self) -> Option<Reply> {
+        match self.poll_message(&mut Context::from_waker(Waker::noop())) {
+            Poll::Ready(message) => Some(message),
+            Poll::Pending => None,
+        }
+    }
+
+    /// The service that made it.
+    pub fn service(&self) -> &Service {
+        &self.service
+    }
+
+    /// The protocol to send replies in. Read it after each command, since `HELLO` changes it.
+    #[inline]
+    pub fn protocol(&self) -> Protocol {
+        self.protocol
+    }
+
+    /// Whether the password has been given, or none is needed.
+    pub fn is_authenticated(&self) -> bool {
+        self.authenticated
+    }
+
+    /// Whether commands are being queued, between `MULTI` and `EXEC`.
+    pub fn is_queuing(&self) -> bool {
+        self.queue.is_some()
+    }
+
+    /// Whether the connection should be closed once the last reply is sent, as after `QUIT`.
+    #[inline]
+    pub fn has_quit(&self) -> bool {
+        self.has_quit
+    }
+
+    /// Gives `CLIENT LIST` the address of the other end.
+    pub fn set_address(&mut self, address: SocketAddr) {
+        self.update_client(|client| client.address = Some(address));
+    }
+
+    fn start_borrowed(&mut self, words: &[&[u8]]) -> Step {
+        let outcome = match words.first().and_then(|name| table::find(name)) {
+            Some(command) => self.dispatch(command.resolve(words), words),
+            // Only a host's command borrows from the service, so only it pays for a shared count.
+            None => self.dispatch(self.service.clone().0.resolve(words), words),
+        };
+        outcome.unwrap_or_else(|failure| Step::Done(failure.into()))
+    }
+
+    #[inline]
+    fn dispatch(&mut self, command: Outcome<&Command>, words: &[&[u8]]) -> Outcome<Step> {
+        let command = match command.and_then(|command| self.admit(command)) {
+            Ok(command) => command,
+            Err(failure) => return Err(self.refuse(failure, words)),
+        };
+        match &mut self.queue {
+            Some(queue) if !command.has(Flag::Unqueued) => Ok(Step::Done(queue.push(words))),
+            _ => self.execute(Args::new(command, words, self.protocol)),
+        }
+    }
+
+    /// Whether the connection, as it is now, may send `command`.
+    #[inline]
+    fn admit<'a>(&self, command: &'a Command) -> Outcome<&'a Command> {
+        require(
+            self.authenticated || command.has(Flag::NoAuth),
+            "NOAUTH Authentication required.",
+        )?;
+        let refused = self.queue.is_some() && command.has(Flag::NoMulti);
+        require(!refused, "ERR Command not allowed inside a transaction")?;
+        self.service.0.permit(command)
+    }
+
+    #[inline]
+    fn execute(&mut self, mut args: Args<'_>) -> Outcome<Step> {
+        let store = self.service.store();
+        let reply = match args.command.run {
+            Run::Direct(run, _) => return run(store, args),
+            Run::Atomic(run) if matches!(args.command.keys, table::Keys::Keyspace) => {
+                store.try_transact_on(AllKeys, |tx| run(tx, args))
+            }
+            Run::Atomic(run) => store.try_transact(|tx| run(tx, args)),
+            Run::Session(run) => run(self, args),
+            Run::Host(index) => Ok(self.service.0.host_functions[index](args.rest())),
+            Run::Container(_) => Err(args.wrong_arity()),
+        };
+        reply.map(Step::Done)
+    }
+}
+
+impl Drop for Session {
+    fn drop(&mut self) {
+        self.service.0.clients.leave(self.id);
+    }
+}
+
+impl fmt::Debug for Session {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Session").field("id", &self.id).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,87 @@
+//! From a command's words to its row.
+
+use super::{Command, Run};
+use crate::failure::{Failure, Outcome};
+use crate::{commands, session};
+use hashbrown::HashTable;
+use std::sync::LazyLock;
+
+/// Every command of this crate, by group.
+pub(crate) fn builtin() -> impl Iterator<Item = &'static Command> {
+    commands::ROWS.iter().chain(session::ROWS).copied().flatten()
+}
+
+/// Ignores case. The names are fixed, so no input can crowd the table.
+#[inline]
+fn hash(name: &[u8]) -> u64 {
+    let folded =
+        name.iter().take(24).fold(0_u64, |hash, byte| hash.rotate_left(5) ^ u64::from(byte | 0x20));
+    folded.wrapping_mul(0x9e37_79b9_7f4a_7c15).rotate_left(26)
+}
+
+#[inline]
+pub(crate) fn find(name: &[u8]) -> Option<&'static Command> {
+    static BY_NAME: LazyLock<HashTable<&Command>> = LazyLock::new(|| {
+        let (mut table, hash) =
+            (HashTable::new(), |command: &&Command| hash(command.name.as_bytes()));
+        for command in builtin() {
+            table.insert_unique(hash(&command), command, hash);
+        }
+        table
+    });
+    BY_NAME.find(hash(name), |command| command.is_named(name)).copied()
+}
+
+/// How much of a user's words an error repeats.
+const ECHOED_BYTES: usize = 128;
+
+/// The start of `word`, cut as Redis does: at `limit` or at a zero byte.
+fn echoed(word: &[u8], limit: usize) -> &[u8] {
+    &word[..word.iter().take(limit).take_while(|&&byte| byte != 0).count()]
+}
+
+#[cold]
+pub(crate) fn unknown_command(words: &[&[u8]]) -> Failure {
+    let (name, args) = words.split_first().map_or((&[][..], words), |(name, args)| (name, args));
+    let mut shown = Vec::new();
+    for arg in args {
+        let Some(room @ 1..) = ECHOED_BYTES.checked_sub(shown.len()) else { break };
+        shown.extend([b"'", echoed(arg, room), b"' "].concat());
+    }
+    let lead: &[u8] = if args.is_empty() { b"'" } else { b"', with args beginning with: " };
+    Failure::Composed([b"ERR unknown command '", echoed(name, ECHOED_BYTES), lead, &shown].concat())
+}
+
+impl Command {
+    #[inline]
+    pub(crate) fn is_named(&self, name: &[u8]) -> bool {
+        self.name.as_bytes().eq_ignore_ascii_case(name)
+    }
+
+    pub(crate) fn subcommand(&self, word: &[u8]) -> Option<&'static Command> {
+        let own_name = |sub: &Command| &sub.name.as_bytes()[self.name.len() + 1..];
+        self.subcommands().iter().find(|sub| own_name(sub).eq_ignore_ascii_case(word))
+    }
+
+    /// This command, or the subcommand that `words` pick, if there are as many as it takes.
+    #[inline]
+    pub(crate) fn resolve(&self, words: &[&[u8]]) -> Outcome<&Command> {
+        let command = match (self.run, words) {
+            (Run::Container(_), [_, word, ..]) => self.subcommand(word).ok_or_else(|| {
+                let advice = format!("'. Try {} HELP.", self.name);
+                Failure::quoting("ERR unknown subcommand '", echoed(word, ECHOED_BYTES), &advice)
+            })?,
+            // `COMMAND` alone is `COMMAND INFO`.
+            (Run::Container([first, ..]), _) if self.arity == -1 => return Ok(first),
+            _ => self,
+        };
+        let needed = command.arity.unsigned_abs() as usize;
+        let fits = words.len() == needed || command.arity < 0 && words.len() > needed;
+        if fits { Ok(command) } else { Err(command.wrong_arity()) }
+    }
+
+    #[cold]
+    pub(crate) fn wrong_arity(&self) -> Failure {
+        format!("ERR wrong number of arguments for '{}' command", self.lower_name()).into()
+    }
+}

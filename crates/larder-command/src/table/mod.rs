@@ -1,0 +1,134 @@
+//! The one table of commands, which feeds dispatch, `COMMAND`, completion and the docs.
+//!
+//! Each file under `commands/` and `session/` holds its own rows, above their functions.
+
+#[macro_use]
+mod rows;
+mod keys;
+mod lookup;
+
+pub(crate) use keys::Keys;
+pub(crate) use lookup::{builtin, find, unknown_command};
+
+use crate::args::Args;
+use crate::failure::Outcome;
+use crate::{Session, Step};
+use larder::{Store, Txn};
+use std::fmt;
+
+/// A row of the command table.
+pub struct Command {
+    pub(crate) name: &'static str,
+    /// 2 for a subcommand.
+    pub(crate) name_words: usize,
+    pub(crate) group: &'static str,
+    pub(crate) arity: i32,
+    pub(crate) flags: &'static [Flag],
+    pub(crate) keys: Keys,
+    pub(crate) run: Run,
+    pub(crate) syntax: &'static str,
+    pub(crate) summary: &'static str,
+    pub(crate) method: &'static str,
+    pub(crate) difference: &'static str,
+}
+
+/// What kind of command a row is.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Flag {
+    /// It reads keys and changes none.
+    Read,
+    /// It may change keys.
+    Write,
+    /// It changes settings or files, so a read-only service refuses it too.
+    Admin,
+    /// It may wait for data, except in a transaction or a script.
+    Blocking,
+    /// It runs before the password is given.
+    NoAuth,
+    /// It runs on a RESP2 connection that has subscriptions.
+    WhileSubscribed,
+    /// It runs at once after `MULTI`, instead of being queued.
+    Unqueued,
+    /// It is refused after `MULTI`.
+    NoMulti,
+}
+
+pub(crate) type OnTxn = fn(&Txn<'_>, Args<'_>) -> Outcome;
+
+/// How a command runs.
+#[derive(Clone, Copy)]
+pub(crate) enum Run {
+    /// One atomic call, on the store itself or in a transaction. Only the first may block.
+    Direct(fn(&Store, Args<'_>) -> Outcome<Step>, OnTxn),
+    /// Several calls, which get a transaction of their own unless they are in one.
+    Atomic(OnTxn),
+    /// It concerns the connection or the service, and never runs while keys are locked.
+    Session(fn(&mut Session, Args<'_>) -> Outcome),
+    /// The second word picks one of these.
+    Container(&'static [Command]),
+    /// The host program's function with this index.
+    Host(usize),
+}
+
+impl Command {
+    /// The name in upper case: `GET`, or `CLIENT ID` for a subcommand.
+    pub fn name(&self) -> &'static str {
+        self.name
+    }
+
+    /// The family, as in Redis's docs: `string`, `sorted-set`, `server`.
+    pub fn group(&self) -> &'static str {
+        self.group
+    }
+
+    /// The number of words with the name, or its negative if more may follow.
+    pub fn arity(&self) -> i32 {
+        self.arity
+    }
+
+    /// Whether the command has `flag`.
+    #[inline]
+    pub fn has(&self, flag: Flag) -> bool {
+        self.flags.contains(&flag)
+    }
+
+    /// What follows the name, such as `key value [NX|XX]`.
+    pub fn syntax(&self) -> &'static str {
+        self.syntax
+    }
+
+    /// What it does, in a sentence.
+    pub fn summary(&self) -> &'static str {
+        self.summary
+    }
+
+    /// The Rust methods that do the same, such as `Str::get`, separated by spaces.
+    pub fn method(&self) -> &'static str {
+        self.method
+    }
+
+    /// How it differs from Redis 8, if it does.
+    pub fn difference(&self) -> Option<&'static str> {
+        Some(self.difference).filter(|text| !text.is_empty())
+    }
+
+    /// Its subcommands, such as `CLIENT ID` of `CLIENT`.
+    pub fn subcommands(&self) -> &'static [Command] {
+        match self.run {
+            Run::Container(subcommands) => subcommands,
+            _ => &[],
+        }
+    }
+
+    /// The name as Redis's errors and `COMMAND` give it: `client|id`.
+    pub(crate) fn lower_name(&self) -> String {
+        self.name.to_ascii_lowercase().replace(' ', "|")
+    }
+}
+
+impl fmt::Debug for Command {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Command").field(&self.name).finish()
+    }
+}
