@@ -216,7 +216,7 @@ impl<const LOWEST_FIRST: bool, const BY_SUBSCORE: bool, const CAP: usize>
                 self.rank(id).map(|rank| self.0.remove(rank)).is_some()
             ),
             Op::Truncate(len) => {
-                assert_eq!(board.truncate(len)?, self.0.split_off(len.min(self.0.len())).len())
+                assert_eq!(board.truncate(len)?, self.0.split_off(len.min(self.0.len())).len());
             }
             Op::Read(id, each_side) => {
                 let (rank, rows) = (self.rank(id), board.around(id, each_side)?);

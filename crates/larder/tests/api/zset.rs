@@ -360,14 +360,14 @@ impl Scores {
                 assert_eq!(set.remove_many(ids.iter().copied().map(name))?, removed);
             }
             Op::PopMin(n) => {
-                assert_eq!(set.pop_min_many(n)?, self.remove_all(all.into_iter().take(n).collect()))
+                assert_eq!(set.pop_min_many(n)?, self.remove_all(all.into_iter().take(n).collect()));
             }
             Op::PopMax(n) => assert_eq!(
                 set.pop_max_many(n)?,
                 self.remove_all(all.into_iter().rev().take(n).collect())
             ),
             Op::Read(ref selection) => {
-                assert_eq!(set.range_with(&selection.range())?, selection.of(all))
+                assert_eq!(set.range_with(&selection.range())?, selection.of(all));
             }
             Op::RemoveRange(ref selection) => {
                 assert_eq!(
