@@ -2,5 +2,6 @@
 
 mod geo;
 mod hll;
+mod string;
 
 type Outcome = Result<(), Box<dyn std::error::Error>>;

@@ -174,7 +174,8 @@ impl<S: Scope> Bitmap<'_, S> {
     }
 
     /// Sets `field`, and returns its old value. As in Redis, a negative `value` is too high for an
-    /// unsigned field, not too low.
+    /// unsigned field, not too low. Unlike in Redis, one below -2^62 saturates a signed field at
+    /// its lowest value.
     ///
     /// # Errors
     /// As for [`get_field`](Self::get_field), and [`ErrorKind::Overflow`] under
