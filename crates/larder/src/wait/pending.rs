@@ -76,6 +76,26 @@ impl<T> Wait<T> {
         Wait { goal: Box::new(goal), seat }
     }
 
+    /// Tries `first` once, before the goal, and finishes at once if that gives the result.
+    pub(crate) fn preceded_by(
+        self,
+        first: impl FnOnce(&crate::Store) -> Result<Option<T>> + Send + 'static,
+    ) -> Self
+    where
+        T: 'static,
+    {
+        let (Self { mut goal, seat }, mut first) = (self, Some(first));
+        let goal = move |seat: &mut Seat| {
+            if let Some(first) = first.take()
+                && let Some(done) = first(&seat.store()?)?
+            {
+                return Ok(Some(done));
+            }
+            goal(seat)
+        };
+        Self { goal: Box::new(goal), seat }
+    }
+
     /// Attempts the goal if anything may have changed.
     #[inline]
     fn advance(&mut self, until: Timestamp, next: Next) -> Poll<Result<Option<T>>> {
