@@ -97,6 +97,12 @@ impl<'a> Visit<'a> {
         claimed
     }
 
+    /// When the next pending entry that the stream still has will have been idle for `min_idle`.
+    pub(super) fn next_idle(&self, min_idle: Duration) -> Option<Timestamp> {
+        let present = self.state().pending(Span::ALL).filter(|(id, _)| self.log.get(*id).is_some());
+        Some(Timestamp::from_unix_millis(present.map(|(_, held)| held.at_millis).min()?) + min_idle)
+    }
+
     pub(super) fn redeliver(
         &mut self,
         after: StreamId,

@@ -1,5 +1,6 @@
 //! Append-only logs, and the groups that share the work of reading them.
 
+mod blocking;
 mod consume;
 mod delivery;
 mod entries;
