@@ -18,6 +18,7 @@ struct Details {
     kind: ErrorKind,
     key: Option<Blob>,
     cause: Cow<'static, str>,
+    missed: Option<u64>,
 }
 
 /// The kinds of [`Error`].
@@ -52,13 +53,21 @@ pub enum ErrorKind {
     Conflict,
     /// The store has been dropped or closed.
     Closed,
+    /// The write does not fit within the store's limits.
+    OutOfMemory,
+    /// A subscriber fell behind, and [missed](Error::missed) some items.
+    Lagged,
+    /// Another holder has the lock.
+    Busy,
+    /// The lease has run out, or has passed to another holder.
+    LeaseLost,
 }
 
 impl Error {
     /// An error of `kind`, for code that builds on a store. `cause` reads like "no stock is left".
     #[cold]
     pub fn new(kind: ErrorKind, cause: impl Into<Cow<'static, str>>) -> Self {
-        Self(Box::new(Details { kind, key: None, cause: cause.into() }))
+        Self(Box::new(Details { kind, key: None, cause: cause.into(), missed: None }))
     }
 
     /// What went wrong.
@@ -69,6 +78,21 @@ impl Error {
     /// The key concerned; of a key that is too large, its start.
     pub fn key(&self) -> Option<&Blob> {
         self.0.key.as_ref()
+    }
+
+    /// For [`ErrorKind::Lagged`], how many items were dropped.
+    pub fn missed(&self) -> Option<u64> {
+        self.0.missed
+    }
+
+    #[cold]
+    pub(crate) fn lagged(missed: u64) -> Self {
+        let mut error = Self::new(
+            ErrorKind::Lagged,
+            format!("the subscriber fell behind and missed {missed} items"),
+        );
+        error.0.missed = Some(missed);
+        error
     }
 
     /// Names the key, unless one is named already.

@@ -31,6 +31,12 @@ pub fn stagger(fraction: u32) -> u32 {
     ((x * ((11 << 28) + ((5 * x) >> 4))) >> 32) as u32
 }
 
+/// How crowded [`stagger`] leaves the place `fraction` of the way along, where 1 is the average.
+#[inline]
+pub fn crowding(fraction: f64) -> f64 {
+    16.0 / (121.0 + 320.0 * fraction).sqrt()
+}
+
 /// hashbrown uses the top seven and the lowest bits of a hash; positions use those between.
 #[inline]
 fn position(hash: u64) -> u32 {

@@ -2,24 +2,18 @@
 //!
 //! A short key and a short string share the entry itself, so reading them follows no pointer.
 
+use super::marks::{Marks, SharedMarks};
 use super::{Kind, Text, Value};
 use crate::time::{Clock, Moment};
 use crate::{Blob, Result, Retention, Timestamp};
 use larder_collections::blob::{self, INLINE_BYTES, SharedBytes, copy_short, eq_short};
-use std::sync::atomic::{AtomicU64, Ordering};
 
 const PAIR_BYTES: usize = 37;
 
-const PINNED: u64 = 1;
-const EVICTABLE: u64 = 1 << 1;
-const MEMBER_DEADLINES: u64 = 1 << 2;
-const MARK_BITS: u32 = 8;
-const MARKS: u64 = (1 << MARK_BITS) - 1;
-
+#[derive(Clone)]
 pub(crate) struct Entry {
     payload: Payload,
-    /// The deadline above the marks. It is stored inverted, so that none reads as zero.
-    meta: AtomicU64,
+    marks: SharedMarks,
 }
 
 #[derive(Clone)]
@@ -78,7 +72,7 @@ impl Entry {
 
     #[inline]
     fn from(payload: Payload) -> Self {
-        Self { payload, meta: AtomicU64::new(0) }
+        Self { payload, marks: SharedMarks::default() }
     }
 
     /// The same value, deadline and retention under another key.
@@ -181,7 +175,7 @@ impl Entry {
             return self.put_value(Value::Bytes(SharedBytes::from(text.clone())));
         }
         let pair = Payload::text(self.key(), text);
-        self.set_marks(MEMBER_DEADLINES, 0);
+        self.marks.update(|marks| marks.with_member_deadlines(false));
         Self::from(std::mem::replace(&mut self.payload, pair)).into_value()
     }
 
@@ -210,75 +204,79 @@ impl Entry {
     /// Starts loading both ends of the entry, which can lie in two cache lines.
     #[inline]
     pub(crate) fn warm(&self) {
-        std::hint::black_box((self.meta(), self.value().is_some()));
+        std::hint::black_box((self.marks(), self.value().is_some()));
     }
 
     #[inline]
-    fn meta(&self) -> u64 {
-        self.meta.load(Ordering::Relaxed)
-    }
-
-    #[inline]
-    fn set_marks(&mut self, mask: u64, marks: u64) {
-        *self.meta.get_mut() = self.meta() & !mask | marks;
-    }
-
-    #[inline]
-    fn deadline_or_never(&self) -> Timestamp {
-        Timestamp::from_stored(!self.meta() >> MARK_BITS)
+    pub(super) fn marks(&self) -> Marks {
+        self.marks.get()
     }
 
     #[inline]
     pub(crate) fn deadline(&self) -> Option<Timestamp> {
-        self.deadline_or_never().unless_never()
+        self.marks().deadline_or_never().unless_never()
     }
 
     #[inline]
     pub(crate) fn set_deadline(&mut self, deadline: Option<Timestamp>) {
-        let millis = deadline.unwrap_or(Timestamp::NEVER).as_unix_millis();
-        self.set_marks(!MARKS, !millis << MARK_BITS);
+        self.marks.update(|marks| marks.with_deadline(deadline));
     }
 
     #[inline]
     pub(crate) fn retention(&self) -> Retention {
-        match self.meta() & (PINNED | EVICTABLE) {
-            PINNED => Retention::Pinned,
-            EVICTABLE => Retention::Evictable,
-            _ => Retention::Normal,
-        }
+        self.marks().retention()
     }
 
     #[inline]
     pub(crate) fn set_retention(&mut self, retention: Retention) {
-        let marks = match retention {
-            Retention::Normal => 0,
-            Retention::Evictable => EVICTABLE,
-            Retention::Pinned => PINNED,
-        };
-        self.set_marks(PINNED | EVICTABLE, marks);
+        self.marks.update(|marks| marks.with_retention(retention));
     }
 
-    /// Brings the mark that spares reads a look inside the value up to date.
+    /// Counts a use, for eviction.
+    #[inline]
+    pub(crate) fn count_use(&self) {
+        self.marks.count_use();
+    }
+
+    #[inline]
+    pub(super) fn spend_use(&self) {
+        self.marks.spend_use();
+    }
+
+    #[inline]
+    pub(super) fn promote(&mut self) {
+        self.marks.update(Marks::promoted);
+    }
+
+    /// Brings the mark for members with deadlines up to date.
     #[inline]
     pub(crate) fn note_member_deadlines(&mut self) {
         let any = self.value().is_some_and(|value| value.member_deadlines().is_some());
-        self.set_marks(MEMBER_DEADLINES, if any { MEMBER_DEADLINES } else { 0 });
+        self.marks.update(|marks| marks.with_member_deadlines(any));
     }
 
     /// Whether the key or any member has a deadline.
     #[inline]
     pub(crate) fn is_timed(&self) -> bool {
-        self.meta() & (!MARKS | MEMBER_DEADLINES) != 0
+        self.marks().is_timed()
     }
 
     /// The earliest deadline of the key and its members, or `NEVER`.
     #[inline]
     pub(crate) fn due(&self) -> Timestamp {
-        if self.meta() & MEMBER_DEADLINES == 0 {
-            return self.deadline_or_never();
+        let marks = self.marks();
+        let deadline = marks.deadline_or_never();
+        if marks.has_member_deadlines() {
+            deadline.min(self.first_member_deadline())
+        } else {
+            deadline
         }
-        let members = self.value().and_then(Value::member_deadlines);
-        self.deadline_or_never().min(members.map_or(Timestamp::NEVER, |members| members.first))
+    }
+
+    fn first_member_deadline(&self) -> Timestamp {
+        self.value()
+            .and_then(Value::member_deadlines)
+            .map_or(Timestamp::NEVER, |members| members.first)
     }
 
     #[inline]
@@ -292,14 +290,16 @@ impl Entry {
     #[cold]
     fn life_once_due(&self, now: Timestamp) -> Life {
         let members = self.value().and_then(Value::member_deadlines);
-        let end =
-            self.deadline_or_never().min(members.map_or(Timestamp::NEVER, |members| members.all));
+        let end = self
+            .marks()
+            .deadline_or_never()
+            .min(members.map_or(Timestamp::NEVER, |members| members.all));
         if end <= now { Life::Dead(end) } else { Life::MembersDue }
     }
 
     pub(crate) fn check_invariants(&self) {
         let members = self.value().and_then(Value::member_deadlines);
-        assert_eq!(self.meta() & MEMBER_DEADLINES != 0, members.is_some());
+        assert_eq!(self.marks().has_member_deadlines(), members.is_some());
         if let Some(value) = self.value() {
             assert!(!value.is_vacant(), "an empty collection keeps no key");
             value.check_invariants();
@@ -310,13 +310,6 @@ impl Entry {
 #[inline]
 fn pair_text(bytes: &[u8; PAIR_BYTES], len: u8) -> Blob {
     blob::from_prefix(std::array::from_fn(|at| bytes[at]), len)
-}
-
-impl Clone for Entry {
-    #[inline]
-    fn clone(&self) -> Self {
-        Self { payload: self.payload.clone(), meta: AtomicU64::new(self.meta()) }
-    }
 }
 
 #[cfg(test)]

@@ -31,10 +31,13 @@ impl KeyHash {
 }
 
 /// Stands for a key in a stripe's indexes, in four bytes. Two keys can share one.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct Tag(u32);
 
 impl Tag {
+    /// Fills the empty places among ghosts.
+    pub(super) const NONE: Self = Self(0);
+
     #[inline]
     pub(crate) fn table_hash(self) -> u64 {
         u64::from(self.0).wrapping_mul(0x9E37_79B9_7F4A_7C15)

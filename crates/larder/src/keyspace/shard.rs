@@ -1,7 +1,9 @@
 //! A stripe with its lock, and what is read or counted there without the lock.
 
-use super::Stripe;
+use super::{Entry, SharedUsage, Stripe};
 use crate::Timestamp;
+use crate::features::{Feature, Features};
+use crate::store::Shared;
 use crate::wait::Observers;
 use parking_lot::{RwLock, RwLockReadGuard, RwLockWriteGuard};
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -12,13 +14,28 @@ const SPINS: u32 = 32;
 /// Aligned to the pair of cache lines that processors fetch together.
 #[repr(C, align(128))]
 pub(crate) struct Shard {
+    /// These two share the lock's cache line, which a read has just written anyway.
+    pub(crate) hits: AtomicU64,
+    pub(crate) misses: AtomicU64,
     lock: RwLock<Stripe>,
     /// The stripe's `next_due` or earlier, so that upkeep locks only stripes with work.
     next_due_millis: AtomicU64,
     /// The latest deadline that anyone has seen passed here. A transaction whose instant is
     /// earlier would find alive what another call found dead.
     seen_passed_millis: AtomicU64,
+    /// What the stripe may evict, as of its last commit under a limit.
+    pub(crate) evictable: SharedUsage,
     pub(crate) observers: Observers,
+    pub(crate) counts: Counts,
+}
+
+#[derive(Default)]
+pub(crate) struct Counts {
+    pub(crate) expired_keys: AtomicU64,
+    pub(crate) expired_members: AtomicU64,
+    pub(crate) evicted: AtomicU64,
+    pub(crate) lock_waits: AtomicU64,
+    pub(crate) reruns: AtomicU64,
 }
 
 /// A stripe that is locked for writing.
@@ -31,6 +48,10 @@ impl Shard {
     pub(crate) fn new(stripe: Stripe) -> Self {
         Self {
             next_due_millis: AtomicU64::new(stripe.next_due().as_unix_millis()),
+            hits: AtomicU64::new(0),
+            misses: AtomicU64::new(0),
+            evictable: SharedUsage::default(),
+            counts: Counts::default(),
             lock: RwLock::new(stripe),
             seen_passed_millis: AtomicU64::new(0),
             observers: Observers::default(),
@@ -39,12 +60,32 @@ impl Shard {
 
     #[inline]
     pub(crate) fn read(&self) -> RwLockReadGuard<'_, Stripe> {
-        self.lock.read()
+        self.lock.try_read().unwrap_or_else(|| self.wait(RwLock::read))
     }
 
     #[inline]
     pub(crate) fn write(&self) -> RwLockWriteGuard<'_, Stripe> {
-        self.lock.write()
+        self.lock.try_write().unwrap_or_else(|| self.wait(RwLock::write))
+    }
+
+    #[cold]
+    fn wait<'a, G>(&'a self, lock: impl FnOnce(&'a RwLock<Stripe>) -> G) -> G {
+        let guard = lock(&self.lock);
+        self.counts.lock_waits.fetch_add(1, Ordering::Relaxed);
+        guard
+    }
+
+    /// Counts a read, and under a limit the use of what it found.
+    #[inline]
+    pub(crate) fn count_read(&self, found: Option<&Entry>, features: Features) {
+        let Some(entry) = found else {
+            self.misses.fetch_add(1, Ordering::Relaxed);
+            return;
+        };
+        self.hits.fetch_add(1, Ordering::Relaxed);
+        if features.has(Feature::Limit) {
+            entry.count_use();
+        }
     }
 
     /// Takes the lock if that needs no waiting to speak of.
@@ -81,7 +122,17 @@ impl Shard {
     }
 }
 
-impl Held<'_> {
+impl<'s> Held<'s> {
+    #[inline]
+    pub(crate) fn lock(shared: &'s Shared, index: usize) -> Self {
+        Self { index, stripe: shared.shards[index].write() }
+    }
+
+    #[inline]
+    pub(crate) fn publish_evictable(&self, shared: &Shared) {
+        shared.shards[self.index].evictable.set(self.stripe.evictable());
+    }
+
     /// The stripe `index`, which must be in `held`, which is in ascending order.
     #[inline]
     pub(crate) fn find(held: &[Self], index: usize) -> &Stripe {
@@ -97,5 +148,18 @@ impl Held<'_> {
     #[inline]
     fn position(held: &[Self], index: usize) -> usize {
         held.binary_search_by_key(&index, |held| held.index).expect("the stripe is held")
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use larder_collections::Seed;
+
+    #[test]
+    fn counting_a_read_writes_only_the_cache_line_of_the_lock() {
+        let shard = Shard::new(Stripe::new(Seed::new(0)));
+        let stripe_offset = shard.lock.data_ptr().addr() - (&raw const shard).addr();
+        assert_eq!(stripe_offset, 2 * size_of::<AtomicU64>() + size_of::<RwLock<()>>());
     }
 }

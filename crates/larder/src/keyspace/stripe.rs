@@ -6,66 +6,12 @@
 //! - No entry holds an empty collection.
 
 use super::deadlines::Deadlines;
-use super::{Entry, KeyHash, Name, Tag};
+use super::order::Order;
+use super::{Entry, Footprint, KeyHash, Name, Tag, Usage};
 use crate::Timestamp;
 use larder_collections::Seed;
 use larder_collections::table::{Place, Table};
 use std::collections::BTreeMap;
-use std::ops::{AddAssign, Sub};
-
-/// An amount of what a store can be limited by, or a change in it.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(crate) struct Usage {
-    pub(crate) keys: i64,
-    pub(crate) bytes: i64,
-}
-
-impl AddAssign for Usage {
-    #[inline]
-    fn add_assign(&mut self, other: Self) {
-        self.keys += other.keys;
-        self.bytes += other.bytes;
-    }
-}
-
-impl Sub for Usage {
-    type Output = Self;
-
-    #[inline]
-    fn sub(self, other: Self) -> Self {
-        Self { keys: self.keys - other.keys, bytes: self.bytes - other.bytes }
-    }
-}
-
-/// What a stripe's totals and indexes know of one key.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Footprint {
-    /// Zero if the key is missing.
-    pub(crate) bytes: usize,
-    pub(crate) due: Timestamp,
-}
-
-impl Footprint {
-    pub(crate) const MISSING: Self = Self { bytes: 0, due: Timestamp::NEVER };
-
-    /// An entry is charged its average share of the table, so that removing one always counts.
-    #[inline]
-    pub(crate) fn of(entry: &Entry) -> Self {
-        let reminder = if entry.is_timed() { Deadlines::BYTES_EACH } else { 0 };
-        let bytes = Table::<Entry>::BYTES_PER_ENTRY + reminder + entry.heap_bytes();
-        Self { bytes, due: entry.due() }
-    }
-
-    #[inline]
-    pub(crate) fn usage(self) -> Usage {
-        Usage { keys: (self.bytes > 0).into(), bytes: self.bytes as i64 }
-    }
-
-    #[inline]
-    fn is_timed(self) -> bool {
-        self.due != Timestamp::NEVER
-    }
-}
 
 #[repr(C)]
 pub(crate) struct Stripe {
@@ -76,6 +22,8 @@ pub(crate) struct Stripe {
     timed: usize,
     /// `None` in a fork, until it is needed.
     deadlines: Option<Deadlines>,
+    /// Kept only under a limit.
+    pub(super) order: Option<Box<Order>>,
 }
 
 fn tag_of(entry: &Entry, seed: Seed) -> Tag {
@@ -94,13 +42,15 @@ impl Stripe {
             bytes: 0,
             timed: 0,
             deadlines: Some(Deadlines::default()),
+            order: None,
         }
     }
 
     /// A copy that shares the entries and has no indexes yet.
     pub(crate) fn fork(&self) -> Self {
         let deadlines = (self.timed == 0).then(Deadlines::default);
-        Self { table: self.table.clone(), deadlines, ..*self }
+        let order = self.order.as_ref().map(|order| Box::new(order.fork()));
+        Self { table: self.table.clone(), deadlines, order, ..*self }
     }
 
     #[inline]
@@ -114,6 +64,14 @@ impl Stripe {
 
     pub(crate) fn usage(&self) -> Usage {
         Usage { keys: self.table.len() as i64, bytes: self.bytes }
+    }
+
+    pub(crate) fn timed(&self) -> usize {
+        self.timed
+    }
+
+    pub(super) fn tag_of(&self, entry: &Entry) -> Tag {
+        tag_of(entry, self.seed)
     }
 
     #[inline]
@@ -151,7 +109,10 @@ impl Stripe {
     }
 
     #[inline]
-    pub(crate) fn insert(&mut self, hash: KeyHash, entry: Entry) -> Place {
+    pub(crate) fn insert(&mut self, hash: KeyHash, mut entry: Entry) -> Place {
+        if self.order.as_mut().is_some_and(|order| order.ghosts.forget(hash.tag())) {
+            entry.promote();
+        }
         self.table.insert(hash.tag().table_hash(), entry, rehash(self.seed))
     }
 
@@ -169,6 +130,10 @@ impl Stripe {
         } else if before.is_timed() && !after.is_timed() {
             self.timed -= 1;
             self.drop_stale_reminders();
+        }
+        if let Some(queue) = self.order.as_mut().and_then(|order| order.settle(tag, before, after))
+        {
+            self.drop_stale_tags(queue);
         }
     }
 
@@ -230,6 +195,11 @@ impl Stripe {
             if entry.is_timed() && self.deadlines.is_some() {
                 assert!(reminders.get(&hash.tag()).is_some_and(|&at| at <= entry.due()));
             }
+        }
+        if let Some(order) = &self.order {
+            order.check_invariants(
+                self.table.iter().map(|entry| (self.tag_of(entry), Footprint::of(entry))),
+            );
         }
         let footprints = self.table.iter().map(Footprint::of);
         assert_eq!(footprints.clone().map(|print| print.bytes as i64).sum::<i64>(), self.bytes);

@@ -1,12 +1,15 @@
 //! A call on the store itself: lock, run, commit, unlock.
 
 use super::transact::ascending_stripes;
-use super::{Access, Entered, Txn, WARMED_AT_ONCE, check_all, warm};
-use crate::keyspace::{Entry, KeyName, Life, Name, Shard, Stripe};
-use crate::slot::{Ledger, Slot, View};
+use super::{Access, Entered, Txn, WARMED_AT_ONCE, check_all, count_reads, warm};
+use crate::insight::Stopwatch;
+use crate::keyspace::{Entry, Held, KeyName, Life, Name, Shard, Stripe, Usage};
+use crate::limit::make_room;
+use crate::messages::Delivery;
+use crate::slot::{Ledger, Savepoint, Slot, View};
 use crate::store::Shared;
 use crate::time::Moment;
-use crate::{Result, Store};
+use crate::{CallKind, Result, Store};
 use smallvec::SmallVec;
 
 /// A read has found members that have expired, and must come back once they are removed.
@@ -34,8 +37,41 @@ fn find_live<'a>(
 impl Store {
     /// The reader keeps its instant, so however fast members expire, it does not come back twice.
     #[cold]
-    fn purge(&self, key: &KeyName) -> Result<()> {
-        self.write(key, |_| Ok(()))
+    fn purge(&self, name: Name<'_>) -> Result<()> {
+        let (shared, mut ledger) = (self.shared(), Ledger::for_upkeep(self.shared()));
+        let mut held = Held::lock(shared, shared.stripe_of(name.hash));
+        let purged = Slot::run(shared, &mut held.stripe, &mut ledger, name, |_| Ok(()));
+        ledger.commit_and_finish(shared, held);
+        purged
+    }
+
+    /// A write on a store with some feature on.
+    fn write_in_full(
+        &self,
+        name: Name<'_>,
+        operation: &mut dyn FnMut(&mut Slot<'_>) -> Result<()>,
+    ) -> Result<()> {
+        let (shared, mut credit) = (self.shared(), Usage::default());
+        let _stopwatch =
+            Stopwatch::start(shared, shared.features.get(), CallKind::Write, Some(name.bytes));
+        loop {
+            let mut ledger = Ledger::with_undo(shared, credit);
+            let mut held = [Held::lock(shared, shared.stripe_of(name.hash))];
+            let result = Slot::run(shared, &mut held[0].stripe, &mut ledger, name, &mut *operation);
+            let shortfall = if result.is_ok() {
+                ledger
+                    .reserve(shared, &mut held)
+                    .err()
+                    .map(|growth| ledger.give_up(shared, &mut held, growth + credit))
+            } else {
+                ledger.roll_back(shared, &mut held, Savepoint::default());
+                None
+            };
+            let [held] = held;
+            ledger.commit_and_finish(shared, held);
+            let Some(shortfall) = shortfall else { return result };
+            credit = make_room(shared, &shortfall).map_err(|error| error.on_key(name.bytes))?;
+        }
     }
 }
 
@@ -49,15 +85,17 @@ impl Access for Store {
     fn read<R>(&self, key: &KeyName, operation: impl FnOnce(View<'_>) -> Result<R>) -> Result<R> {
         let (shared, name, now) = (self.shared(), key.checked()?, Moment::default());
         Entered::refuse(shared);
-        let shard = shared.shard(name.hash);
+        let (shard, features) = (shared.shard(name.hash), shared.features.get());
+        let _stopwatch = Stopwatch::start(shared, features, CallKind::Read, Some(name.bytes));
         loop {
             let stripe = shard.read();
             if let Ok(entry) = find_live(shared, shard, &stripe, name, &now) {
+                shard.count_read(entry, features);
                 return operation(View::new(shared, &now, entry))
                     .map_err(|error| error.on_key(name.bytes));
             }
             drop(stripe);
-            self.purge(key)?;
+            self.purge(name)?;
         }
     }
 
@@ -65,19 +103,25 @@ impl Access for Store {
     fn write<R>(
         &self,
         key: &KeyName,
-        operation: impl FnMut(&mut Slot<'_>) -> Result<R>,
+        mut operation: impl FnMut(&mut Slot<'_>) -> Result<R>,
     ) -> Result<R> {
         let (shared, name) = (self.shared(), key.checked()?);
         Entered::refuse(shared);
-        let mut ledger = Ledger::default();
-        let mut stripe = shared.shard(name.hash).write();
-        let result = Slot::run(shared, &mut stripe, &mut ledger, name, operation);
-        if !ledger.is_blank() {
-            ledger.commit();
-            drop(stripe);
-            ledger.finish(shared);
+        if !shared.features.get().any() {
+            let mut held = Held::lock(shared, shared.stripe_of(name.hash));
+            // A limit is set with every stripe held, so from here on none can come.
+            if !shared.features.get().any() {
+                let mut ledger = Ledger::default();
+                let result = Slot::run(shared, &mut held.stripe, &mut ledger, name, operation);
+                if !ledger.is_blank() {
+                    ledger.commit_and_finish(shared, held);
+                }
+                return result;
+            }
         }
-        result
+        let mut reply = None;
+        self.write_in_full(name, &mut |slot| operation(slot).map(|last| reply = Some(last)))?;
+        Ok(reply.expect("a write that succeeds has replied"))
     }
 
     fn read_many<R>(
@@ -87,7 +131,9 @@ impl Access for Store {
     ) -> Result<R> {
         let (shared, names, now) = (self.shared(), check_all(keys)?, Moment::default());
         Entered::refuse(shared);
-        let indexes = ascending_stripes(shared, &names);
+        let (indexes, features) = (ascending_stripes(shared, &names), shared.features.get());
+        let _stopwatch =
+            Stopwatch::start(shared, features, CallKind::Read, keys.first().map(KeyName::bytes));
         loop {
             let stripes: SmallVec<[_; 4]> =
                 indexes.iter().map(|&index| shared.shards[index].read()).collect();
@@ -97,21 +143,22 @@ impl Access for Store {
             };
             let mut views = SmallVec::<[_; 4]>::with_capacity(names.len());
             let mut due = Vec::new();
-            for (batch, keys) in names.chunks(WARMED_AT_ONCE).zip(keys.chunks(WARMED_AT_ONCE)) {
+            for batch in names.chunks(WARMED_AT_ONCE) {
                 warm(batch, stripe_of);
-                for (&name, key) in batch.iter().zip(keys) {
+                for &name in batch {
                     match find_live(shared, shared.shard(name.hash), stripe_of(name), name, &now) {
                         Ok(entry) => views.push(View::new(shared, &now, entry)),
-                        Err(MembersDue) => due.push(key),
+                        Err(MembersDue) => due.push(name),
                     }
                 }
             }
             if due.is_empty() {
+                count_reads(shared, &names, &views);
                 return operation(&views);
             }
             drop(views);
             drop(stripes);
-            due.into_iter().try_for_each(|key| self.purge(key))?;
+            due.into_iter().try_for_each(|name| self.purge(name))?;
         }
     }
 
@@ -120,8 +167,18 @@ impl Access for Store {
         keys: &[KeyName],
         mut operation: impl FnMut(&Txn<'_>) -> Result<R>,
     ) -> Result<R> {
-        let txn = Txn::on_keys(self.shared(), check_all(keys)?);
-        let result = operation(&txn);
-        txn.end(result)
+        let mut credit = Usage::default();
+        loop {
+            let mut txn = Txn::on_keys(self.shared(), check_all(keys)?, credit);
+            let reply = operation(&txn)?;
+            let Some(reserved) = txn.commit_or_make_room(credit)? else { return Ok(reply) };
+            credit = reserved;
+        }
+    }
+
+    fn send(&self, deliveries: Vec<Delivery>) {
+        let mut waiting = Vec::new();
+        deliveries.into_iter().for_each(|delivery| delivery.deliver(&mut waiting));
+        waiting.iter().for_each(|signal| signal.raise_and_wake());
     }
 }

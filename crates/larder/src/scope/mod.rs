@@ -1,6 +1,7 @@
 //! What a handle works on: a store, where each call stands alone, or a transaction.
 
 mod direct;
+mod end;
 mod reentry;
 mod transact;
 mod txn;
@@ -10,6 +11,7 @@ pub use transact::{AllKeys, KeySet};
 pub use txn::Txn;
 
 use crate::keyspace::{KeyName, Name, Stripe};
+use crate::messages::Delivery;
 use crate::slot::{Slot, View};
 use crate::store::Shared;
 use crate::{Result, Store, Timestamp, ToBytes};
@@ -45,6 +47,9 @@ pub(crate) trait Access {
         operation: impl FnMut(&Txn<'_>) -> Result<R>,
     ) -> Result<R>;
 
+    /// Delivers messages when the scope commits, which for a store is now.
+    fn send(&self, deliveries: Vec<Delivery>);
+
     #[inline]
     fn name(&self, key: impl ToBytes) -> KeyName {
         let seed = self.shared().seed;
@@ -58,6 +63,13 @@ pub(crate) trait Access {
 
 fn check_all(keys: &[KeyName]) -> Result<SmallVec<[Name<'_>; 4]>> {
     keys.iter().map(KeyName::checked).collect()
+}
+
+fn count_reads(shared: &Shared, names: &[Name<'_>], views: &[View<'_>]) {
+    let features = shared.features.get();
+    for (name, view) in names.iter().zip(views) {
+        shared.shard(name.hash).count_read(view.entry(), features);
+    }
 }
 
 /// How many lookups `warm` overlaps: about what the first cache level holds on to.
@@ -149,6 +161,11 @@ scope_methods! {
     #[doc(alias = "EXISTS", alias = "TOUCH")]
     fn count_existing(&self, keys: impl IntoIterator<Item: ToBytes>) -> Result<usize> {
         self.read_many(&self.names(keys), |views| Ok(views.iter().filter_map(|view| view.entry()).count()))
+    }
+
+    /// A name to publish messages under.
+    fn channel(&self, name: impl ToBytes) -> crate::Channel<'_, Self> {
+        crate::Channel(self.key(name))
     }
 
     /// A Rust value, shared and never encoded.

@@ -1,10 +1,11 @@
 //! Starting transactions, and running them again.
 
 use super::{Access, KeyNames, Txn, check_all};
-use crate::keyspace::Name;
+use crate::keyspace::{Name, Usage};
 use crate::store::Shared;
 use crate::{Error, Result, Store, ToBytes};
 use smallvec::SmallVec;
+use std::sync::atomic::Ordering;
 
 /// A closure may pick new keys on each run, so this rerun takes every stripe and must finish.
 const LAST_RERUN: u32 = 4;
@@ -53,12 +54,13 @@ impl Store {
     /// Runs `body` as one serializable transaction, which an error or a panic rolls back.
     ///
     /// Keys are locked as `body` meets them. If that would risk a deadlock, the transaction rolls
-    /// back and `body` **runs again**, at most four more times, so it should have no other effects.
+    /// back and `body` **runs again**, as it does after making room under a limit, so it should have
+    /// no other effects.
     /// For dozens of keys, or a closure that can run only once, use
     /// [`transact_on`](Self::transact_on).
     ///
     /// # Errors
-    /// What `body` returns.
+    /// What `body` returns, and [`ErrorKind::OutOfMemory`](crate::ErrorKind::OutOfMemory).
     ///
     /// # Panics
     /// If `body` uses this store instead of its [`Txn`]. Using *another* store there works, but
@@ -90,22 +92,36 @@ impl Store {
         body: impl Fn(&Txn<'_>) -> Result<R, E>,
     ) -> Result<R, E> {
         let shared = self.shared();
-        let (mut stripes, mut reruns) = (StripeList::new(), 0);
+        let (mut stripes, mut reruns, mut credit) = (StripeList::new(), 0, Usage::default());
         loop {
-            let txn = Txn::holding(shared, stripes);
-            let result = body(&txn);
-            let Some(known) = txn.stripes_for_rerun() else { return txn.end(result) };
-            // The result is the user's, so it is dropped only after the locks.
-            drop(txn);
-            reruns += 1;
-            stripes = if reruns < LAST_RERUN { known } else { (0..shared.shards.len()).collect() };
+            // Declared first, so that the user's result is dropped only after the locks.
+            let result;
+            let mut txn = Txn::holding(shared, stripes.iter().copied(), credit);
+            result = body(&txn);
+            if let Some(known) = txn.stripes_for_rerun() {
+                shared.shards[known[0]].counts.reruns.fetch_add(1, Ordering::Relaxed);
+                reruns += 1;
+                #[cfg(feature = "tracing")]
+                tracing::debug!(reruns, stripes = known.len(), "a transaction runs again");
+                stripes =
+                    if reruns < LAST_RERUN { known } else { (0..shared.shards.len()).collect() };
+                credit = Usage::default();
+            } else if result.is_ok()
+                && let Some(reserved) = txn.commit_or_make_room(credit)?
+            {
+                credit = reserved;
+            } else {
+                return result;
+            }
         }
     }
 
     /// Locks `keys`, then runs `body` once as a transaction, which an error or a panic rolls back.
     ///
+    /// Under a limit it may overshoot for a moment, by as much as it can evict afterwards.
+    ///
     /// # Errors
-    /// What `body` returns. There, any other key gives
+    /// As for [`transact`](Self::transact). In `body`, any other key gives
     /// [`ErrorKind::UndeclaredKey`](crate::ErrorKind::UndeclaredKey).
     ///
     /// # Panics
@@ -141,11 +157,14 @@ impl Store {
         body: impl FnOnce(&Txn<'_>) -> Result<R, E>,
     ) -> Result<R, E> {
         let (shared, keys) = (self.shared(), keys.declare(self));
-        let txn = match &keys {
-            Some(keys) => Txn::on_keys(shared, check_all(keys)?),
-            None => Txn::holding(shared, 0..shared.shards.len()),
+        // Declared first, so that the user's reply is dropped only after the locks.
+        let reply;
+        let mut txn = match &keys {
+            Some(keys) => Txn::on_keys(shared, check_all(keys)?, Usage::default()),
+            None => Txn::holding(shared, 0..shared.shards.len(), Usage::default()),
         };
-        let result = body(&txn);
-        txn.end(result)
+        reply = body(&txn)?;
+        txn.commit_and_make_room()?;
+        Ok(reply)
     }
 }

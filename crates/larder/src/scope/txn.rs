@@ -1,12 +1,14 @@
 //! A running transaction: the stripes that it holds, and its undo log.
 
 use super::transact::{StripeList, ascending_stripes};
-use super::{Access, Entered, check_all, warm};
-use crate::keyspace::{Entry, Held, KeyName, Life, Name};
+use super::{Access, Entered, check_all, count_reads, warm};
+use crate::insight::Stopwatch;
+use crate::keyspace::{Entry, Held, KeyName, Life, Name, Usage};
+use crate::messages::Delivery;
 use crate::slot::{Ledger, Savepoint, Slot, View, reclaim};
 use crate::store::Shared;
 use crate::wait::Reads;
-use crate::{Error, ErrorKind, Result, Timestamp};
+use crate::{CallKind, Error, ErrorKind, Result, Timestamp};
 use smallvec::SmallVec;
 use std::cell::{RefCell, RefMut};
 use std::fmt;
@@ -36,7 +38,8 @@ pub(crate) struct State<'s> {
     conflict: Option<Conflict>,
     /// What it has used, if it is to run again when that changes.
     reads: Option<Box<Reads>>,
-    committed: bool,
+    stopwatch: Option<Box<Stopwatch<'s>>>,
+    /// `None` once the transaction has ended.
     entered: Option<Entered>,
 }
 
@@ -54,26 +57,31 @@ fn conflict_error() -> Error {
 
 impl<'s> Txn<'s> {
     /// Starts with `stripes`, which are in ascending order, and takes others as it needs them.
-    pub(crate) fn holding(shared: &'s Shared, stripes: impl IntoIterator<Item = usize>) -> Self {
+    #[inline]
+    pub(super) fn holding(
+        shared: &'s Shared,
+        stripes: impl IntoIterator<Item = usize>,
+        credit: Usage,
+    ) -> Self {
         Entered::refuse(shared);
-        let held = stripes
-            .into_iter()
-            .map(|index| Held { index, stripe: shared.shards[index].write() })
-            .collect();
-        let entered = Some(Entered::new(shared));
-        let state = State {
-            held,
-            ledger: Ledger::with_undo(),
+        let mut state = State {
+            stopwatch: Stopwatch::start(shared, shared.features.get(), CallKind::Transaction, None),
+            held: SmallVec::new(),
+            ledger: Ledger::with_undo(shared, credit),
             conflict: None,
             reads: None,
-            committed: false,
-            entered,
+            entered: Some(Entered::new(shared)),
         };
+        stripes.into_iter().for_each(|index| state.held.push(Held::lock(shared, index)));
         Self { shared, reach: Reach::Any, state: RefCell::new(state) }
     }
 
-    pub(crate) fn on_keys(shared: &'s Shared, mut names: SmallVec<[Name<'s>; 4]>) -> Self {
-        let mut txn = Self::holding(shared, ascending_stripes(shared, &names));
+    pub(super) fn on_keys(
+        shared: &'s Shared,
+        mut names: SmallVec<[Name<'s>; 4]>,
+        credit: Usage,
+    ) -> Self {
+        let mut txn = Self::holding(shared, ascending_stripes(shared, &names), credit);
         let held = &txn.state.get_mut().held;
         warm(&names, |name| Held::find(held, shared.stripe_of(name.hash)));
         names.sort_unstable();
@@ -122,6 +130,9 @@ impl<'s> Txn<'s> {
                 let cause = "it is not among the keys that were given to `transact_on`";
                 return Err(Error::new(ErrorKind::UndeclaredKey, cause).on_key(name.bytes));
             }
+        }
+        if let Some(stopwatch) = &mut state.stopwatch {
+            stopwatch.note_key(name.bytes);
         }
         if state.reads.is_some() {
             state.note_read(self.shared, name)?;
@@ -177,18 +188,21 @@ impl<'s> Txn<'s> {
         Some(stripes)
     }
 
-    /// Commits if `result` is a success, and otherwise rolls back.
-    pub(crate) fn end<R, E>(mut self, result: Result<R, E>) -> Result<R, E> {
-        let state = self.state.get_mut();
-        if result.is_ok() {
-            state.ledger.commit();
-            state.committed = true;
-        }
-        result
+    #[inline]
+    pub(super) fn parts(&mut self) -> (&'s Shared, &mut State<'s>) {
+        (self.shared, self.state.get_mut())
     }
 }
 
 impl<'s> State<'s> {
+    /// Commits whatever has not been rolled back, unlocks, and then wakes and drops.
+    pub(super) fn end(&mut self, shared: &Shared) {
+        self.ledger.commit(shared, &self.held);
+        self.held.clear();
+        self.entered = None;
+        self.ledger.finish(shared);
+    }
+
     #[inline]
     fn acquire(&mut self, shared: &'s Shared, index: usize) -> Result<()> {
         if self.conflict.is_some() {
@@ -255,6 +269,7 @@ impl Access for Txn<'_> {
             }
             entry => entry,
         };
+        self.shared.shard(name.hash).count_read(entry, self.shared.features.get());
         operation(View::new(self.shared, &ledger.now, entry))
             .map_err(|error| error.on_key(name.bytes))
     }
@@ -287,7 +302,9 @@ impl Access for Txn<'_> {
             let stripe = Held::find(&state.held, self.shared.stripe_of(name.hash));
             View::new(self.shared, &state.ledger.now, stripe.find(name))
         });
-        operation(&views.collect::<SmallVec<[_; 4]>>())
+        let views: SmallVec<[_; 4]> = views.collect();
+        count_reads(self.shared, &names, &views);
+        operation(&views)
     }
 
     fn write_many<R>(
@@ -300,17 +317,19 @@ impl Access for Txn<'_> {
         }
         self.transact(operation)
     }
+
+    fn send(&self, deliveries: Vec<Delivery>) {
+        self.state().ledger.send(deliveries);
+    }
 }
 
 impl Drop for Txn<'_> {
     fn drop(&mut self) {
         let state = self.state.get_mut();
-        if !state.committed {
+        if state.entered.is_some() {
             state.roll_back(self.shared, Savepoint::default());
+            state.end(self.shared);
         }
-        state.held.clear();
-        state.entered = None;
-        state.ledger.finish(self.shared);
     }
 }
 

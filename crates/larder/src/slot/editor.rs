@@ -4,7 +4,7 @@ use super::change::Change;
 use super::{MemberDeadlines, Recorder, Slot};
 use crate::digest::Digester;
 use crate::keyspace::{Entry, Stored, Value};
-use crate::{Kind, Result};
+use crate::{Blob, Kind, Result};
 use larder_collections::{Seed, Structure};
 use std::ops::Deref;
 use triomphe::Arc;
@@ -25,6 +25,11 @@ pub(crate) trait Collection: Stored + Structure + Clone {
     /// Feeds `digester` the contents, the same for every representation of them.
     fn digest(&self, digester: &mut Digester);
 
+    /// What an event tells of the state after `change`.
+    fn notice(_change: &Self::Change) -> Notice {
+        Notice::Key
+    }
+
     #[inline]
     fn member_deadlines(&self) -> Option<MemberDeadlines> {
         None
@@ -32,6 +37,16 @@ pub(crate) trait Collection: Stored + Structure + Clone {
 
     /// Removes up to `most` members whose deadlines have come.
     fn purge(_slot: &mut Slot<'_>, _most: usize) {}
+}
+
+/// What a change shows to those who subscribe to events.
+pub(crate) enum Notice {
+    Nothing,
+    /// The key has been written.
+    Key,
+    /// This member is there, with this value.
+    Member(Blob, Option<Blob>),
+    NoMember(Blob),
 }
 
 /// A collection that is open for change. It reads as the collection does.
@@ -88,6 +103,7 @@ impl Slot<'_> {
 
     fn create(&mut self, value: Value) {
         if value.is_vacant() {
+            self.recorder.ledger.open_key.unannounced = true;
             self.recorder.keep_undo(|| Change::Entry(None));
         } else {
             self.recorder.record_overwrite(None);

@@ -1,5 +1,6 @@
-//! Removing what has expired.
+//! Removing what has expired, or is evicted.
 
+use super::recorder::Cause;
 use super::{Ledger, Slot};
 use crate::keyspace::{Entry, KeyHash, Life, Name, Shard, Stripe};
 use crate::store::Shared;
@@ -23,13 +24,31 @@ impl Slot<'_> {
     #[cold]
     fn remove_expired(&mut self, life: Life, most: usize) {
         self.recorder.shared.shard(self.recorder.name.hash).see_passed(self.now());
-        if life == Life::MembersDue {
+        self.recorder.ledger.open_key.cause = Cause::Expiry;
+        // Members that have all expired go at one stroke, unless each needs its event.
+        let by_members =
+            self.recorder.ledger.announces() && !self.recorder.has_passed(self.view().deadline());
+        if life == Life::MembersDue || by_members {
             self.purge_members(most);
             self.end_edit();
         } else {
             self.remove();
-            self.recorder.ledger.records().tally.expired_keys += 1;
         }
+        let is_gone = !self.exists();
+        self.recorder.ledger.records().tally.expired_keys += u64::from(is_gone);
+        self.recorder.ledger.open_key.cause = Cause::Call;
+    }
+
+    /// Removes `name` to make room.
+    pub(crate) fn evict(shared: &Shared, stripe: &mut Stripe, ledger: &mut Ledger, name: Name<'_>) {
+        let (mut slot, timed) = Slot::open(shared, stripe, ledger, name);
+        if timed {
+            slot.expire(MEMBERS_A_REMINDER);
+        }
+        slot.recorder.ledger.open_key.cause = Cause::Eviction;
+        let was_alive = slot.remove();
+        slot.recorder.ledger.records().tally.evicted += u64::from(was_alive);
+        slot.close();
     }
 }
 

@@ -2,12 +2,15 @@
 
 use super::change::{self, Change, Undo};
 use super::recorder::OpenKey;
-use crate::Timestamp;
-use crate::keyspace::{Held, Name, Shard, Stripe, Value};
+use crate::features::Feature;
+use crate::keyspace::{Held, KeyHash, Name, Shard, Stripe, Usage, Value};
+use crate::messages::Delivery;
 use crate::store::Shared;
 use crate::time::Moment;
 use crate::upkeep::Junk;
 use crate::wait::Signal;
+use crate::{Blob, Timestamp};
+use smallvec::SmallVec;
 use std::cell::Cell;
 use std::sync::Arc;
 
@@ -18,20 +21,26 @@ const POOLED_RECORDS: usize = 256;
 
 thread_local!(static POOL: Cell<Option<Box<Records>>> = const { Cell::new(None) });
 
-/// It ends with `commit` or `roll_back` while the stripes are held, and then `finish`.
+/// It ends with `commit`, after `roll_back` if need be, while the stripes are held; then `finish`.
+///
+/// The default is for a lone call on a store with no feature on, and records next to nothing.
 #[derive(Default)]
 pub(crate) struct Ledger {
     pub(crate) now: Moment,
     keeps_undo: bool,
+    announces: bool,
     pub(super) open_key: OpenKey,
+    /// The net growth that the limit has not counted yet.
+    pub(crate) growth: Usage,
     /// Most calls record nothing, and never make this.
-    records: Option<Box<Records>>,
+    pub(super) records: Option<Box<Records>>,
 }
 
 #[derive(Default)]
 pub(super) struct Records {
     pub(super) undo: Vec<Undo>,
     pub(super) signals: Vec<Arc<Signal>>,
+    pub(super) deliveries: Vec<Delivery>,
     pub(super) tally: Tally,
     junk: Vec<Junk>,
     needs_upkeep: bool,
@@ -42,6 +51,7 @@ pub(super) struct Records {
 pub(crate) struct Tally {
     pub(crate) expired_keys: u64,
     pub(crate) expired_members: u64,
+    pub(crate) evicted: u64,
 }
 
 /// A state to roll back to. The default is the start.
@@ -49,13 +59,21 @@ pub(crate) struct Tally {
 pub(crate) struct Savepoint {
     undo: usize,
     signals: usize,
+    deliveries: usize,
     tally: Tally,
 }
 
 impl Ledger {
-    /// A ledger that can roll back.
-    pub(crate) fn with_undo() -> Self {
-        Self { keeps_undo: true, ..Self::default() }
+    /// A ledger that cannot roll back, for work that is never refused.
+    #[inline]
+    pub(crate) fn for_upkeep(shared: &Shared) -> Self {
+        Self { announces: shared.features.get().has(Feature::Events), ..Self::default() }
+    }
+
+    /// A ledger that can roll back, and has reserved `credit` already.
+    #[inline]
+    pub(crate) fn with_undo(shared: &Shared, credit: Usage) -> Self {
+        Self { keeps_undo: true, growth: Usage::default() - credit, ..Self::for_upkeep(shared) }
     }
 
     #[inline]
@@ -63,7 +81,17 @@ impl Ledger {
         self.keeps_undo
     }
 
-    /// Whether there is nothing to commit or finish.
+    #[inline]
+    pub(super) fn announces(&self) -> bool {
+        self.announces
+    }
+
+    #[inline]
+    pub(super) fn records_anything(&self) -> bool {
+        self.keeps_undo | self.announces
+    }
+
+    /// Whether a default ledger has nothing to commit or finish.
     #[inline]
     pub(crate) fn is_blank(&self) -> bool {
         self.records.is_none()
@@ -77,6 +105,11 @@ impl Ledger {
 
     pub(crate) fn tally(&self) -> Tally {
         self.savepoint().tally
+    }
+
+    /// Sends `deliveries` at the commit.
+    pub(crate) fn send(&mut self, deliveries: Vec<Delivery>) {
+        self.records().deliveries.extend(deliveries);
     }
 
     /// Puts `value` aside, to be dropped outside the locks.
@@ -100,16 +133,44 @@ impl Ledger {
         }
     }
 
-    /// Empties a stripe in constant time.
-    pub(crate) fn clear(&mut self, shared: &Shared, held: &mut Held<'_>) {
-        if held.stripe.table().is_empty() {
-            return;
+    /// Empties every stripe, each in constant time.
+    pub(crate) fn clear(&mut self, shared: &Shared, held: &mut [Held<'_>]) {
+        for Held { index, stripe } in held.iter_mut().filter(|held| !held.stripe.table().is_empty())
+        {
+            let mut fresh = Stripe::new(shared.seed);
+            fresh.set_policy(stripe.policy());
+            let stripe = Box::new(std::mem::replace(&mut **stripe, fresh));
+            self.growth = self.growth - stripe.usage();
+            let (records, observers) = (self.records(), &shared.shards[*index].observers);
+            observers.collect_all(|name| stripe.find(name).is_some(), &mut records.signals);
+            records.undo.push(Undo::Stripe { index: *index, stripe });
         }
-        let stripe = Box::new(std::mem::replace(&mut *held.stripe, Stripe::new(shared.seed)));
-        let records = self.records();
-        let observers = &shared.shards[held.index].observers;
-        observers.collect_all(|name| stripe.find(name).is_some(), &mut records.signals);
-        records.undo.push(Undo::Stripe { index: held.index, stripe });
+        if self.announces {
+            shared.hub.announce_clear(&mut self.records().deliveries);
+        }
+    }
+
+    fn written(&self) -> impl Iterator<Item = (KeyHash, &Blob)> {
+        self.records.iter().flat_map(|records| &records.undo).filter_map(|undo| match undo {
+            Undo::Key { hash, key, .. } => Some((*hash, key)),
+            Undo::Stripe { .. } => None,
+        })
+    }
+
+    /// The hashes of the keys that have changed, in ascending order.
+    #[inline]
+    pub(crate) fn written_hashes(&self) -> SmallVec<[KeyHash; 4]> {
+        let mut hashes: SmallVec<_> = self.written().map(|(hash, _)| hash).collect();
+        hashes.sort_unstable();
+        hashes
+    }
+
+    /// The keys that have changed, in ascending order and each once.
+    pub(crate) fn written_keys(&self) -> Vec<(KeyHash, Blob)> {
+        let mut keys: Vec<_> = self.written().map(|(hash, key)| (hash, key.clone())).collect();
+        keys.sort_unstable();
+        keys.dedup();
+        keys
     }
 
     #[inline]
@@ -117,6 +178,7 @@ impl Ledger {
         self.records.as_ref().map_or_else(Savepoint::default, |records| Savepoint {
             undo: records.undo.len(),
             signals: records.signals.len(),
+            deliveries: records.deliveries.len(),
             tally: records.tally,
         })
     }
@@ -130,6 +192,7 @@ impl Ledger {
     ) {
         let Some(records) = &mut self.records else { return };
         records.signals.truncate(savepoint.signals);
+        records.deliveries.truncate(savepoint.deliveries);
         records.tally = savepoint.tally;
         while self.records().undo.len() > savepoint.undo {
             match self.records().undo.pop() {
@@ -139,6 +202,7 @@ impl Ledger {
                 }
                 Some(Undo::Stripe { index, stripe }) => {
                     self.expect_deadline(shared, &shared.shards[index], stripe.next_due());
+                    self.growth += stripe.usage();
                     *Held::find_mut(held, index) = *stripe;
                 }
                 None => {}
@@ -146,30 +210,31 @@ impl Ledger {
         }
     }
 
-    /// Makes the changes final. The stripes are still held.
-    pub(crate) fn commit(&mut self) {
-        if let Some(records) = &self.records {
-            records.signals.iter().for_each(|signal| signal.raise());
-        }
-    }
-
     /// Wakes and drops, now that no lock is held.
     pub(crate) fn finish(&mut self, shared: &Shared) {
         let Some(mut records) = self.records.take() else { return };
-        records.signals.drain(..).for_each(|signal| signal.wake());
+        while let Some(signal) = records.signals.pop() {
+            signal.wake();
+        }
         if std::mem::take(&mut records.needs_upkeep) {
             shared.upkeep.ring(shared);
         }
         records.tally = Tally::default();
-        let overwritten = records.undo.drain(..).filter_map(|undo| match undo {
-            Undo::Key { change: Change::Entry(entry), .. } => entry?.into_value().map(Junk::Value),
-            Undo::Key { .. } => None,
-            Undo::Stripe { stripe, .. } => Some(Junk::Keys(stripe.into_table())),
-        });
-        for junk in records.junk.drain(..).chain(overwritten) {
+        while let Some(undo) = records.undo.pop() {
+            let overwritten = match undo {
+                Undo::Key { change: Change::Entry(Some(entry)), .. } => {
+                    entry.into_value().map(Junk::Value)
+                }
+                Undo::Key { .. } => None,
+                Undo::Stripe { stripe, .. } => Some(Junk::Keys(stripe.into_table())),
+            };
+            overwritten.into_iter().for_each(|junk| shared.upkeep.dispose(shared, junk));
+        }
+        while let Some(junk) = records.junk.pop() {
             shared.upkeep.dispose(shared, junk);
         }
-        if records.undo.capacity().max(records.junk.capacity()).max(records.signals.capacity())
+        let Records { undo, signals, deliveries, junk, .. } = &*records;
+        if undo.capacity() + signals.capacity() + deliveries.capacity() + junk.capacity()
             <= POOLED_RECORDS
         {
             _ = POOL.try_with(|pool| pool.set(Some(records)));

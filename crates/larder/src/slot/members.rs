@@ -3,6 +3,7 @@
 //! Invariants, verified by `check_invariants`: every deadline belongs to a member, and a
 //! collection without any has no index.
 
+use super::editor::Notice;
 use super::{Collection, Editor, Slot};
 use crate::digest::Digester;
 use crate::keyspace::Stored;
@@ -141,6 +142,14 @@ where
             MemberChange::Deadline(member, deadline) => {
                 _ = self.store_deadline(&member, deadline, seed)
             }
+        }
+    }
+
+    fn notice(change: &Self::Change) -> Notice {
+        match change {
+            MemberChange::Item(member, Some(item)) => Notice::Member(member.clone(), K::show(item)),
+            MemberChange::Item(member, None) => Notice::NoMember(member.clone()),
+            MemberChange::Deadline(..) => Notice::Nothing,
         }
     }
 

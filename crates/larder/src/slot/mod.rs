@@ -8,6 +8,7 @@
 //! be kept.
 
 mod change;
+mod commit;
 mod editor;
 mod expire;
 mod ledger;
@@ -43,9 +44,10 @@ pub(crate) use zset::{ZsetValue, check_room};
 pub(crate) use hash::HashValue;
 pub(crate) use set::SetValue;
 
+use crate::features::Feature;
 use crate::keyspace::{Entry, Footprint, Name, Stripe};
 use crate::store::Shared;
-use crate::{Result, Timestamp};
+use crate::{EventKind, Result, Timestamp};
 use larder_collections::table::Place;
 use recorder::Recorder;
 
@@ -74,6 +76,9 @@ impl<'a> Slot<'a> {
         let (mut slot, timed) = Self::open(shared, stripe, ledger, name);
         if timed {
             slot.expire(usize::MAX);
+        }
+        if slot.recorder.ledger.keeps_undo() && shared.features.get().has(Feature::Limit) {
+            slot.entry().into_iter().for_each(Entry::count_use);
         }
         let result = operation(&mut slot);
         if slot.before.is_some() {
@@ -145,6 +150,12 @@ impl<'a> Slot<'a> {
         if self.recorder.ledger.open_key.edited {
             self.end_edit();
         }
+        if self.recorder.ledger.announces()
+            && self.recorder.ledger.open_key.written
+            && let Some(place) = self.place
+        {
+            self.recorder.announce_key(EventKind::Set, self.stripe.table().at(place));
+        }
         let is_new = self.before == Some(Footprint::MISSING);
         self.settle();
         let Recorder { shared, name, .. } = self.recorder;
@@ -174,6 +185,7 @@ impl<'a> Slot<'a> {
     fn settle_change(&mut self, before: Footprint, after: Footprint) {
         let Recorder { shared, name, .. } = self.recorder;
         self.stripe.settle(name.hash.tag(), before, after);
+        self.recorder.ledger.growth += after.usage() - before.usage();
         if after.due < before.due {
             self.recorder.ledger.expect_deadline(shared, shared.shard(name.hash), after.due);
         }

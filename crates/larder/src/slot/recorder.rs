@@ -1,10 +1,11 @@
-//! Writes down the changes to one key.
+//! Writes down the changes to one key: for rollback, and as events.
 
 use super::change::{Change, Undo};
+use super::editor::Notice;
 use super::{Collection, Ledger};
-use crate::keyspace::{Entry, Name, Value};
+use crate::keyspace::{Entry, Name, Text, Value};
 use crate::store::Shared;
-use crate::{Expiry, Timestamp};
+use crate::{Blob, EventKind, Expiry, Timestamp};
 
 /// What has happened to the key whose slot is open.
 #[derive(Clone, Copy, Default)]
@@ -13,6 +14,20 @@ pub(super) struct OpenKey {
     pub(super) changed: bool,
     /// Its collection was lent out, and may have emptied.
     pub(super) edited: bool,
+    /// Its value was written in a way that no event of a member tells.
+    pub(super) written: bool,
+    /// It holds a collection that was created empty, and that no event has told of.
+    pub(super) unannounced: bool,
+    pub(super) cause: Cause,
+}
+
+/// Why things are being removed.
+#[derive(Clone, Copy, Default)]
+pub(super) enum Cause {
+    #[default]
+    Call,
+    Expiry,
+    Eviction,
 }
 
 pub(super) struct Recorder<'a> {
@@ -50,12 +65,13 @@ impl<'a> Recorder<'a> {
             Expiry::Keep => present(),
             Expiry::After(ttl) => Some(self.now() + ttl),
             Expiry::At(time) => Some(time),
-            Expiry::Between(one, other) => {
-                let [from, to] =
-                    [one.min(other), one.max(other)].map(|ttl| (self.now() + ttl).as_unix_millis());
-                Some(Timestamp::from_unix_millis(self.shared.rng().u64(from..=to)))
-            }
+            Expiry::Between(one, other) => Some(self.between(self.now() + one, self.now() + other)),
         }
+    }
+
+    fn between(&self, one: Timestamp, other: Timestamp) -> Timestamp {
+        let [from, to] = [one.min(other), one.max(other)].map(Timestamp::as_unix_millis);
+        Timestamp::from_unix_millis(self.shared.rng().u64(from..=to))
     }
 
     #[inline]
@@ -76,17 +92,24 @@ impl<'a> Recorder<'a> {
         self.ledger.records().undo.push(Undo::Key { hash, key: bytes.into(), change });
     }
 
-    /// Records a change to the key itself.
+    /// Records a change to the key's deadline.
     #[inline]
     pub(super) fn record(&mut self, undo: impl FnOnce() -> Change) {
         self.ledger.open_key.changed = true;
         self.keep_undo(undo);
     }
 
+    /// Records a change to the key's value.
+    #[inline]
+    pub(super) fn record_write(&mut self, undo: impl FnOnce() -> Change) {
+        self.ledger.open_key.written = true;
+        self.record(undo);
+    }
+
     /// Records that the whole of `old` is about to be overwritten.
     #[inline]
     pub(super) fn record_overwrite(&mut self, old: Option<&Entry>) {
-        self.record(|| Change::Entry(old.cloned()));
+        self.record_write(|| Change::Entry(old.cloned()));
     }
 
     /// Lets go of a value whose entry the undo log holds, if one is kept.
@@ -103,9 +126,58 @@ impl<'a> Recorder<'a> {
     #[inline]
     pub(super) fn record_edit<C: Collection>(
         &mut self,
-        _redo: impl FnOnce() -> C::Change,
+        redo: impl FnOnce() -> C::Change,
         undo: impl FnOnce() -> C::Change,
     ) {
-        self.record(|| Change::Collection(C::erase(undo())));
+        self.ledger.open_key.changed = true;
+        if self.ledger.records_anything() {
+            let undo = undo();
+            if self.ledger.announces() {
+                self.announce_edit(C::notice(&redo()), || C::notice(&undo));
+            }
+            self.keep_undo(|| Change::Collection(C::erase(undo)));
+        }
+    }
+
+    #[cold]
+    fn announce_edit(&mut self, after: Notice, before: impl FnOnce() -> Notice) {
+        self.ledger.open_key.unannounced = false;
+        match after {
+            Notice::Nothing => {}
+            Notice::Key => self.ledger.open_key.written = true,
+            Notice::Member(member, value) => {
+                self.announce(EventKind::Set, || [Some(member.clone()), value.clone()])
+            }
+            Notice::NoMember(member) => {
+                let last = if let Notice::Member(_, value) = before() { value } else { None };
+                self.announce(self.removal(), || [Some(member.clone()), last.clone()]);
+            }
+        }
+    }
+
+    /// The event of something that is removed now.
+    pub(super) fn removal(&self) -> EventKind {
+        match self.ledger.open_key.cause {
+            Cause::Call => EventKind::Deleted,
+            Cause::Expiry => EventKind::Expired,
+            Cause::Eviction => EventKind::Evicted,
+        }
+    }
+
+    /// Announces an event of the key as a whole.
+    #[cold]
+    pub(super) fn announce_key(&mut self, kind: EventKind, entry: &Entry) {
+        // A bitmap or a sketch would have to be written out, at every change.
+        let is_plain = matches!(entry.text(), Ok(Text::Plain(_) | Text::Integer(_)));
+        self.announce(kind, || [None, is_plain.then(|| entry.blob().ok()).flatten()]);
+    }
+
+    fn announce(&mut self, kind: EventKind, details: impl Fn() -> [Option<Blob>; 2]) {
+        self.shared.hub.announce(
+            kind,
+            self.name.bytes,
+            details,
+            &mut self.ledger.records().deliveries,
+        );
     }
 }

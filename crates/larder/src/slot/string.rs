@@ -66,8 +66,9 @@ impl Slot<'_> {
             self.make_plain()?;
             let (entry, mut recorder) = self.entry_mut().expect("it has been made plain");
             let plain = plain_mut(entry);
-            recorder
-                .record(|| Change::Text(Patch::restoring(Text::Plain(plain), start, bytes.len())));
+            recorder.record_write(|| {
+                Change::Text(Patch::restoring(Text::Plain(plain), start, bytes.len()))
+            });
             write_plain(plain, start, bytes, len);
         }
         Ok(len)

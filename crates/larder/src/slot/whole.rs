@@ -84,6 +84,9 @@ impl Slot<'_> {
 
     pub(super) fn remove_unnoticed(&mut self) {
         let Some(old) = self.take() else { return };
+        if self.recorder.ledger.announces() && !self.recorder.ledger.open_key.unannounced {
+            self.recorder.announce_key(self.recorder.removal(), &old);
+        }
         if self.recorder.ledger.keeps_undo() {
             self.recorder.keep_undo(|| Change::Entry(Some(old)));
         } else {

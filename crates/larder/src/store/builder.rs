@@ -2,8 +2,9 @@
 
 use super::shared::{Settings, Shared};
 use crate::keyspace::Stripe;
-use crate::{Clock, Maintenance, Store};
+use crate::{Clock, Eviction, Limits, Maintenance, Store};
 use larder_collections::Seed;
+use std::time::Duration;
 
 const DEFAULT_STRIPES: usize = 256;
 const MOST_STRIPES: usize = 1 << 16;
@@ -16,10 +17,12 @@ pub struct StoreBuilder {
     seed: Option<u64>,
     clock: Option<Clock>,
     maintenance: Maintenance,
+    limits: Limits,
+    slow_threshold: Option<Duration>,
 }
 
 impl StoreBuilder {
-    /// How many locks the keys are spread over: 256 by default.
+    /// How many locks the keys are spread over: by default 256, or fewer under a small limit.
     ///
     /// It is rounded up to a power of two, from 1 to 65,536.
     pub fn stripes(self, count: usize) -> Self {
@@ -43,6 +46,34 @@ impl StoreBuilder {
         Self { maintenance, ..self }
     }
 
+    /// The most bytes that keys and values may take. See [`Limits`].
+    pub fn max_memory(mut self, bytes: usize) -> Self {
+        self.limits.max_memory = Some(bytes);
+        self
+    }
+
+    /// The most keys. See [`Limits`].
+    pub fn max_keys(mut self, keys: usize) -> Self {
+        self.limits.max_keys = Some(keys);
+        self
+    }
+
+    /// Which keys may go when a limit is reached: by default, those marked as evictable.
+    pub fn eviction(mut self, eviction: Eviction) -> Self {
+        self.limits.eviction = eviction;
+        self
+    }
+
+    /// Turns on the log of [slow calls](Store::slow_calls), with a threshold of 10 ms.
+    pub fn slow_log(self) -> Self {
+        self.slow_threshold(Duration::from_millis(10))
+    }
+
+    /// Turns on the log of [slow calls](Store::slow_calls), with this threshold.
+    pub fn slow_threshold(self, threshold: Duration) -> Self {
+        Self { slow_threshold: Some(threshold), ..self }
+    }
+
     /// Makes the store.
     pub fn build(self) -> Store {
         let seed = self.seed.map_or_else(Seed::random, Seed::new);
@@ -52,7 +83,12 @@ impl StoreBuilder {
             clock: self.clock.unwrap_or_default(),
             maintenance: self.maintenance,
         };
-        let stripes = self.stripes.unwrap_or(DEFAULT_STRIPES);
-        Shared::open(settings, (0..stripes).map(|_| Stripe::new(seed)))
+        let stripes = self
+            .stripes
+            .unwrap_or_else(|| 1 << self.limits.suited_stripes().clamp(1, DEFAULT_STRIPES).ilog2());
+        let store = Shared::open(settings, (0..stripes).map(|_| Stripe::new(seed)));
+        store.0.install_limits(self.limits);
+        store.set_slow_threshold(self.slow_threshold);
+        store
     }
 }

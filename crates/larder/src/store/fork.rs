@@ -40,7 +40,8 @@ impl Store {
     /// An independent copy of every key at one instant, made in microseconds whatever the size.
     ///
     /// The two share memory until they are written to; while a fork lives, scattered writes can
-    /// nearly double it. A fork has the same clock and settings, and no watches.
+    /// nearly double it. A fork has the same clock and settings, and no watches, waits,
+    /// timers or subscribers.
     ///
     /// # Examples
     /// ```
@@ -54,7 +55,10 @@ impl Store {
     #[must_use]
     pub fn fork(&self) -> Self {
         let stripes: Vec<_> = self.0.read_all().iter().map(|stripe| stripe.fork()).collect();
-        Shared::open(self.0.settings(), stripes.into_iter())
+        let fork = Shared::open(self.0.settings(), stripes.into_iter());
+        fork.0.install_limits(self.limits());
+        fork.set_slow_threshold(self.slow_threshold());
+        fork
     }
 
     /// A fingerprint of the live keys at one instant, with their values, deadlines and retention.

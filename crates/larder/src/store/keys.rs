@@ -220,7 +220,7 @@ impl Txn<'_> {
     /// As [`Store::clear`].
     pub fn clear(&self) -> Result<()> {
         let state = &mut *self.lock_all()?;
-        state.held.iter_mut().for_each(|held| state.ledger.clear(self.shared(), held));
+        state.ledger.clear(self.shared(), &mut state.held);
         Ok(())
     }
 

@@ -6,6 +6,7 @@ mod keys;
 mod shared;
 
 pub use builder::StoreBuilder;
+pub(crate) use fork::Frozen;
 pub use keys::{KeyFilter, Scan};
 pub(crate) use shared::Shared;
 

@@ -1,7 +1,11 @@
 //! The state behind a store.
 
 use super::{Store, WeakStore};
+use crate::features::Switches;
+use crate::insight::SlowLog;
 use crate::keyspace::{KeyHash, Shard, Stripe};
+use crate::limit::Limit;
+use crate::messages::Hub;
 use crate::scope::Entered;
 use crate::upkeep::Upkeep;
 use crate::{Clock, Maintenance};
@@ -15,7 +19,11 @@ use std::sync::atomic::{AtomicU64, Ordering};
 pub(crate) struct Shared {
     pub(crate) shards: Box<[Shard]>,
     pub(crate) seed: Seed,
+    pub(crate) features: Switches,
     pub(crate) clock: Clock,
+    pub(crate) limit: Box<Limit>,
+    pub(crate) hub: Box<Hub>,
+    pub(crate) slow_log: Box<SlowLog>,
     pub(crate) upkeep: Upkeep,
     pub(crate) this: WeakStore,
     /// In a seeded store, how many generators have been handed out.
@@ -38,6 +46,10 @@ impl Shared {
             shards: stripes.map(Shard::new).collect(),
             seed,
             clock,
+            features: Switches::default(),
+            limit: Box::default(),
+            hub: Box::default(),
+            slow_log: Box::default(),
             upkeep: Upkeep::new(maintenance),
             this: WeakStore(this.clone()),
             draws: draws.map(|draws| Box::new(AtomicU64::new(draws))),

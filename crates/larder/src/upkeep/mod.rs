@@ -7,6 +7,7 @@ mod timers;
 
 pub(crate) use junk::Junk;
 pub use tick::Tick;
+pub(crate) use tick::reclaim_step;
 pub use timers::Timer;
 pub(crate) use timers::{Task, TimerId};
 

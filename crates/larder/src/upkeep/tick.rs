@@ -1,6 +1,7 @@
 //! One slice of upkeep.
 
 use crate::Store;
+use crate::keyspace::Held;
 use crate::scope::Entered;
 use crate::slot::{Ledger, reclaim};
 use crate::store::Shared;
@@ -84,17 +85,15 @@ pub(crate) fn reclaim_step(shared: &Shared, tick: &mut Tick) -> bool {
         if shard.next_due() > now {
             continue;
         }
-        let Some(mut stripe) = shard.write_or_give_up() else {
+        let Some(stripe) = shard.write_or_give_up() else {
             continue;
         };
         cursor.store(index + 1, Ordering::Relaxed);
-        let mut ledger = Ledger::default();
-        reclaim(shared, shard, &mut stripe, &mut ledger, REMINDERS_A_STEP);
+        let (mut held, mut ledger) = (Held { index, stripe }, Ledger::for_upkeep(shared));
+        reclaim(shared, shard, &mut held.stripe, &mut ledger, REMINDERS_A_STEP);
         tick.expired_keys += ledger.tally().expired_keys;
         tick.expired_members += ledger.tally().expired_members;
-        ledger.commit();
-        drop(stripe);
-        ledger.finish(shared);
+        ledger.commit_and_finish(shared, held);
         return true;
     }
     false

@@ -16,6 +16,6 @@ mod watch;
 pub(crate) use condition::Reads;
 pub(crate) use observers::{Interest, Observers};
 pub use pending::{Timeout, Wait};
-pub(crate) use seat::Seat;
+pub(crate) use seat::{Seat, closed};
 pub(crate) use signal::Signal;
 pub use watch::Watch;

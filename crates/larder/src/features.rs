@@ -1,0 +1,43 @@
+//! The optional parts of a store that are turned on. A call tests for all of them in one branch.
+
+use std::sync::atomic::{AtomicU8, Ordering};
+
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Feature {
+    Limit = 1,
+    Events = 1 << 1,
+    SlowLog = 1 << 2,
+}
+
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Features(u8);
+
+impl Features {
+    #[inline]
+    pub(crate) fn any(self) -> bool {
+        self.0 != 0
+    }
+
+    #[inline]
+    pub(crate) fn has(self, feature: Feature) -> bool {
+        self.0 & feature as u8 != 0
+    }
+}
+
+#[derive(Debug, Default)]
+pub(crate) struct Switches(AtomicU8);
+
+impl Switches {
+    #[inline]
+    pub(crate) fn get(&self) -> Features {
+        Features(self.0.load(Ordering::Acquire))
+    }
+
+    pub(crate) fn turn_on(&self, feature: Feature) {
+        self.0.fetch_or(feature as u8, Ordering::AcqRel);
+    }
+
+    pub(crate) fn turn_off(&self, feature: Feature) {
+        self.0.fetch_and(!(feature as u8), Ordering::AcqRel);
+    }
+}

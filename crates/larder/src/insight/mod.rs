@@ -1,0 +1,12 @@
+//! Looking into a running store.
+
+mod big_keys;
+#[cfg(feature = "metrics")]
+mod metrics;
+mod slow_log;
+mod stats;
+
+pub use big_keys::KeySize;
+pub use slow_log::{CallKind, SlowCall};
+pub(crate) use slow_log::{SlowLog, Stopwatch};
+pub use stats::Stats;

@@ -1,0 +1,115 @@
+//! What keys cost.
+
+use super::deadlines::Deadlines;
+use super::{Entry, Marks};
+use crate::Timestamp;
+use larder_collections::table::Table;
+use std::iter::Sum;
+use std::ops::{Add, AddAssign, Sub};
+use std::sync::atomic::{AtomicI64, Ordering};
+
+/// An amount of what a store can be limited by, or a change in it.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) struct Usage {
+    pub(crate) keys: i64,
+    pub(crate) bytes: i64,
+}
+
+impl Add for Usage {
+    type Output = Self;
+
+    #[inline]
+    fn add(self, other: Self) -> Self {
+        Self { keys: self.keys + other.keys, bytes: self.bytes + other.bytes }
+    }
+}
+
+impl AddAssign for Usage {
+    #[inline]
+    fn add_assign(&mut self, other: Self) {
+        *self = *self + other;
+    }
+}
+
+impl Sub for Usage {
+    type Output = Self;
+
+    #[inline]
+    fn sub(self, other: Self) -> Self {
+        Self { keys: self.keys - other.keys, bytes: self.bytes - other.bytes }
+    }
+}
+
+impl Sum for Usage {
+    fn sum<I: Iterator<Item = Self>>(parts: I) -> Self {
+        parts.fold(Self::default(), Add::add)
+    }
+}
+
+/// A [`Usage`] that is read without a lock.
+#[derive(Debug, Default)]
+pub(crate) struct SharedUsage {
+    pub(crate) keys: AtomicI64,
+    pub(crate) bytes: AtomicI64,
+}
+
+impl SharedUsage {
+    #[inline]
+    pub(crate) fn get(&self) -> Usage {
+        Usage { keys: self.keys.load(Ordering::Relaxed), bytes: self.bytes.load(Ordering::Relaxed) }
+    }
+
+    /// Writes only what differs, which keeps the cache line shared.
+    #[inline]
+    pub(crate) fn set(&self, usage: Usage) {
+        if self.get() != usage {
+            self.keys.store(usage.keys, Ordering::Relaxed);
+            self.bytes.store(usage.bytes, Ordering::Relaxed);
+        }
+    }
+
+    #[inline]
+    pub(crate) fn add(&self, usage: Usage) {
+        for (total, change) in [(&self.keys, usage.keys), (&self.bytes, usage.bytes)] {
+            if change != 0 {
+                total.fetch_add(change, Ordering::Relaxed);
+            }
+        }
+    }
+}
+
+/// What a stripe's totals and indexes know of one key.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct Footprint {
+    /// Zero if the key is missing.
+    pub(crate) bytes: usize,
+    pub(crate) due: Timestamp,
+    pub(super) marks: Marks,
+}
+
+impl Footprint {
+    pub(crate) const MISSING: Self = Self { bytes: 0, due: Timestamp::NEVER, marks: Marks::NONE };
+
+    /// What the eviction queues and ghosts cost a key, on average. Every key is charged it, so that
+    /// sizes stay the same when a limit is set.
+    const ORDER_BYTES: usize = 6;
+
+    /// An entry is charged its average share of the table, so that removing one always counts.
+    #[inline]
+    pub(crate) fn of(entry: &Entry) -> Self {
+        let reminder = if entry.is_timed() { Deadlines::BYTES_EACH } else { 0 };
+        let bytes =
+            Table::<Entry>::BYTES_PER_ENTRY + Self::ORDER_BYTES + reminder + entry.heap_bytes();
+        Self { bytes, due: entry.due(), marks: entry.marks().settled() }
+    }
+
+    #[inline]
+    pub(crate) fn usage(self) -> Usage {
+        Usage { keys: (self.bytes > 0).into(), bytes: self.bytes as i64 }
+    }
+
+    #[inline]
+    pub(super) fn is_timed(self) -> bool {
+        self.due != Timestamp::NEVER
+    }
+}
