@@ -26,7 +26,7 @@ impl Store {
     ) -> Wait<T> {
         Wait::new(self.downgrade(), move |seat| {
             let (store, keys) = (seat.store()?, keys.as_ref());
-            if seat.next == Next::GiveUp || keys.is_empty() {
+            if seat.next == Next::GiveUp {
                 return take(&store, keys);
             }
             if seat.tickets.is_empty() {
@@ -37,10 +37,7 @@ impl Store {
                         return Ok(Some(taken));
                     }
                 }
-                for key in keys {
-                    let name = key.checked()?;
-                    seat.join(&store.0, store.0.stripe_of(name.hash), name, Interest::Turn(kind));
-                }
+                join(&store.0, keys, kind, seat)?;
             }
             let mine = whose_turn_it_is(&store.0, keys, seat);
             if mine.is_empty() { Ok(None) } else { take(&store, &mine) }
@@ -58,4 +55,12 @@ fn whose_turn_it_is(shared: &Shared, keys: &[KeyName], seat: &Seat) -> KeyNames 
     let first =
         places.filter(|(_, ticket)| shared.shards[ticket.stripe].observers.is_first(ticket));
     first.map(|(key, _)| key.clone()).collect()
+}
+
+fn join(shared: &Shared, keys: &[KeyName], kind: Kind, seat: &mut Seat) -> Result<()> {
+    for key in keys {
+        let name = key.checked()?;
+        seat.join(shared, shared.stripe_of(name.hash), name, Interest::Turn(kind));
+    }
+    Ok(())
 }

@@ -360,7 +360,10 @@ impl Scores {
                 assert_eq!(set.remove_many(ids.iter().copied().map(name))?, removed);
             }
             Op::PopMin(n) => {
-                assert_eq!(set.pop_min_many(n)?, self.remove_all(all.into_iter().take(n).collect()));
+                assert_eq!(
+                    set.pop_min_many(n)?,
+                    self.remove_all(all.into_iter().take(n).collect())
+                );
             }
             Op::PopMax(n) => assert_eq!(
                 set.pop_max_many(n)?,

@@ -1,5 +1,6 @@
 //! Sequences: the handle, and the work at its ends.
 
+mod blocking;
 mod inside;
 mod search;
 mod view;

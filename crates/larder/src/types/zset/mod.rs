@@ -1,5 +1,6 @@
 //! Members in order of score: the handle, and its methods on single members.
 
+mod blocking;
 mod combine;
 mod range;
 mod view;

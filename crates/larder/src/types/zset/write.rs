@@ -69,7 +69,7 @@ pub(crate) enum End {
 }
 
 /// A key, and the members that were popped from it.
-type Popped = (Blob, Vec<(Blob, f64)>);
+pub(super) type Popped = (Blob, Vec<(Blob, f64)>);
 
 #[expect(clippy::missing_errors_doc, reason = "the type's docs give the errors")]
 impl<S: Scope> Zset<'_, S> {
@@ -258,7 +258,7 @@ pub(crate) fn pop(slot: &mut Slot<'_>, end: End, count: usize) -> Result<Vec<(Bl
     Ok(popped)
 }
 
-fn pop_first(
+pub(super) fn pop_first(
     scope: &impl Access,
     keys: &[KeyName],
     end: End,
