@@ -4,8 +4,8 @@
 //! the instructions in there.
 
 use clap::{Parser, ValueEnum};
-use larder::{Result, Store};
-use larder_benches::workload::{name, random_names, score_changes, scored_members, value};
+use larder::{Distance, Point, Result, Store};
+use larder_benches::workload::{name, places, random_names, score_changes, scored_members, value};
 use std::hint::black_box;
 
 /// Repeats one Larder call; with no CALL, lists them
@@ -28,6 +28,7 @@ enum Call {
     ZsetIncr,
     ZsetRank,
     HllCount,
+    GeoSearch,
 }
 
 fn main() -> Result<()> {
@@ -57,6 +58,9 @@ fn main() -> Result<()> {
         }),
         Call::ZsetRank => measured(&names, |member| store.zset("k").rank(&member[..])),
         Call::HllCount => measured(&names, |_| store.hll("k").count()),
+        Call::GeoSearch => measured(&places(calls, 0), |&(lon, lat)| {
+            store.geo("k").within(Point::lon_lat(lon, lat), Distance::km(1.0))
+        }),
     }
 }
 
@@ -68,6 +72,9 @@ fn fill(store: &Store, call: Call, size: u64) -> Result<()> {
         Call::ZsetAdd | Call::ZsetIncr | Call::ZsetRank => scored_members(size)
             .try_for_each(|(member, score)| store.zset("k").add(&member[..], score).map(drop)),
         Call::HllCount => (0..size).try_for_each(|id| store.hll("k").add(&name(id)[..]).map(drop)),
+        Call::GeoSearch => (0..).zip(places(size as usize, 1)).try_for_each(|(id, (lon, lat))| {
+            store.geo("k").add(&name(id)[..], Point::lon_lat(lon, lat)).map(drop)
+        }),
     }
 }
 

@@ -1,5 +1,6 @@
 //! The benchmarks. To add a group, write a file with a `GROUP` and list it here.
 
+mod geo;
 mod growth;
 mod hll;
 mod keys;
@@ -19,5 +20,12 @@ pub struct Group {
     pub jobs: &'static [Job],
 }
 
-pub const GROUPS: &[Group] =
-    &[keys::GROUP, zset::ADD_GROUP, zset::GROUP, hll::GROUP, growth::GROUP, memory::GROUP];
+pub const GROUPS: &[Group] = &[
+    keys::GROUP,
+    zset::ADD_GROUP,
+    zset::GROUP,
+    hll::GROUP,
+    geo::GROUP,
+    growth::GROUP,
+    memory::GROUP,
+];
