@@ -5,6 +5,7 @@ mod growth;
 mod hll;
 mod keys;
 mod memory;
+mod nearest;
 mod zset;
 
 use anyhow::Result;
@@ -26,6 +27,7 @@ pub const GROUPS: &[Group] = &[
     zset::GROUP,
     hll::GROUP,
     geo::GROUP,
+    nearest::GROUP,
     growth::GROUP,
     memory::GROUP,
 ];
