@@ -1,5 +1,6 @@
 //! The benchmarks. To add a group, write a file with a `GROUP` and list it here.
 
+mod collections;
 mod geo;
 mod growth;
 mod hll;
@@ -23,6 +24,7 @@ pub struct Group {
 
 pub const GROUPS: &[Group] = &[
     keys::GROUP,
+    collections::GROUP,
     zset::ADD_GROUP,
     zset::GROUP,
     hll::GROUP,

@@ -3,5 +3,6 @@
 //! Every side can be shared between threads, so its locks are part of what is measured. A call that
 //! fails panics, since a benchmark has nothing to go on with.
 
+pub mod collections;
 pub mod strings;
 pub mod zsets;
