@@ -5,6 +5,7 @@
 //!
 //! Invariants, verified by `check_invariants`:
 //! - Each middle chunk holds exactly `CHUNK` items, and each open one at most that many.
+//! - Without middle chunks there is no directory of them.
 //! - `item_bytes` is the sum of the items' own heap bytes.
 
 #[cfg(test)]
@@ -61,15 +62,26 @@ impl End {
 }
 
 /// A list of byte strings with O(1) ends and indexing.
-#[derive(Clone, Debug, Default)]
-pub struct Deque(Arc<Chunks>);
-
-#[derive(Clone, Debug, Default)]
-struct Chunks {
-    /// Indexed by `End`.
+#[derive(Debug, Default)]
+pub struct Deque {
+    /// Indexed by `End`. They lie here, and not behind a pointer, to spare each call a cache miss.
     open: [Chunk; 2],
-    middle: VecDeque<Arc<Chunk>>,
+    middle: Option<Arc<Middle>>,
     item_bytes: usize,
+}
+
+type Middle = VecDeque<Arc<Chunk>>;
+
+/// Copies the open chunks, with their spare room, so that the clone measures the same.
+impl Clone for Deque {
+    fn clone(&self) -> Self {
+        let open = self.open.each_ref().map(|chunk| {
+            let mut copy = Chunk::with_capacity(chunk.capacity());
+            copy.extend(chunk.iter().cloned());
+            copy
+        });
+        Self { open, middle: self.middle.clone(), item_bytes: self.item_bytes }
+    }
 }
 
 /// Which chunk holds an item.
@@ -78,10 +90,15 @@ enum Place {
     Middle(usize),
 }
 
-impl Chunks {
+impl Deque {
     #[inline]
-    fn len(&self) -> usize {
-        self.open[0].len() + self.middle.len() * CHUNK + self.open[1].len()
+    fn middle(&self) -> &Middle {
+        static EMPTY: Middle = Middle::new();
+        self.middle.as_deref().unwrap_or(&EMPTY)
+    }
+
+    fn middle_mut(&mut self) -> &mut Middle {
+        Arc::make_mut(self.middle.get_or_insert_default())
     }
 
     /// The chunk of `index` and the offset in it, which is out of bounds if the index is.
@@ -89,48 +106,28 @@ impl Chunks {
     fn locate(&self, index: usize) -> (Place, usize) {
         match index.checked_sub(self.open[End::Front as usize].len()) {
             None => (Place::Open(End::Front), index),
-            Some(rest) if rest / CHUNK < self.middle.len() => {
+            Some(rest) if rest / CHUNK < self.middle().len() => {
                 (Place::Middle(rest / CHUNK), rest % CHUNK)
             }
-            Some(rest) => (Place::Open(End::Back), rest - self.middle.len() * CHUNK),
+            Some(rest) => (Place::Open(End::Back), rest - self.middle().len() * CHUNK),
         }
-    }
-
-    #[inline]
-    fn push(&mut self, end: End, item: Blob) {
-        if self.open[end as usize].len() == CHUNK {
-            self.seal(end);
-        }
-        self.item_bytes += blob::heap_bytes(&item);
-        end.push(&mut self.open[end as usize], item);
     }
 
     #[cold]
     fn seal(&mut self, end: End) {
-        let mut full = mem::replace(&mut self.open[end as usize], Chunk::with_capacity(CHUNK));
-        full.shrink_to_fit();
-        end.push(&mut self.middle, Arc::new(full));
-    }
-
-    #[inline]
-    fn pop(&mut self, end: End) -> Option<Blob> {
-        if self.open[end as usize].is_empty() && !self.middle.is_empty() {
-            self.unseal(end);
-        }
-        let near_is_empty = self.open[end as usize].is_empty();
-        let source = if near_is_empty { end.opposite() } else { end };
-        let item = end.pop(&mut self.open[source as usize])?;
-        self.item_bytes -= blob::heap_bytes(&item);
-        Some(item)
+        let full = mem::replace(&mut self.open[end as usize], Chunk::with_capacity(CHUNK));
+        end.push(self.middle_mut(), Arc::new(full));
     }
 
     #[cold]
     fn unseal(&mut self, end: End) {
-        self.open[end as usize] =
-            end.pop(&mut self.middle).map(Arc::unwrap_or_clone).unwrap_or_default();
-        if self.middle.len() < self.middle.capacity() / 4 {
-            self.middle.shrink_to(self.middle.len() * 2);
+        let middle = self.middle_mut();
+        let full = end.pop(middle).map(Arc::unwrap_or_clone).unwrap_or_default();
+        if middle.len() < middle.capacity() / 4 {
+            middle.shrink_to(middle.len() * 2);
         }
+        self.middle.take_if(|middle| middle.is_empty());
+        self.open[end as usize] = full;
     }
 
     fn move_to(&mut self, other: &mut Self, from: End, to: End, count: usize) {
@@ -138,9 +135,7 @@ impl Chunks {
             other.push(to, item);
         }
     }
-}
 
-impl Deque {
     /// An empty list.
     pub fn new() -> Self {
         Self::default()
@@ -149,7 +144,7 @@ impl Deque {
     /// The number of items.
     #[inline]
     pub fn len(&self) -> usize {
-        self.0.len()
+        self.open[0].len() + self.middle().len() * CHUNK + self.open[1].len()
     }
 
     /// Whether there are no items.
@@ -161,9 +156,9 @@ impl Deque {
     /// The item at `index`.
     #[inline]
     pub fn get(&self, index: usize) -> Option<&Blob> {
-        match self.0.locate(index) {
-            (Place::Open(end), offset) => self.0.open[end as usize].get(offset),
-            (Place::Middle(chunk), offset) => self.0.middle[chunk].get(offset),
+        match self.locate(index) {
+            (Place::Open(end), offset) => self.open[end as usize].get(offset),
+            (Place::Middle(chunk), offset) => self.middle()[chunk].get(offset),
         }
     }
 
@@ -184,24 +179,41 @@ impl Deque {
     /// Adds `item` at `end`.
     #[inline]
     pub fn push(&mut self, end: End, item: Blob) {
-        Arc::make_mut(&mut self.0).push(end, item);
+        let open = &mut self.open[end as usize];
+        if open.len() == CHUNK {
+            self.seal(end);
+        } else if open.len() == open.capacity() {
+            // Moving a small chunk costs more than its spare room does.
+            open.reserve_exact((open.len() * 4).clamp(4, CHUNK) - open.len());
+        }
+        self.item_bytes += blob::heap_bytes(&item);
+        end.push(&mut self.open[end as usize], item);
     }
 
     /// Removes the item at `end`.
     #[inline]
     pub fn pop(&mut self, end: End) -> Option<Blob> {
-        Arc::make_mut(&mut self.0).pop(end)
+        if self.open[end as usize].is_empty() && self.middle.is_some() {
+            self.unseal(end);
+        }
+        let source = if self.open[end as usize].is_empty() { end.opposite() } else { end };
+        let item = end.pop(&mut self.open[source as usize])?;
+        self.item_bytes -= blob::heap_bytes(&item);
+        Some(item)
     }
 
     /// Replaces the item at `index` and returns it. Does nothing if there is none.
     pub fn replace(&mut self, index: usize, item: Blob) -> Option<Blob> {
-        let chunks = Arc::make_mut(&mut self.0);
-        let place = match chunks.locate(index) {
-            (Place::Open(end), offset) => chunks.open[end as usize].get_mut(offset)?,
-            (Place::Middle(chunk), offset) => &mut Arc::make_mut(&mut chunks.middle[chunk])[offset],
+        let place = match self.locate(index) {
+            (Place::Open(end), offset) => self.open[end as usize].get_mut(offset)?,
+            (Place::Middle(chunk), offset) => {
+                &mut Arc::make_mut(&mut self.middle_mut()[chunk])[offset]
+            }
         };
-        chunks.item_bytes = chunks.item_bytes + blob::heap_bytes(&item) - blob::heap_bytes(place);
-        Some(mem::replace(place, item))
+        let added = blob::heap_bytes(&item);
+        let old = mem::replace(place, item);
+        self.item_bytes = self.item_bytes + added - blob::heap_bytes(&old);
+        Some(old)
     }
 
     /// Removes up to `count` items at `end` and returns them, in list order.
@@ -210,14 +222,14 @@ impl Deque {
     #[must_use]
     pub fn split_off(&mut self, end: End, count: usize) -> Self {
         let kept = self.len().saturating_sub(count);
-        let (this, mut other) = (Arc::make_mut(&mut self.0), Chunks::default());
+        let mut other = Self::new();
         if count <= kept {
-            this.move_to(&mut other, end, end.opposite(), count);
+            self.move_to(&mut other, end, end.opposite(), count);
         } else {
-            this.move_to(&mut other, end.opposite(), end, kept);
-            mem::swap(this, &mut other);
+            self.move_to(&mut other, end.opposite(), end, kept);
+            mem::swap(self, &mut other);
         }
-        Self(Arc::new(other))
+        other
     }
 
     /// Attaches `items` at `end`, in list order, which undoes [`split_off`](Self::split_off).
@@ -250,7 +262,7 @@ impl Deque {
     /// # Panics
     /// Unless the indices ascend strictly and lie within the length.
     pub fn remove_at(&mut self, indices: &[usize]) {
-        self.edit_at(indices, self.len(), |_, chunks, end| drop(chunks.pop(end)));
+        self.edit_at(indices, self.len(), |_, list, end| drop(list.pop(end)));
     }
 
     /// Lifts items off the nearer end, calls `edit` on reaching each of `indices`, and puts the
@@ -259,7 +271,7 @@ impl Deque {
         &mut self,
         indices: &[usize],
         span: usize,
-        mut edit: impl FnMut(&mut Vec<Blob>, &mut Chunks, End),
+        mut edit: impl FnMut(&mut Vec<Blob>, &mut Self, End),
     ) {
         let (Some(&first), Some(&last)) = (indices.first(), indices.last()) else { return };
         assert!(
@@ -267,7 +279,6 @@ impl Deque {
             "indices must ascend within the list"
         );
         let end = if last < span - first { End::Front } else { End::Back };
-        let chunks = Arc::make_mut(&mut self.0);
         let mut lifted = Vec::new();
         let mut passed = 0;
         for nth in 0..indices.len() {
@@ -275,12 +286,12 @@ impl Deque {
                 End::Front => indices[nth],
                 End::Back => span - 1 - indices[indices.len() - 1 - nth],
             };
-            lifted.extend(std::iter::from_fn(|| chunks.pop(end)).take(depth - passed));
-            edit(&mut lifted, chunks, end);
+            lifted.extend(std::iter::from_fn(|| self.pop(end)).take(depth - passed));
+            edit(&mut lifted, self, end);
             passed = depth + 1;
         }
         for item in lifted.into_iter().rev() {
-            chunks.push(end, item);
+            self.push(end, item);
         }
     }
 }
@@ -290,25 +301,25 @@ impl Structure for Deque {
     fn heap_bytes(&self) -> usize {
         const COUNT: usize = size_of::<usize>();
         let items = |capacity| allocation_bytes(capacity * size_of::<Blob>());
-        let Chunks { open, middle, item_bytes } = &*self.0;
-        allocation_bytes(COUNT + size_of::<Chunks>())
-            + items(open[0].capacity())
-            + items(open[1].capacity())
-            + allocation_bytes(middle.capacity() * size_of::<Arc<Chunk>>())
-            + middle.len() * (allocation_bytes(COUNT + size_of::<Chunk>()) + items(CHUNK))
-            + item_bytes
+        let each =
+            size_of::<Arc<Chunk>>() + allocation_bytes(COUNT + size_of::<Chunk>()) + items(CHUNK);
+        items(self.open[0].capacity())
+            + items(self.open[1].capacity())
+            + self.middle().len() * each
+            + self.item_bytes
     }
 
     fn shed(&mut self) -> Shed {
-        match Arc::get_mut(&mut self.0).and_then(|chunks| chunks.middle.pop_back()) {
+        match self.middle.as_mut().and_then(Arc::get_mut).and_then(Middle::pop_back) {
             Some(_) => Shed::More,
             None => Shed::Done,
         }
     }
 
     fn check_invariants(&self) {
-        assert!(self.0.middle.iter().all(|chunk| chunk.len() == CHUNK));
-        assert!(self.0.open.iter().all(|chunk| chunk.len() <= CHUNK));
-        assert_eq!(self.0.item_bytes, self.range(0..self.len()).map(blob::heap_bytes).sum());
+        assert_eq!(self.middle.is_none(), self.middle().is_empty());
+        assert!(self.middle().iter().all(|chunk| chunk.len() == CHUNK));
+        assert!(self.open.iter().all(|chunk| chunk.len() <= CHUNK));
+        assert_eq!(self.item_bytes, self.range(0..self.len()).map(blob::heap_bytes).sum());
     }
 }

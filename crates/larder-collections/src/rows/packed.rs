@@ -11,13 +11,15 @@ use super::{Piece, Row};
 use crate::blob::{Blob, copy_short, eq_short};
 use crate::{Seed, allocation_bytes};
 use std::fmt;
-use triomphe::{Arc, ThinArc};
+use std::hint::black_box;
+use triomphe::Arc;
 
 const MAX_ROWS: usize = 128;
 const MAX_STRING_BYTES: usize = 64;
-/// The reference count, the header and the capacity, which precede the buffer.
-const OVERHEAD_BYTES: usize = 3 * size_of::<usize>();
-const FIRST_CAPACITY: usize = 48;
+/// The reference count, which precedes the buffer.
+const OVERHEAD_BYTES: usize = size_of::<usize>();
+const FIRST_CAPACITY: usize = 64;
+const CACHE_LINE_BYTES: usize = 64;
 
 #[inline]
 pub(super) fn fits(string: &[u8]) -> bool {
@@ -26,12 +28,8 @@ pub(super) fn fits(string: &[u8]) -> bool {
 
 #[derive(Clone)]
 pub(super) struct Packed<const N: usize> {
-    buffer: ThinArc<Header, u8>,
+    buffer: Arc<[u8]>,
     pub(super) seed: Seed,
-}
-
-#[derive(Clone, Copy)]
-struct Header {
     rows: u16,
     used_bytes: u16,
 }
@@ -45,23 +43,22 @@ pub(super) struct Position {
 
 impl<const N: usize> Packed<N> {
     pub(super) fn new(seed: Seed) -> Self {
-        let header = Header { rows: 0, used_bytes: 0 };
-        Self { buffer: ThinArc::from_header_and_slice(header, &[0; FIRST_CAPACITY]), seed }
+        Self { buffer: Arc::from(&[0; FIRST_CAPACITY][..]), seed, rows: 0, used_bytes: 0 }
     }
 
     #[inline]
     pub(super) fn len(&self) -> usize {
-        self.buffer.header.header.rows.into()
+        self.rows.into()
     }
 
     #[inline]
     fn used_bytes(&self) -> usize {
-        self.buffer.header.header.used_bytes.into()
+        self.used_bytes.into()
     }
 
     #[inline]
     pub(super) fn heap_bytes(&self) -> usize {
-        allocation_bytes(OVERHEAD_BYTES + self.buffer.slice.len())
+        allocation_bytes(OVERHEAD_BYTES + self.buffer.len())
     }
 
     #[inline]
@@ -82,20 +79,22 @@ impl<const N: usize> Packed<N> {
 
     #[inline]
     pub(super) fn position(&self, index: usize) -> Position {
-        let lengths = &self.buffer.slice[self.lengths_at(0)..self.lengths_at(index)];
+        let lengths = &self.buffer[self.lengths_at(0)..self.lengths_at(index)];
         let before: u16 = lengths.iter().map(|&length| u16::from(length)).sum();
         Position { index, start: self.lengths_at(self.len()) + usize::from(before) }
     }
 
     #[inline]
     pub(super) fn find(&self, tag: u8, key: &[u8]) -> Option<Position> {
-        let hits = memchr::memchr_iter(tag, &self.buffer.slice[..self.len()]);
+        // Loading the strings along with the tags overlaps their cache misses.
+        black_box([1, 2, 3].map(|line| self.buffer.get(line * CACHE_LINE_BYTES).copied()));
+        let hits = memchr::memchr_iter(tag, &self.buffer[..self.len()]);
         hits.map(|index| self.position(index)).find(|&at| eq_short(&self.row(at)[0], key))
     }
 
     #[inline]
     pub(super) fn row(&self, Position { index, mut start }: Position) -> Row<'_, N> {
-        let bytes = &self.buffer.slice;
+        let bytes = &*self.buffer;
         std::array::from_fn(|part| {
             let string = &bytes[start..][..bytes[self.lengths_at(index) + part].into()];
             start += string.len();
@@ -160,31 +159,26 @@ impl<const N: usize> Packed<N> {
     /// shares and that is big enough for the contents both before and after.
     #[inline]
     fn edit(&mut self, rows: usize, used: usize, edit: impl FnOnce(&mut [u8])) {
-        let (needed, capacity) = (used.max(self.used_bytes()), self.buffer.slice.len());
+        let (needed, capacity) = (used.max(self.used_bytes()), self.buffer.len());
         let oversized = capacity > 2 * (needed + FIRST_CAPACITY);
-        if needed > capacity || oversized || !self.buffer.with_arc(Arc::is_unique) {
+        if needed > capacity || oversized || !self.buffer.is_unique() {
             self.reallocate(needed);
         }
-        self.write(Header { rows: rows as u16, used_bytes: used as u16 }, edit);
+        (self.rows, self.used_bytes) = (rows as u16, used as u16);
+        edit(self.bytes_mut());
     }
 
     fn reallocate(&mut self, needed: usize) {
         // Small buffers are many and cheap to move, so only bigger ones get room to spare.
         let capacity = (needed + needed.saturating_sub(256) / 8).next_multiple_of(16);
-        let header = self.buffer.header.header;
-        let zeroes = ThinArc::from_header_and_iter(header, std::iter::repeat_n(0, capacity));
-        let old = std::mem::replace(&mut self.buffer, zeroes);
+        let old = std::mem::replace(&mut self.buffer, std::iter::repeat_n(0, capacity).collect());
         let used = self.used_bytes();
-        self.write(header, |bytes| bytes[..used].copy_from_slice(&old.slice[..used]));
+        self.bytes_mut()[..used].copy_from_slice(&old[..used]);
     }
 
     #[inline]
-    fn write(&mut self, header: Header, edit: impl FnOnce(&mut [u8])) {
-        self.buffer.with_arc_mut(|buffer| {
-            let buffer = Arc::get_mut(buffer).expect("a shared buffer is copied before an edit");
-            *buffer.header_mut() = header;
-            edit(buffer.slice_mut());
-        });
+    fn bytes_mut(&mut self) -> &mut [u8] {
+        Arc::get_mut(&mut self.buffer).expect("a shared buffer is copied before an edit")
     }
 
     pub(super) fn check_invariants(&self) {

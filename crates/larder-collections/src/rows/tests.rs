@@ -64,8 +64,7 @@ fn a_small_hash_is_tight_and_keeps_its_order() {
         dict.insert(field.as_bytes(), b"value-0");
     }
     assert!(dict.iter().map(|(field, _)| field).eq(fields.iter().map(String::as_bytes)));
-    assert_eq!(size_of::<Dict>(), 16);
-    assert!(dict.heap_bytes() <= 192, "{}", dict.heap_bytes());
+    assert!(size_of::<Dict>() + dict.heap_bytes() <= 208);
 }
 
 #[test]
