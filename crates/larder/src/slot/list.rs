@@ -13,7 +13,7 @@ const POPPED_ONE_BY_ONE: usize = 8;
 pub(crate) enum ListChange {
     Push(End, Blob),
     Pop(End),
-    Join(End, Deque),
+    Join(End, Box<Deque>),
     Cut(End, usize),
     Replace(usize, Blob),
     InsertAt(Box<[usize]>, Blob),
@@ -29,7 +29,7 @@ impl Collection for Deque {
         match change {
             ListChange::Push(end, item) => self.push(end, item),
             ListChange::Pop(end) => _ = self.pop(end),
-            ListChange::Join(end, items) => self.join(end, items),
+            ListChange::Join(end, items) => self.join(end, *items),
             ListChange::Cut(end, count) => _ = self.split_off(end, count),
             ListChange::Replace(index, item) => _ = self.replace(index, item),
             ListChange::InsertAt(indices, item) => self.insert_at(&indices, &item),
@@ -67,7 +67,10 @@ impl Editor<'_, Deque> {
             return (0..count).for_each(|_| _ = self.pop(end));
         }
         let removed = self.items.split_off(end, count);
-        self.record(|| ListChange::Cut(end, count), || ListChange::Join(end, removed.clone()));
+        self.record(
+            || ListChange::Cut(end, count),
+            || ListChange::Join(end, removed.clone().into()),
+        );
         self.recorder.release(Some(removed.into_value()));
     }
 

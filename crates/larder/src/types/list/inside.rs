@@ -3,9 +3,10 @@
 use super::{List, ListView};
 use crate::limits::checked_blob;
 use crate::slot::Slot;
+use crate::types::string::Span;
 use crate::{Blob, End, Error, ErrorKind, FromBytes, Result, Scope, ToBytes};
 use larder_collections::deque::Deque;
-use std::ops::{Bound, Range, RangeBounds};
+use std::ops::RangeBounds;
 
 #[expect(clippy::missing_errors_doc, reason = "the type's docs give the common errors")]
 impl<S: Scope> List<'_, S> {
@@ -37,8 +38,8 @@ impl<S: Scope> List<'_, S> {
     /// The items at those of `indices` that exist: `..10` are the first ten, `-10..` the last.
     #[doc(alias = "LRANGE")]
     pub fn range(&self, indices: impl RangeBounds<i64>) -> Result<Vec<Blob>> {
-        let indices = bounds(indices);
-        self.look(|list| list.range(span(indices, list.len())).cloned().collect())
+        let indices = Span::new(indices);
+        self.look(|list| list.range(indices.resolve_in_list(list.len())).cloned().collect())
     }
 
     /// The items as they are now, from front to back. It holds no lock, and shares the list's memory.
@@ -76,7 +77,7 @@ impl<S: Scope> List<'_, S> {
     /// Takes O(1) time for each item that goes, and less if few stay.
     #[doc(alias = "LTRIM")]
     pub fn trim(&self, indices: impl RangeBounds<i64>) -> Result<usize> {
-        let indices = bounds(indices);
+        let indices = Span::new(indices);
         self.key.write(|slot| trim(slot, indices))
     }
 
@@ -87,36 +88,9 @@ impl<S: Scope> List<'_, S> {
     }
 }
 
-type Bounds = (Bound<i64>, Bound<i64>);
-
-fn bounds(indices: impl RangeBounds<i64>) -> Bounds {
-    (indices.start_bound().cloned(), indices.end_bound().cloned())
-}
-
-/// `index` as counted from the front, where it may lie before or beyond the list.
-fn from_front(index: i64, len: usize) -> i64 {
-    if index < 0 { index + len as i64 } else { index }
-}
-
+/// `index` as counted from the front, unless it lies before the list.
 fn position(index: i64, len: usize) -> Option<usize> {
-    from_front(index, len).try_into().ok()
-}
-
-/// The part of `0..len` within the bounds.
-fn span((start, end): Bounds, len: usize) -> Range<usize> {
-    let clamped =
-        |index, step| from_front(index, len).saturating_add(step).clamp(0, len as i64) as usize;
-    let start = match start {
-        Bound::Included(index) => clamped(index, 0),
-        Bound::Excluded(index) => clamped(index, 1),
-        Bound::Unbounded => 0,
-    };
-    let end = match end {
-        Bound::Included(index) => clamped(index, 1),
-        Bound::Excluded(index) => clamped(index, 0),
-        Bound::Unbounded => len,
-    };
-    if start < end { start..end } else { 0..0 }
+    if index < 0 { index + len as i64 } else { index }.try_into().ok()
 }
 
 fn set(slot: &mut Slot<'_>, index: i64, item: &Blob) -> Result<Blob> {
@@ -128,10 +102,10 @@ fn set(slot: &mut Slot<'_>, index: i64, item: &Blob) -> Result<Blob> {
     })
 }
 
-fn trim(slot: &mut Slot<'_>, indices: Bounds) -> Result<usize> {
+fn trim(slot: &mut Slot<'_>, indices: Span) -> Result<usize> {
     let Some(mut list) = slot.edit::<Deque>()? else { return Ok(0) };
     let len = list.len();
-    let kept = span(indices, len);
+    let kept = indices.resolve_in_list(len);
     list.cut(End::Back, len - kept.end);
     list.cut(End::Front, kept.start);
     Ok(len - kept.len())

@@ -1,4 +1,4 @@
-//! Ranges whose negative bounds count from the end of a string.
+//! Ranges whose negative bounds count from the end of a string or list.
 
 use std::ops::{Bound, Range, RangeBounds};
 
@@ -25,6 +25,16 @@ impl Span {
     /// The indexes that it means among `len`. As in Redis, an inclusive end that lies before the
     /// first index means the first.
     pub(crate) fn resolve(self, len: u128) -> Range<u128> {
+        self.clamp(len, 1)
+    }
+
+    /// The indexes that it means in a list of `len`, where such an end means none.
+    pub(crate) fn resolve_in_list(self, len: usize) -> Range<usize> {
+        let Range { start, end } = self.clamp(len as u128, 0);
+        start as usize..end as usize
+    }
+
+    fn clamp(self, len: u128, least_inclusive_end: i128) -> Range<u128> {
         let place = |index: i64| i128::from(index) + if index < 0 { len as i128 } else { 0 };
         let start = match self.start {
             Bound::Included(index) => place(index),
@@ -32,7 +42,7 @@ impl Span {
             Bound::Unbounded => 0,
         };
         let end = match self.end {
-            Bound::Included(index) => place(index).max(0) + 1,
+            Bound::Included(index) => (place(index) + 1).max(least_inclusive_end),
             Bound::Excluded(index) => place(index),
             Bound::Unbounded => len as i128,
         };
