@@ -1,0 +1,3 @@
+//! The API, as programs that link `larder` write it.
+
+mod structures;
