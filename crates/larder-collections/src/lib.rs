@@ -14,6 +14,7 @@ pub mod geo;
 pub mod glob;
 pub mod hll;
 pub mod lcs;
+pub mod portable;
 pub mod rows;
 mod seed;
 pub mod set;

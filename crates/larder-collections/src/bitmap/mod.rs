@@ -13,6 +13,7 @@ mod directory;
 mod kernel;
 mod page;
 pub mod plain;
+mod portable;
 mod sparse;
 #[cfg(test)]
 mod tests;

@@ -12,6 +12,7 @@
 //! - The bitmap ends where the last layer does.
 
 mod layer;
+mod portable;
 #[cfg(test)]
 mod tests;
 

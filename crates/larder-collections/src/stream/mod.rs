@@ -20,6 +20,7 @@ mod fields;
 mod group;
 mod id;
 mod log;
+mod portable;
 mod progress;
 mod span;
 #[cfg(test)]
