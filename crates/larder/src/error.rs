@@ -7,7 +7,7 @@ use std::fmt;
 /// The result of a call to a store.
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
-/// Why a call failed. The call changed nothing.
+/// Why a call failed. The call changed nothing, unless the kind is [`ErrorKind::NotDurable`].
 ///
 /// Match on [`kind`](Self::kind); the message names the key, the cause and the limit.
 #[derive(Clone, PartialEq, Eq)]
@@ -53,6 +53,10 @@ pub enum ErrorKind {
     Conflict,
     /// The store has been dropped or closed.
     Closed,
+    /// The store's disk has failed, and writes are refused until it works again.
+    ReadOnly,
+    /// The change **was made**, but did not reach the disk and may be lost.
+    NotDurable,
     /// The write does not fit within the store's limits.
     OutOfMemory,
     /// A subscriber fell behind, and [missed](Error::missed) some items.

@@ -7,6 +7,7 @@ pub(crate) enum Feature {
     Limit = 1,
     Events = 1 << 1,
     SlowLog = 1 << 2,
+    Journal = 1 << 3,
 }
 
 #[derive(Clone, Copy, Debug, Default)]

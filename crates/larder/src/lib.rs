@@ -24,6 +24,8 @@ mod digest;
 mod error;
 mod features;
 mod insight;
+#[doc(hidden)]
+pub mod journal;
 mod keyspace;
 mod limit;
 pub mod limits;

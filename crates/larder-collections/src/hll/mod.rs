@@ -9,6 +9,7 @@
 
 mod bytes;
 mod histogram;
+mod portable;
 #[cfg(test)]
 mod tests;
 

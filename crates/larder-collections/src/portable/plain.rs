@@ -65,7 +65,7 @@ macro_rules! narrower {
     )*};
 }
 
-narrower!(u16, u32, usize);
+narrower!(u32, usize);
 
 /// The sign goes in the lowest bit, so that small negative numbers are short too.
 impl Portable for i64 {
@@ -146,7 +146,18 @@ impl<T: Portable> Portable for Option<T> {
     }
 }
 
-impl Portable for Vec<usize> {
+impl<T: Portable> Portable for Box<T> {
+    #[inline]
+    fn encode(&self, out: &mut impl Sink) {
+        out.put(&**self);
+    }
+
+    fn decode(input: &mut Source<'_>) -> Result<Self, Malformed> {
+        input.get().map(Self::new)
+    }
+}
+
+impl Portable for Box<[usize]> {
     fn encode(&self, out: &mut impl Sink) {
         out.put(&self.len());
         self.iter().for_each(|item| out.put(item));

@@ -4,7 +4,6 @@ use super::{Malformed, Portable, Sink, Source};
 use crate::blob::Blob;
 use crate::deque::{Deque, End};
 use crate::dict::Dict;
-use crate::hll::Hll;
 use crate::set::Set;
 use crate::sorted::{MAX_LEN, Score, SortedSet};
 
@@ -98,15 +97,5 @@ impl<S: Portable + Copy + Ord> Portable for SortedSet<S> {
             Malformed::unless(set.insert(&member, input.get()?).is_none(), TWICE)?;
         }
         Ok(set)
-    }
-}
-
-impl Portable for Hll {
-    fn encode(&self, out: &mut impl Sink) {
-        out.text(&self.to_bytes());
-    }
-
-    fn decode(input: &mut Source<'_>) -> Result<Self, Malformed> {
-        Self::from_bytes(&input.get::<Blob>()?).map_err(|_| Malformed("a HyperLogLog is corrupt"))
     }
 }

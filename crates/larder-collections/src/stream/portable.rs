@@ -103,7 +103,7 @@ impl Portable for Group {
         }
         let mut ids = Ids::default();
         for _ in 0..input.get::<u64>()? {
-            group.set_pending(ids.get(input)?, Some(input.get()?))?;
+            group.deliver(std::iter::once(ids.get(input)?), &input.get()?, |_, _| {})?;
         }
         Ok(group)
     }

@@ -57,7 +57,8 @@ impl Store {
         loop {
             let mut ledger = Ledger::with_undo(shared, credit);
             let mut held = [Held::lock(shared, shared.stripe_of(name.hash))];
-            let result = Slot::run(shared, &mut held[0].stripe, &mut ledger, name, &mut *operation);
+            let result = Slot::run(shared, &mut held[0].stripe, &mut ledger, name, &mut *operation)
+                .and_then(|()| ledger.admit(shared).map_err(|error| error.on_key(name.bytes)));
             let shortfall = if result.is_ok() {
                 ledger
                     .reserve(shared, &mut held)
@@ -68,7 +69,7 @@ impl Store {
                 None
             };
             let [held] = held;
-            ledger.commit_and_finish(shared, held);
+            shared.await_journal(ledger.commit_and_finish(shared, held))?;
             let Some(shortfall) = shortfall else { return result };
             credit = make_room(shared, &shortfall).map_err(|error| error.on_key(name.bytes))?;
         }

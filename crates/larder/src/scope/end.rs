@@ -14,9 +14,9 @@ impl Txn<'_> {
     #[inline]
     pub(super) fn commit_or_make_room(&mut self, credit: Usage) -> Result<Option<Usage>> {
         let (shared, state) = self.parts();
+        state.ledger.admit(shared)?;
         let Err(growth) = state.ledger.reserve(shared, &mut state.held) else {
-            state.end(shared);
-            return Ok(None);
+            return shared.await_journal(state.end(shared)).map(|()| None);
         };
         let shortfall = state.ledger.give_up(shared, &mut state.held, growth + credit);
         state.end(shared);
@@ -27,13 +27,14 @@ impl Txn<'_> {
     #[inline]
     pub(super) fn commit_and_make_room(&mut self) -> Result<()> {
         let (shared, state) = self.parts();
+        state.ledger.admit(shared)?;
         let shortfall = match state.ledger.reserve(shared, &mut state.held) {
             Ok(()) => None,
             Err(_) => Some(state.overshoot(shared)?),
         };
-        state.end(shared);
+        let position = state.end(shared);
         shortfall.inspect(|shortfall| shortfall.evict(self.shared()));
-        Ok(())
+        shared.await_journal(position)
     }
 }
 

@@ -3,6 +3,7 @@
 use super::transact::{StripeList, ascending_stripes};
 use super::{Access, Entered, check_all, count_reads, warm};
 use crate::insight::Stopwatch;
+use crate::journal::Position;
 use crate::keyspace::{Entry, Held, KeyName, Life, Name, Usage};
 use crate::messages::Delivery;
 use crate::slot::{Ledger, Savepoint, Slot, View, reclaim};
@@ -196,11 +197,12 @@ impl<'s> Txn<'s> {
 
 impl<'s> State<'s> {
     /// Commits whatever has not been rolled back, unlocks, and then wakes and drops.
-    pub(super) fn end(&mut self, shared: &Shared) {
-        self.ledger.commit(shared, &self.held);
+    pub(super) fn end(&mut self, shared: &Shared) -> Option<Position> {
+        let position = self.ledger.commit(shared, &self.held);
         self.held.clear();
         self.entered = None;
         self.ledger.finish(shared);
+        position
     }
 
     #[inline]

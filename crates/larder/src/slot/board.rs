@@ -20,9 +20,9 @@ pub(crate) struct Rules {
 /// What a board's members are sorted by. Less is better.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct SortKey {
-    score: i64,
+    pub(super) score: i64,
     /// The subscore, or the number of the write that reached the score.
-    tie: i64,
+    pub(super) tie: i64,
 }
 
 impl Ord for SortKey {
@@ -70,8 +70,8 @@ impl Rules {
 /// A member's key, with the rules that make sense of it, so that a change is complete in itself.
 #[derive(Clone, Copy)]
 pub(crate) struct Mark {
-    key: SortKey,
-    rules: Rules,
+    pub(super) key: SortKey,
+    pub(super) rules: Rules,
 }
 
 #[derive(Clone, Debug)]
@@ -97,7 +97,7 @@ impl Ranking {
     }
 
     #[inline]
-    fn note_arrival(&mut self, key: SortKey) {
+    pub(super) fn note_arrival(&mut self, key: SortKey) {
         if !self.rules.by_subscore {
             self.next_arrival = self.next_arrival.max(key.tie + 1);
         }
@@ -151,6 +151,10 @@ impl Keyed for Ranking {
 
     fn take(&mut self, member: &[u8]) -> Option<Mark> {
         self.entries.remove(member).map(|old| self.mark(old))
+    }
+
+    fn admits(&self, mark: &Mark) -> bool {
+        self.entries.is_empty() || self.rules == mark.rules
     }
 
     fn show(mark: &Mark) -> Option<Blob> {

@@ -2,12 +2,24 @@
 
 use super::{Ledger, Savepoint};
 use crate::features::Feature;
+use crate::journal::Position;
 use crate::keyspace::{Held, Usage};
 use crate::limit::{Shortfall, evict_nearby};
 use crate::store::Shared;
 use std::sync::atomic::Ordering;
 
 impl Ledger {
+    /// Asks the journal whether the changes so far may commit. If not, the caller rolls back.
+    #[inline]
+    pub(crate) fn admit(&self, shared: &Shared) -> crate::Result<()> {
+        match (&self.records, self.journals()) {
+            (Some(records), true) if records.is_asked_for => {
+                shared.journal.get().map_or(Ok(()), |journal| journal.admit())
+            }
+            _ => Ok(()),
+        }
+    }
+
     /// Reserves the growth so far, evicting a little from `held` if that is enough.
     ///
     /// After a failure the caller rolls back, unless it means to overshoot.
@@ -42,12 +54,20 @@ impl Ledger {
     }
 
     /// Makes final whatever has not been rolled back. The stripes are still held.
+    ///
+    /// Returns what the caller is to await once it has finished. Upkeep never has to.
     #[inline]
-    pub(crate) fn commit(&mut self, shared: &Shared, held: &[Held<'_>]) {
+    pub(crate) fn commit(&mut self, shared: &Shared, held: &[Held<'_>]) -> Option<Position> {
         if shared.features.get().has(Feature::Limit) {
             self.count(shared, held);
         }
-        let Some(records) = &mut self.records else { return };
+        let records = self.records.as_mut()?;
+        let mut position = None;
+        if !records.journal.is_empty() {
+            let is_asked_for = std::mem::take(&mut records.is_asked_for);
+            position = shared.journal.get()?.append(&records.journal).filter(|_| is_asked_for);
+            records.journal.clear();
+        }
         records.deliveries.drain(..).for_each(|delivery| delivery.deliver(&mut records.signals));
         records.signals.iter().for_each(|signal| signal.raise());
         if let Some(held) = held.first() {
@@ -62,6 +82,7 @@ impl Ledger {
                 count.store(count.load(Ordering::Relaxed) + change, Ordering::Relaxed);
             }
         }
+        position
     }
 
     /// What is left of the growth is never refused: shrinkage, unspent credit, or a rollback's.
@@ -71,9 +92,10 @@ impl Ledger {
     }
 
     /// Ends work on one stripe that needs no room, or has it.
-    pub(crate) fn commit_and_finish(mut self, shared: &Shared, held: Held<'_>) {
-        self.commit(shared, std::slice::from_ref(&held));
+    pub(crate) fn commit_and_finish(mut self, shared: &Shared, held: Held<'_>) -> Option<Position> {
+        let position = self.commit(shared, std::slice::from_ref(&held));
         drop(held);
         self.finish(shared);
+        position
     }
 }

@@ -1,6 +1,7 @@
 //! Changing a collection in place. Each type's primitives are in a file of its own.
 
 use super::change::Change;
+use super::stored::Journaled;
 use super::{MemberDeadlines, Recorder, Slot};
 use crate::digest::Digester;
 use crate::keyspace::{Entry, Stored, Value};
@@ -55,7 +56,7 @@ pub(crate) struct Editor<'a, C> {
     pub(super) recorder: Recorder<'a>,
 }
 
-impl<C: Collection> Editor<'_, C> {
+impl<C: Journaled> Editor<'_, C> {
     /// Records a primitive that has been made on `items`: what makes it, and what undoes it.
     #[inline]
     pub(super) fn record(
@@ -108,7 +109,9 @@ impl Slot<'_> {
         } else {
             self.recorder.record_overwrite(None);
         }
-        self.insert(Entry::new(self.recorder.name.bytes, value));
+        let entry = Entry::new(self.recorder.name.bytes, value);
+        self.recorder.journal_put(&entry, || None);
+        self.insert(entry);
     }
 
     #[inline]

@@ -18,6 +18,7 @@ use std::sync::Arc;
 const FREED_AT_ONCE_BYTES: usize = 4 << 10;
 /// Lists longer than this are not kept for the thread's next call.
 const POOLED_RECORDS: usize = 256;
+const POOLED_JOURNAL_BYTES: usize = 64 << 10;
 
 thread_local!(static POOL: Cell<Option<Box<Records>>> = const { Cell::new(None) });
 
@@ -29,6 +30,7 @@ pub(crate) struct Ledger {
     pub(crate) now: Moment,
     keeps_undo: bool,
     announces: bool,
+    journals: bool,
     pub(super) open_key: OpenKey,
     /// The net growth that the limit has not counted yet.
     pub(crate) growth: Usage,
@@ -41,6 +43,10 @@ pub(super) struct Records {
     pub(super) undo: Vec<Undo>,
     pub(super) signals: Vec<Arc<Signal>>,
     pub(super) deliveries: Vec<Delivery>,
+    /// The changes as the journal is to get them.
+    pub(super) journal: Vec<u8>,
+    /// Whether any of those is more than an expiry or an eviction.
+    pub(super) is_asked_for: bool,
     pub(super) tally: Tally,
     junk: Vec<Junk>,
     needs_upkeep: bool,
@@ -60,6 +66,8 @@ pub(crate) struct Savepoint {
     undo: usize,
     signals: usize,
     deliveries: usize,
+    journal_bytes: usize,
+    is_asked_for: bool,
     tally: Tally,
 }
 
@@ -67,7 +75,14 @@ impl Ledger {
     /// A ledger that cannot roll back, for work that is never refused.
     #[inline]
     pub(crate) fn for_upkeep(shared: &Shared) -> Self {
-        Self { announces: shared.features.get().has(Feature::Events), ..Self::default() }
+        let features = shared.features.get();
+        let (announces, journals) = (features.has(Feature::Events), features.has(Feature::Journal));
+        Self { announces, journals, ..Self::default() }
+    }
+
+    /// A ledger whose instant is before every deadline. It is never committed or finished.
+    pub(super) fn for_replay() -> Self {
+        Self { now: Moment::at(Timestamp::EPOCH), ..Self::default() }
     }
 
     /// A ledger that can roll back, and has reserved `credit` already.
@@ -87,8 +102,13 @@ impl Ledger {
     }
 
     #[inline]
+    pub(super) fn journals(&self) -> bool {
+        self.journals
+    }
+
+    #[inline]
     pub(super) fn records_anything(&self) -> bool {
-        self.keeps_undo | self.announces
+        self.keeps_undo | self.announces | self.journals
     }
 
     /// Whether a default ledger has nothing to commit or finish.
@@ -122,6 +142,12 @@ impl Ledger {
         }
     }
 
+    /// Drops at once what `discard` has put aside.
+    #[inline]
+    pub(super) fn drop_junk(&mut self) {
+        self.records.iter_mut().for_each(|records| records.junk.clear());
+    }
+
     /// Makes sure that upkeep looks at `shard` once `due` has come.
     #[inline]
     pub(super) fn expect_deadline(&mut self, shared: &Shared, shard: &Shard, due: Timestamp) {
@@ -144,6 +170,9 @@ impl Ledger {
             let (records, observers) = (self.records(), &shared.shards[*index].observers);
             observers.collect_all(|name| stripe.find(name).is_some(), &mut records.signals);
             records.undo.push(Undo::Stripe { index: *index, stripe });
+        }
+        if self.journals {
+            self.journal_clear();
         }
         if self.announces {
             shared.hub.announce_clear(&mut self.records().deliveries);
@@ -179,6 +208,8 @@ impl Ledger {
             undo: records.undo.len(),
             signals: records.signals.len(),
             deliveries: records.deliveries.len(),
+            journal_bytes: records.journal.len(),
+            is_asked_for: records.is_asked_for,
             tally: records.tally,
         })
     }
@@ -193,6 +224,8 @@ impl Ledger {
         let Some(records) = &mut self.records else { return };
         records.signals.truncate(savepoint.signals);
         records.deliveries.truncate(savepoint.deliveries);
+        records.journal.truncate(savepoint.journal_bytes);
+        records.is_asked_for = savepoint.is_asked_for;
         records.tally = savepoint.tally;
         while self.records().undo.len() > savepoint.undo {
             match self.records().undo.pop() {
@@ -236,6 +269,7 @@ impl Ledger {
         let Records { undo, signals, deliveries, junk, .. } = &*records;
         if undo.capacity() + signals.capacity() + deliveries.capacity() + junk.capacity()
             <= POOLED_RECORDS
+            && records.journal.capacity() <= POOLED_JOURNAL_BYTES
         {
             _ = POOL.try_with(|pool| pool.set(Some(records)));
         }

@@ -8,16 +8,17 @@ use super::{Collection, Editor, Slot};
 use crate::digest::Digester;
 use crate::keyspace::Stored;
 use crate::{Blob, Expiry, Kind, Timestamp};
+use larder_collections::portable::Portable;
 use larder_collections::sorted::SortedSet;
 use larder_collections::{Seed, Shed, Structure, allocation_bytes};
 use std::ops::Deref;
 
 /// A structure that maps members to items: a hash, a set, a sorted set or a board.
-pub(crate) trait Keyed: Structure + Clone {
+pub(crate) trait Keyed: Structure + Portable + Clone {
     const KIND: Kind;
 
     /// What a member has: a value, a score, or nothing.
-    type Item: Clone;
+    type Item: Portable + Clone;
 
     fn len(&self) -> usize;
 
@@ -27,6 +28,11 @@ pub(crate) trait Keyed: Structure + Clone {
     fn put(&mut self, member: &[u8], item: Self::Item) -> Option<Self::Item>;
 
     fn take(&mut self, member: &[u8]) -> Option<Self::Item>;
+
+    /// Whether `item` may go among those that are there.
+    fn admits(&self, _item: &Self::Item) -> bool {
+        true
+    }
 
     /// The item as an event shows it.
     fn show(item: &Self::Item) -> Option<Blob>;
@@ -39,7 +45,7 @@ pub(crate) trait Keyed: Structure + Clone {
 #[derive(Clone)]
 pub(crate) struct Members<K> {
     pub(super) items: K,
-    deadlines: Option<Box<SortedSet<Timestamp>>>,
+    pub(super) deadlines: Option<Box<SortedSet<Timestamp>>>,
 }
 
 pub(crate) enum MemberChange<I> {

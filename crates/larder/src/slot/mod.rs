@@ -14,6 +14,7 @@ mod expire;
 mod ledger;
 mod members;
 mod recorder;
+mod stored;
 mod view;
 mod whole;
 
@@ -36,6 +37,7 @@ pub(crate) use editor::{Collection, Editor};
 pub(crate) use expire::reclaim;
 pub(crate) use ledger::{Ledger, Savepoint};
 pub(crate) use members::{Keyed, MemberChange, MemberDeadlines, Members};
+pub(crate) use stored::{Replay, put_entry};
 pub(crate) use view::View;
 
 pub(crate) use board::{BoardValue, Ranking, Rules, SortKey};

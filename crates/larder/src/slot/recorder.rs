@@ -1,8 +1,9 @@
-//! Writes down the changes to one key: for rollback, and as events.
+//! Writes down the changes to one key: for rollback, for the journal, and as events.
 
+use super::Ledger;
 use super::change::{Change, Undo};
 use super::editor::Notice;
-use super::{Collection, Ledger};
+use super::stored::Journaled;
 use crate::keyspace::{Entry, Name, Text, Value};
 use crate::store::Shared;
 use crate::{Blob, EventKind, Expiry, Timestamp};
@@ -18,6 +19,8 @@ pub(super) struct OpenKey {
     pub(super) written: bool,
     /// It holds a collection that was created empty, and that no event has told of.
     pub(super) unannounced: bool,
+    /// The journal's record has named it.
+    pub(super) journaled: bool,
     pub(super) cause: Cause,
 }
 
@@ -124,7 +127,7 @@ impl<'a> Recorder<'a> {
 
     /// Records a change inside a collection. Neither closure runs unless its result is needed.
     #[inline]
-    pub(super) fn record_edit<C: Collection>(
+    pub(super) fn record_edit<C: Journaled>(
         &mut self,
         redo: impl FnOnce() -> C::Change,
         undo: impl FnOnce() -> C::Change,
@@ -132,8 +135,14 @@ impl<'a> Recorder<'a> {
         self.ledger.open_key.changed = true;
         if self.ledger.records_anything() {
             let undo = undo();
-            if self.ledger.announces() {
-                self.announce_edit(C::notice(&redo()), || C::notice(&undo));
+            if self.ledger.announces() | self.ledger.journals() {
+                let redo = redo();
+                if self.ledger.journals() {
+                    self.journal_edit::<C>(&redo);
+                }
+                if self.ledger.announces() {
+                    self.announce_edit(C::notice(&redo), || C::notice(&undo));
+                }
             }
             self.keep_undo(|| Change::Collection(C::erase(undo)));
         }

@@ -45,6 +45,30 @@ fn fits<T>(result: Result<T, Misfit>) -> T {
     result.expect("a change is checked before it is made")
 }
 
+pub(super) fn try_apply(stream: &mut Stream, change: StreamChange) -> Result<(), Misfit> {
+    match change {
+        StreamChange::Append(id, fields) => _ = stream.append(id, fields.fields())?,
+        StreamChange::Retract(history) => {
+            stream.remove(stream.history().last_id)?;
+            stream.set_history(history)?;
+        }
+        StreamChange::Entry(id, Some(fields)) => stream.insert(id, fields.fields())?,
+        StreamChange::Entry(id, None) => stream.remove(id)?,
+        StreamChange::Trim(count) => _ = stream.trim(count),
+        StreamChange::Untrim(trimmed) => stream.untrim(trimmed),
+        StreamChange::History(history) => _ = stream.set_history(history)?,
+        StreamChange::Group(name, group) => _ = stream.set_group(&name, group),
+        StreamChange::Cursor(group, cursor) => _ = stream.set_cursor(&group, cursor)?,
+        StreamChange::Consumer { group, consumer, activity } => {
+            stream.set_consumer(&group, &consumer, activity)?;
+        }
+        StreamChange::Pending { group, id, delivery } => {
+            stream.set_pending(&group, id, delivery)?;
+        }
+    }
+    Ok(())
+}
+
 impl Collection for Stream {
     const KIND: Kind = Kind::Stream;
 
@@ -52,26 +76,7 @@ impl Collection for Stream {
     type Change = Box<StreamChange>;
 
     fn apply(&mut self, change: Self::Change, _: Seed) {
-        match *change {
-            StreamChange::Append(id, fields) => _ = fits(self.append(id, fields.fields())),
-            StreamChange::Retract(history) => {
-                fits(self.remove(self.history().last_id));
-                fits(self.set_history(history));
-            }
-            StreamChange::Entry(id, Some(fields)) => fits(self.insert(id, fields.fields())),
-            StreamChange::Entry(id, None) => fits(self.remove(id)),
-            StreamChange::Trim(count) => _ = self.trim(count),
-            StreamChange::Untrim(trimmed) => self.untrim(trimmed),
-            StreamChange::History(history) => _ = fits(self.set_history(history)),
-            StreamChange::Group(name, group) => _ = self.set_group(&name, group),
-            StreamChange::Cursor(group, cursor) => _ = fits(self.set_cursor(&group, cursor)),
-            StreamChange::Consumer { group, consumer, activity } => {
-                fits(self.set_consumer(&group, &consumer, activity));
-            }
-            StreamChange::Pending { group, id, delivery } => {
-                fits(self.set_pending(&group, id, delivery));
-            }
-        }
+        fits(try_apply(self, *change));
     }
 
     #[inline]

@@ -69,6 +69,7 @@ impl Slot<'_> {
             recorder.record_write(|| {
                 Change::Text(Patch::restoring(Text::Plain(plain), start, bytes.len()))
             });
+            recorder.journal_text(start, bytes);
             write_plain(plain, start, bytes, len);
         }
         Ok(len)

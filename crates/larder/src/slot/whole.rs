@@ -3,7 +3,7 @@
 use super::Slot;
 use super::change::Change;
 use crate::keyspace::{Entry, Value};
-use crate::{Blob, Expiry, Retention, SetOptions, Timestamp};
+use crate::{Blob, Expiry, Kind, Retention, SetOptions, Timestamp};
 
 impl Slot<'_> {
     /// The deadline that `expiry` means for this key. It may have passed.
@@ -49,20 +49,26 @@ impl Slot<'_> {
         };
         if let Some((entry, mut recorder)) = self.entry_mut() {
             recorder.record_overwrite(Some(entry));
-            recorder.release(overwrite(entry, value));
+            let old = overwrite(entry, value);
             mark(entry);
+            recorder.journal_put(entry, || Some(old.as_ref().map_or(Kind::String, Value::kind)));
+            recorder.release(old);
         } else {
             let mut entry = create(self.recorder.name.bytes, value);
             mark(&mut entry);
             self.recorder.record_overwrite(None);
+            self.recorder.journal_put(&entry, || None);
             self.insert(entry);
         }
     }
 
     /// Makes the key a copy of `source`, with its deadline and retention.
+    ///
+    /// `source` must be what its own key holds now, since the journal is told only that key.
     pub(crate) fn put_copy(&mut self, source: &Entry) {
         let old = self.exchange(Some(source.renamed(self.recorder.name.bytes)));
         self.recorder.record_overwrite(old.as_ref());
+        self.recorder.journal_copy(source, old.as_ref());
         self.recorder.release(old.and_then(Entry::into_value));
     }
 
@@ -84,6 +90,7 @@ impl Slot<'_> {
 
     pub(super) fn remove_unnoticed(&mut self) {
         let Some(old) = self.take() else { return };
+        self.recorder.journal_removal(&old);
         if self.recorder.ledger.announces() && !self.recorder.ledger.open_key.unannounced {
             self.recorder.announce_key(self.recorder.removal(), &old);
         }
@@ -113,6 +120,7 @@ impl Slot<'_> {
         {
             entry.set_deadline(deadline);
             recorder.record(|| Change::Deadline(old));
+            recorder.journal_deadline(entry);
         }
     }
 
@@ -122,6 +130,9 @@ impl Slot<'_> {
             let old = entry.retention();
             entry.set_retention(retention);
             recorder.keep_undo(|| Change::Retention(old));
+            if old != retention {
+                recorder.journal_retention(entry);
+            }
         }
     }
 }

@@ -5,7 +5,7 @@ use crate::digest::Digester;
 use crate::keyspace::{Entry, Life};
 use crate::time::Moment;
 use crate::{Digest, Store, Timestamp};
-use larder_collections::table::Table;
+use larder_collections::table::{Segment, Table};
 
 /// Every key at one instant, without the locks.
 pub(crate) struct Frozen<'a> {
@@ -16,7 +16,13 @@ pub(crate) struct Frozen<'a> {
 
 impl<'a> Frozen<'a> {
     pub(crate) fn new(shared: &'a Shared) -> Self {
+        Self::with(shared, || {})
+    }
+
+    /// Calls `at_instant` while every stripe is held.
+    pub(crate) fn with(shared: &'a Shared, at_instant: impl FnOnce()) -> Self {
         let (stripes, now) = (shared.read_all(), Moment::default());
+        at_instant();
         now.get(&shared.clock);
         Self { shared, tables: stripes.iter().map(|stripe| stripe.table().clone()).collect(), now }
     }
@@ -25,12 +31,16 @@ impl<'a> Frozen<'a> {
         self.now.get(&self.shared.clock)
     }
 
-    /// Visits the live keys, letting go of each segment at once so that writers need not copy it.
+    /// Every key, expired or not. Letting go of each segment at once spares writers a copy.
+    pub(crate) fn into_segments(self) -> impl Iterator<Item = Segment<Entry>> {
+        self.tables.into_iter().flat_map(Table::into_segments)
+    }
+
+    /// Visits the live keys.
     pub(crate) fn for_each(self, mut visit: impl FnMut(&Entry)) {
-        for segment in self.tables.into_iter().flat_map(Table::into_segments) {
-            let is_live = |entry: &&Entry| {
-                !matches!(entry.life(&self.now, &self.shared.clock), Life::Dead(_))
-            };
+        let (now, clock) = (Moment::at(self.now()), &self.shared.clock);
+        for segment in self.into_segments() {
+            let is_live = |entry: &&Entry| !matches!(entry.life(&now, clock), Life::Dead(_));
             segment.iter().filter(is_live).for_each(&mut visit);
         }
     }

@@ -3,16 +3,17 @@
 use super::{Store, WeakStore};
 use crate::features::Switches;
 use crate::insight::SlowLog;
+use crate::journal::{Journal, Position};
 use crate::keyspace::{KeyHash, Shard, Stripe};
 use crate::limit::Limit;
 use crate::messages::Hub;
 use crate::scope::Entered;
 use crate::upkeep::Upkeep;
-use crate::{Clock, Maintenance};
+use crate::{Clock, Maintenance, Result};
 use larder_collections::Seed;
 use parking_lot::RwLockReadGuard;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::{Arc, OnceLock};
 
 /// Aligned, so that cloning a store does not write the cache line that every call reads.
 #[repr(align(128))]
@@ -24,6 +25,7 @@ pub(crate) struct Shared {
     pub(crate) limit: Box<Limit>,
     pub(crate) hub: Box<Hub>,
     pub(crate) slow_log: Box<SlowLog>,
+    pub(crate) journal: OnceLock<Arc<dyn Journal>>,
     pub(crate) upkeep: Upkeep,
     pub(crate) this: WeakStore,
     /// In a seeded store, how many generators have been handed out.
@@ -50,6 +52,7 @@ impl Shared {
             limit: Box::default(),
             hub: Box::default(),
             slow_log: Box::default(),
+            journal: OnceLock::new(),
             upkeep: Upkeep::new(maintenance),
             this: WeakStore(this.clone()),
             draws: draws.map(|draws| Box::new(AtomicU64::new(draws))),
@@ -81,6 +84,12 @@ impl Shared {
     pub(crate) fn read_all(&self) -> Vec<RwLockReadGuard<'_, Stripe>> {
         Entered::refuse(self);
         self.shards.iter().map(Shard::read).collect()
+    }
+
+    /// Waits for the journal, if a commit was told to. No stripe is held.
+    #[inline]
+    pub(crate) fn await_journal(&self, position: Option<Position>) -> Result<()> {
+        position.and_then(|position| Some(self.journal.get()?.wait(position))).unwrap_or(Ok(()))
     }
 
     pub(crate) fn rng(&self) -> fastrand::Rng {

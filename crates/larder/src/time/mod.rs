@@ -48,6 +48,17 @@ impl Clock {
         }
     }
 
+    /// Moves on to `time`, unless it has passed.
+    pub(crate) fn reach(&self, time: Timestamp) {
+        match &self.0 {
+            Source::System(clock) => clock.reach(time),
+            Source::Manual(clock) if clock.now() < time => {
+                clock.advance(time.duration_since(clock.now()));
+            }
+            Source::Manual(_) => {}
+        }
+    }
+
     /// A time that has not passed yet, and is cheaper to read than `now`.
     #[inline]
     fn soon(&self) -> Timestamp {
@@ -75,6 +86,10 @@ impl From<ManualClock> for Clock {
 pub(crate) struct Moment(Cell<Option<Timestamp>>);
 
 impl Moment {
+    pub(crate) fn at(time: Timestamp) -> Self {
+        Self(Cell::new(Some(time)))
+    }
+
     #[inline]
     pub(crate) fn get(&self, clock: &Clock) -> Timestamp {
         let now = self.0.get().unwrap_or_else(|| clock.now());

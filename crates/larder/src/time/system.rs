@@ -35,6 +35,13 @@ impl SystemClock {
         timestamp(now.max(wall))
     }
 
+    pub(super) fn reach(&self, time: Timestamp) {
+        /// The year 2223, which leaves the nanoseconds decades before they overflow.
+        const LATEST_MILLIS: u64 = 8_000_000_000_000;
+        let nanos = time.as_unix_millis().min(LATEST_MILLIS).cast_signed() * NANOS_A_MILLI;
+        self.reconcile(nanos, os::monotonic());
+    }
+
     #[inline]
     pub(super) fn soon(&self) -> Timestamp {
         let now = os::coarse_monotonic() + self.wall_minus_monotonic_nanos.load(Ordering::Relaxed);

@@ -1,0 +1,63 @@
+//! All that is asked of a file system: one flat directory. `docs/format.md` says what is assumed.
+
+mod real;
+mod simulated;
+
+pub(crate) use real::RealDisk;
+pub use simulated::{SimulatedDisk, Step};
+
+use std::fs::TryLockError;
+use std::io::{self, Read, Seek, Write};
+use std::path::Path;
+
+/// Holds a lock until it is dropped.
+pub(crate) type Lock = Box<dyn Send + Sync>;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Access {
+    Read,
+    /// Read and write what is there.
+    Update,
+    /// Write from nothing.
+    Create,
+}
+
+pub(crate) trait Disk: Send + Sync {
+    /// For messages.
+    fn path(&self) -> &Path;
+
+    /// Makes the directory, durably, unless it exists.
+    fn create(&self) -> io::Result<()>;
+
+    fn list(&self) -> io::Result<Vec<String>>;
+
+    /// A lock to read is shared, and creates no file. Any other is exclusive.
+    fn lock(&self, name: &str, access: Access) -> Result<Lock, TryLockError>;
+
+    fn open(&self, name: &str, access: Access) -> io::Result<Box<dyn File>>;
+
+    /// Replaces `to` atomically.
+    fn rename(&self, from: &str, to: &str) -> io::Result<()>;
+
+    fn remove(&self, name: &str) -> io::Result<()>;
+
+    /// Makes the names in the directory durable.
+    fn sync(&self) -> io::Result<()>;
+
+    /// A number that tells a new store from every other.
+    fn new_id(&self) -> u64;
+}
+
+pub(crate) trait File: Read + Write + Seek + Send {
+    fn len(&self) -> io::Result<u64>;
+
+    fn truncate(&mut self, len: u64) -> io::Result<()>;
+
+    /// Makes its bytes and its length durable, but not its name.
+    fn sync(&mut self) -> io::Result<()>;
+}
+
+/// A number that no user of the store can guess.
+pub(crate) fn random_id() -> u64 {
+    std::hash::BuildHasher::hash_one(&std::hash::RandomState::new(), ())
+}

@@ -1,0 +1,95 @@
+//! The operating system's files.
+
+use super::{Access, Disk, File, Lock};
+use std::fs::{self, TryLockError};
+use std::io;
+use std::path::{Path, PathBuf};
+
+pub(crate) struct RealDisk {
+    path: PathBuf,
+}
+
+impl RealDisk {
+    /// The path is made absolute, since the program may change its working directory.
+    pub(crate) fn new(path: &Path) -> Self {
+        Self { path: std::path::absolute(path).unwrap_or_else(|_| path.into()) }
+    }
+
+    fn file(&self, name: &str, access: Access) -> io::Result<fs::File> {
+        let create = access == Access::Create;
+        let mut options = fs::File::options();
+        options.read(true).write(access != Access::Read).create(create).truncate(create);
+        options.open(self.path.join(name))
+    }
+}
+
+/// Windows cannot open a directory as a file, and journals names by itself.
+fn sync_directory(path: &Path) -> io::Result<()> {
+    if cfg!(unix) { fs::File::open(path)?.sync_all() } else { Ok(()) }
+}
+
+struct Locked(fs::File);
+
+impl Drop for Locked {
+    fn drop(&mut self) {
+        // Closing is not enough while a child that is being spawned shares the descriptor.
+        _ = self.0.unlock();
+    }
+}
+
+impl Disk for RealDisk {
+    fn path(&self) -> &Path {
+        &self.path
+    }
+
+    fn create(&self) -> io::Result<()> {
+        let missing = self.path.ancestors().take_while(|path| !path.exists()).count();
+        fs::create_dir_all(&self.path)?;
+        self.path.ancestors().skip(1).take(missing).try_for_each(sync_directory)
+    }
+
+    fn list(&self) -> io::Result<Vec<String>> {
+        let name = |entry: fs::DirEntry| entry.file_name().to_string_lossy().into_owned();
+        fs::read_dir(&self.path)?.map(|entry| entry.map(name)).collect()
+    }
+
+    fn lock(&self, name: &str, access: Access) -> Result<Lock, TryLockError> {
+        let file = self.file(name, access).map_err(TryLockError::Error)?;
+        if access == Access::Read { file.try_lock_shared() } else { file.try_lock() }?;
+        Ok(Box::new(Locked(file)))
+    }
+
+    fn open(&self, name: &str, access: Access) -> io::Result<Box<dyn File>> {
+        Ok(Box::new(self.file(name, access)?))
+    }
+
+    fn rename(&self, from: &str, to: &str) -> io::Result<()> {
+        fs::rename(self.path.join(from), self.path.join(to))
+    }
+
+    fn remove(&self, name: &str) -> io::Result<()> {
+        fs::remove_file(self.path.join(name))
+    }
+
+    fn sync(&self) -> io::Result<()> {
+        sync_directory(&self.path)
+    }
+
+    fn new_id(&self) -> u64 {
+        super::random_id()
+    }
+}
+
+impl File for fs::File {
+    fn len(&self) -> io::Result<u64> {
+        Ok(self.metadata()?.len())
+    }
+
+    fn truncate(&mut self, len: u64) -> io::Result<()> {
+        self.set_len(len)
+    }
+
+    fn sync(&mut self) -> io::Result<()> {
+        self.sync_data()
+    }
+}

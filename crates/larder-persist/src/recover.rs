@@ -1,0 +1,199 @@
+//! Reading a directory into a store. Nothing here writes.
+
+use crate::directory::{Directory, FileReader};
+use crate::frame::{Identity, Role};
+use crate::log::{Stamp, was_synced_beyond};
+use crate::manifest::Manifest;
+use crate::snapshot::SnapshotReader;
+use crate::{Error, ErrorKind, Loss, Progress, Recovery, Result};
+use larder::journal::Loader;
+use larder::{StoreBuilder, Timestamp};
+use std::mem;
+use std::ops::Range;
+
+/// What is done about damage.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Damage {
+    Refuse,
+    /// Note it as a loss, and keep what does not depend on it.
+    Skip,
+}
+
+/// A snapshot that has been written or read.
+#[derive(Clone, Copy)]
+pub(crate) struct Taken {
+    pub(crate) time: Timestamp,
+    pub(crate) plain_bytes: u64,
+}
+
+pub(crate) struct Recovered {
+    pub(crate) loader: Loader,
+    pub(crate) report: Recovery,
+    pub(crate) losses: Vec<Loss>,
+    pub(crate) snapshot: Option<Taken>,
+    /// The intact end of the last log that no sync is known to have covered.
+    pub(crate) unproven: Range<u64>,
+}
+
+struct Replay<'a> {
+    directory: &'a Directory,
+    damage: Damage,
+    on_progress: &'a mut dyn FnMut(Progress),
+    /// As of the start of the file being read.
+    progress: Progress,
+    found: Recovered,
+}
+
+/// A file as the manifest lists it, and as it is.
+#[derive(Clone, Copy)]
+struct Extent {
+    file: Identity,
+    listed_bytes: u64,
+    len: u64,
+}
+
+impl Extent {
+    fn until_end(self, start: u64) -> Range<u64> {
+        start..self.len.max(self.listed_bytes)
+    }
+}
+
+pub(crate) fn recover(
+    directory: &Directory,
+    manifest: &Manifest,
+    settings: StoreBuilder,
+    damage: Damage,
+    on_progress: &mut dyn FnMut(Progress),
+) -> Result<Recovered> {
+    // A missing file is found before the long work starts.
+    let mut extents = Vec::new();
+    for (file, listed_bytes) in manifest.files() {
+        let len = match directory.read(file) {
+            Ok((_, len)) => len,
+            Err(_) if damage == Damage::Skip => 0,
+            Err(error) => return Err(error),
+        };
+        extents.push(Extent { file, listed_bytes, len });
+    }
+    let total_bytes = extents.iter().map(|extent| extent.len).sum();
+    let (loader, report) = (Loader::new(settings), Recovery::default());
+    let found = Recovered { loader, report, losses: Vec::new(), snapshot: None, unproven: 0..0 };
+    let progress = Progress { done_bytes: 0, total_bytes };
+    let mut replay = Replay { directory, damage, on_progress, progress, found };
+    replay.all(&extents)?;
+    replay.found.loader.reach(manifest.clock);
+    Ok(replay.found)
+}
+
+impl Replay<'_> {
+    fn all(&mut self, extents: &[Extent]) -> Result<()> {
+        let mut gap: Option<Error> = None;
+        for (nth, &extent) in (1..).zip(extents) {
+            let mut intact_bytes = 0;
+            let result = match (extent.file.role, &gap) {
+                (Role::Snapshot, _) => self.snapshot(extent),
+                (_, Some(gap)) => Err(gap.clone()),
+                (_, None) => self.log(extent, nth == extents.len(), &mut intact_bytes),
+            };
+            if let Err(error) = result {
+                gap = (extent.file.role == Role::Log).then(|| error.clone());
+                self.lose(extent, extent.until_end(intact_bytes), error)?;
+            }
+            self.progress.done_bytes += extent.len;
+            self.report(0);
+        }
+        Ok(())
+    }
+
+    fn report(&mut self, bytes_of_file: u64) {
+        let done_bytes = self.progress.done_bytes + bytes_of_file;
+        (self.on_progress)(Progress { done_bytes, ..self.progress });
+    }
+
+    fn loss(&self, extent: Extent, bytes: Range<u64>, cause: Error) -> Loss {
+        Loss { path: self.directory.path_of(extent.file), bytes, cause }
+    }
+
+    /// Gives back `cause`, unless damage is being skipped.
+    fn lose(&mut self, extent: Extent, bytes: Range<u64>, cause: Error) -> Result<()> {
+        if self.damage == Damage::Refuse || cause.kind() == ErrorKind::NewerFormat {
+            return Err(cause);
+        }
+        self.found.loader.tolerate_missing_keys();
+        self.found.losses.push(self.loss(extent, bytes, cause));
+        Ok(())
+    }
+
+    fn open(&mut self, extent: Extent) -> Result<FileReader> {
+        let (mut frames, _) = self.directory.read(extent.file)?;
+        let header = frames.expect_header(extent.file);
+        header.or_else(|error| self.lose(extent, 0..frames.end(), error)).map(|()| frames)
+    }
+
+    fn snapshot(&mut self, extent: Extent) -> Result<()> {
+        let mut reader = SnapshotReader::new(self.open(extent)?);
+        let mut start = reader.frames.end();
+        let time = loop {
+            match reader.load_record(&mut self.found.loader) {
+                Ok(Some(time)) => break time,
+                Ok(None) => start = reader.frames.end(),
+                Err(error) if self.damage == Damage::Skip && reader.skip_damage()? => {
+                    let end = reader.frames.start();
+                    self.lose(extent, mem::replace(&mut start, end)..end, error)?;
+                }
+                Err(error) => return self.lose(extent, extent.until_end(start), error),
+            }
+            self.report(start);
+        };
+        self.found.report.snapshot_keys = reader.keys;
+        self.found.snapshot = Some(Taken { time, plain_bytes: reader.plain_bytes });
+        let end = reader.frames.end();
+        if end < extent.len {
+            let error = reader.frames.damaged("bytes follow its last frame");
+            self.lose(extent, end..extent.len, error)?;
+        }
+        Ok(())
+    }
+
+    /// Replays frames, and keeps in `end` how far it has come. Only the last log can be torn.
+    fn log(&mut self, extent: Extent, is_last: bool, end: &mut u64) -> Result<()> {
+        let (mut frames, mut body) = (self.open(extent)?, Vec::new());
+        let mut synced_bytes = extent.listed_bytes;
+        loop {
+            *end = frames.end();
+            match frames.next(&mut body) {
+                Ok(true) => synced_bytes = synced_bytes.max(self.commits(&mut body, &frames)?),
+                Ok(false) if *end < synced_bytes => {
+                    return Err(
+                        frames.damaged(format!("it had {synced_bytes} bytes, and ends here"))
+                    );
+                }
+                Ok(false) => break,
+                Err(error) => {
+                    let may_be_torn =
+                        is_last && error.kind() == ErrorKind::Damaged && *end >= synced_bytes;
+                    if !may_be_torn || was_synced_beyond(*end, &mut frames)? {
+                        return Err(error);
+                    }
+                    self.found.report.torn_tail = Some(self.loss(extent, *end..extent.len, error));
+                    break;
+                }
+            }
+            self.report(frames.end());
+        }
+        self.found.unproven = synced_bytes..*end;
+        Ok(())
+    }
+
+    /// Replays a frame, and gives the length that it says was synced.
+    fn commits(&mut self, body: &mut Vec<u8>, frames: &FileReader) -> Result<u64> {
+        let stamp = Stamp::pop(body, frames)?;
+        self.found.loader.reach(stamp.clock);
+        let applied = self.found.loader.apply(&mut |piece| {
+            mem::swap(piece, body);
+            !piece.is_empty()
+        });
+        self.found.report.log_changes += applied.map_err(|fault| frames.damaged(fault))?;
+        Ok(stamp.synced_bytes)
+    }
+}

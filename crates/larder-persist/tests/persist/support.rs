@@ -1,0 +1,25 @@
+use larder::{ManualClock, Store, StoreBuilder};
+use larder_persist::simulation::{self, SimulatedDisk};
+use larder_persist::{Durability, Durable, DurableBuilder};
+
+pub(crate) type Outcome = Result<(), Box<dyn std::error::Error>>;
+
+pub(crate) fn small_store(clock: &ManualClock) -> StoreBuilder {
+    Store::builder().clock(clock.clone()).stripes(2).seed(1)
+}
+
+pub(crate) fn settings(clock: &ManualClock) -> DurableBuilder {
+    Durable::builder().store(small_store(clock))
+}
+
+/// A store on `disk` with a fresh manual clock.
+pub(crate) fn open(disk: &SimulatedDisk, durability: Durability) -> Durable {
+    simulation::open(settings(&ManualClock::new()).durability(durability), disk).unwrap()
+}
+
+/// Bytes that do not compress.
+pub(crate) fn noise(len: usize, seed: u64) -> Vec<u8> {
+    let mut bytes = vec![0; len];
+    fastrand::Rng::with_seed(seed).fill(&mut bytes);
+    bytes
+}
