@@ -8,7 +8,7 @@ use std::collections::VecDeque;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 
-const KEPT_CALLS: usize = 128;
+const DEFAULT_LEN: usize = 128;
 const KEPT_KEY_BYTES: usize = 256;
 
 /// What a [`SlowCall`] was.
@@ -27,6 +27,8 @@ pub enum CallKind {
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct SlowCall {
+    /// How many slow calls there were before it.
+    pub number: u64,
     /// When it ended.
     pub at: Timestamp,
     /// How long it took, in real time.
@@ -40,7 +42,19 @@ pub struct SlowCall {
 #[derive(Default)]
 pub(crate) struct SlowLog {
     threshold_nanos: AtomicU64,
-    calls: Mutex<VecDeque<SlowCall>>,
+    calls: Mutex<Calls>,
+}
+
+struct Calls {
+    newest_first: VecDeque<SlowCall>,
+    max_len: usize,
+    logged: u64,
+}
+
+impl Default for Calls {
+    fn default() -> Self {
+        Self { newest_first: VecDeque::new(), max_len: DEFAULT_LEN, logged: 0 }
+    }
 }
 
 /// Times a call until it is dropped.
@@ -82,13 +96,19 @@ impl Drop for Stopwatch<'_> {
         if took < Duration::from_nanos(log.threshold_nanos.load(Ordering::Relaxed)) {
             return;
         }
-        let call =
-            SlowCall { at: self.shared.clock.now(), took, kind: self.kind, key: self.key.take() };
+        let call = SlowCall {
+            number: 0,
+            at: self.shared.clock.now(),
+            took,
+            kind: self.kind,
+            key: self.key.take(),
+        };
         #[cfg(feature = "tracing")]
         tracing::warn!(took = ?call.took, kind = ?call.kind, key = ?call.key, "slow call");
-        let mut calls = log.calls.lock();
-        calls.truncate(KEPT_CALLS - 1);
-        calls.push_front(call);
+        let calls = &mut *log.calls.lock();
+        calls.newest_first.push_front(SlowCall { number: calls.logged, ..call });
+        calls.newest_first.truncate(calls.max_len);
+        calls.logged += 1;
     }
 }
 
@@ -108,7 +128,19 @@ impl Store {
         self.0.features.get().has(Feature::SlowLog).then_some(threshold)
     }
 
-    /// The last 128 slow calls, the newest first.
+    /// Sets how many calls the slow log keeps, which at first is 128.
+    pub fn set_slow_log_len(&self, len: usize) {
+        let mut calls = self.0.slow_log.calls.lock();
+        calls.max_len = len;
+        calls.newest_first.truncate(len);
+    }
+
+    /// How many calls the slow log keeps.
+    pub fn slow_log_len(&self) -> usize {
+        self.0.slow_log.calls.lock().max_len
+    }
+
+    /// The latest slow calls, the newest first.
     ///
     /// # Examples
     /// ```
@@ -120,11 +152,11 @@ impl Store {
     /// ```
     #[doc(alias = "SLOWLOG")]
     pub fn slow_calls(&self) -> Vec<SlowCall> {
-        self.0.slow_log.calls.lock().iter().cloned().collect()
+        self.0.slow_log.calls.lock().newest_first.iter().cloned().collect()
     }
 
     /// Forgets the slow calls so far.
     pub fn clear_slow_calls(&self) {
-        self.0.slow_log.calls.lock().clear();
+        self.0.slow_log.calls.lock().newest_first.clear();
     }
 }

@@ -100,6 +100,14 @@ impl<'s> Txn<'s> {
     /// # Errors
     /// What `body` returns.
     pub fn transact<R>(&self, body: impl FnOnce(&Self) -> Result<R>) -> Result<R> {
+        self.try_transact(body)
+    }
+
+    /// [`transact`](Self::transact) with your own error type.
+    ///
+    /// # Errors
+    /// What `body` returns.
+    pub fn try_transact<R, E>(&self, body: impl FnOnce(&Self) -> Result<R, E>) -> Result<R, E> {
         /// Rolls back unless it is forgotten, since the caller may catch a panic and go on.
         struct Undone<'a, 's>(&'a Txn<'s>, Savepoint);
         impl Drop for Undone<'_, '_> {
