@@ -1,8 +1,9 @@
 //! Reading a command's arguments from left to right.
 
-use crate::failure::{Failure, NOT_AN_INTEGER, Outcome, SYNTAX, require};
-use crate::number::parse_integer;
-use crate::{Command, Protocol};
+use crate::failure::{Failure, NOT_A_FLOAT, NOT_AN_INTEGER, Outcome, SYNTAX, require};
+use crate::number::{parse_float, parse_integer, saturated};
+use crate::{Command, Protocol, Reply};
+use larder::Blob;
 use smallvec::SmallVec;
 use std::ops::Deref;
 
@@ -105,14 +106,84 @@ impl<'a> Args<'a> {
         parse_integer(self.bytes()?).ok_or_else(|| failure.into())
     }
 
+    /// An integer whose negative is one too.
+    pub(crate) fn negatable(&mut self) -> Outcome<i64> {
+        let refusal = "ERR value is out of range, value must between -9223372036854775807 and 9223372036854775807";
+        Some(self.integer()?).filter(|&number| number != i64::MIN).ok_or(refusal.into())
+    }
+
+    /// A count of `least` or more. Anything else is `failure`.
+    pub(crate) fn at_least(&mut self, least: usize, failure: &'static str) -> Outcome<usize> {
+        let count = u64::try_from(self.integer_or(failure)?).ok().map(saturated);
+        count.filter(|&count| count >= least).ok_or(failure.into())
+    }
+
+    /// How many items to pop.
+    pub(crate) fn count(&mut self) -> Outcome<usize> {
+        self.at_least(0, "ERR value is out of range, must be positive")
+    }
+
+    #[inline]
     pub(crate) fn float(&mut self) -> Outcome<f64> {
-        crate::number::parse_float(self.bytes()?).ok_or(crate::failure::NOT_A_FLOAT)
+        self.float_or(NOT_A_FLOAT)
+    }
+
+    #[inline]
+    pub(crate) fn float_or(&mut self, failure: impl Into<Failure>) -> Outcome<f64> {
+        parse_float(self.bytes()?).ok_or_else(|| failure.into())
+    }
+
+    /// The value of whichever keyword comes next.
+    pub(crate) fn one_of<T: Copy>(&mut self, choices: &[(&str, T)]) -> Outcome<T> {
+        self.accept_any(choices).ok_or(SYNTAX)
+    }
+
+    /// [`one_of`](Self::one_of), which reads nothing if none comes next.
+    pub(crate) fn accept_any<T: Copy>(&mut self, choices: &[(&str, T)]) -> Option<T> {
+        choices.iter().find(|choice| self.accept(choice.0)).map(|choice| choice.1)
+    }
+
+    /// The next `count` arguments, if there are that many.
+    pub(crate) fn take(&mut self, count: usize) -> Option<&'a [&'a [u8]]> {
+        self.rest.split_off(..count)
+    }
+
+    /// Reads the next `count` arguments, if there are that many, to be parsed later.
+    pub(crate) fn split(&mut self, count: usize) -> Outcome<Self> {
+        Ok(Self { rest: self.take(count).ok_or(SYNTAX)?, ..*self })
+    }
+
+    /// A last argument that may be left out.
+    pub(crate) fn last<T>(
+        &mut self,
+        parse: impl FnOnce(&mut Self) -> Outcome<T>,
+    ) -> Outcome<Option<T>> {
+        require(self.len() <= 1, SYNTAX)?;
+        (!self.is_empty()).then(|| parse(self)).transpose()
+    }
+
+    /// Members with scores or values: nested in RESP3, and flat in RESP2.
+    pub(crate) fn paired(&self, pairs: Vec<(Blob, impl Into<Reply>)>) -> Reply {
+        match self.protocol {
+            Protocol::Resp2 => Reply::flat(pairs),
+            Protocol::Resp3 => Reply::array(pairs),
+        }
     }
 
     /// Fails if anything is left.
     #[inline]
     pub(crate) fn end(&self) -> Outcome<()> {
         require(self.is_empty(), SYNTAX)
+    }
+
+    /// What Redis says of a subcommand with options that it does not know.
+    pub(crate) fn unknown_options(&self) -> Failure {
+        let (container, own) = self.command.name.split_once(' ').unwrap_or_default();
+        let own = own.to_ascii_lowercase();
+        format!(
+            "ERR unknown subcommand or wrong number of arguments for '{own}'. Try {container} HELP."
+        )
+        .into()
     }
 
     pub(crate) fn wrong_arity(&self) -> Failure {

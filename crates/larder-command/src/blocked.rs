@@ -1,9 +1,11 @@
 //! Commands that wait.
 
 use crate::Reply;
-use std::fmt;
+use crate::failure::Reword;
+use larder::{ErrorKind, Timeout, Wait};
 use std::pin::Pin;
-use std::task::{Context, Poll};
+use std::task::{Context, Poll, Waker};
+use std::time::Duration;
 
 /// How far [`Session::start`](crate::Session::start) got.
 #[derive(Debug)]
@@ -31,16 +33,40 @@ impl Step {
 /// It takes its item only in the poll that returns it, so dropping it cancels the command and loses
 /// nothing.
 #[must_use = "the command is cancelled when this is dropped"]
-pub struct Blocked(Box<dyn Waiting>);
+#[derive(Debug)]
+pub struct Blocked(Box<Pending>);
 
-trait Waiting: Future<Output = Reply> + Send + Unpin {
-    fn wait(self: Box<Self>) -> Reply;
+#[derive(Debug)]
+enum Pending {
+    Endless(Wait<Reply>),
+    Timed(Timeout<Reply>),
+}
+
+fn finish(result: larder::Result<Option<Reply>>) -> Reply {
+    // Only a consumer's wait can find something missing.
+    let gone = "NOGROUP the consumer group this client was blocked on no longer exists";
+    result.on(ErrorKind::NotFound, gone).map_or_else(Reply::from, Reply::or_nil_array)
 }
 
 impl Blocked {
+    /// Polls `wait` once, so that it has its place in line before the next command of anyone.
+    pub(crate) fn start(wait: Wait<Reply>, timeout: Option<Duration>) -> Step {
+        let mut blocked = Self(Box::new(match timeout {
+            Some(timeout) => Pending::Timed(wait.timeout(timeout)),
+            None => Pending::Endless(wait),
+        }));
+        match Pin::new(&mut blocked).poll(&mut Context::from_waker(Waker::noop())) {
+            Poll::Ready(reply) => Step::Done(reply),
+            Poll::Pending => Step::Blocked(blocked),
+        }
+    }
+
     /// Blocks this thread until the command has its reply.
     pub fn wait(self) -> Reply {
-        self.0.wait()
+        finish(match *self.0 {
+            Pending::Endless(wait) => wait.wait().map(Some),
+            Pending::Timed(wait) => wait.wait(),
+        })
     }
 }
 
@@ -48,12 +74,10 @@ impl Future for Blocked {
     type Output = Reply;
 
     fn poll(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Reply> {
-        Pin::new(&mut *self.0).poll(context)
-    }
-}
-
-impl fmt::Debug for Blocked {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_struct("Blocked").finish_non_exhaustive()
+        let result = match &mut *self.0 {
+            Pending::Endless(wait) => Pin::new(wait).poll(context).map_ok(Some),
+            Pending::Timed(wait) => Pin::new(wait).poll(context),
+        };
+        result.map(finish)
     }
 }

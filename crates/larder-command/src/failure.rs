@@ -10,6 +10,7 @@ pub(crate) const SYNTAX: Failure = Failure::Fixed("ERR syntax error");
 pub(crate) const NOT_AN_INTEGER: Failure =
     Failure::Fixed("ERR value is not an integer or out of range");
 pub(crate) const NOT_A_FLOAT: Failure = Failure::Fixed("ERR value is not a valid float");
+pub(crate) const NO_SUCH_KEY: Failure = Failure::Fixed("ERR no such key");
 
 /// An error reply on its way. Each text starts with its code.
 #[derive(Debug)]
@@ -70,6 +71,9 @@ impl From<Error> for Reply {
             ErrorKind::WrongType => {
                 Self::error("WRONGTYPE Operation against a key holding the wrong kind of value")
             }
+            ErrorKind::OutOfMemory => {
+                Self::error("OOM command not allowed when used memory > 'maxmemory'.")
+            }
             _ => Self::error(format!("ERR {error}")),
         }
     }
@@ -78,6 +82,10 @@ impl From<Error> for Reply {
 /// Gives a handle's errors the words that Redis has for them in one command.
 pub(crate) trait Reword<T> {
     fn on(self, kind: ErrorKind, text: impl Into<Failure>) -> Outcome<T>;
+
+    /// Lets an error of `check` go before this one, where Redis looks at the key before it reads
+    /// the arguments. A success is not checked.
+    fn after<U, F: Into<Failure>>(self, check: impl FnOnce() -> Result<U, F>) -> Outcome<T>;
 }
 
 impl<T, E: Into<Failure>> Reword<T> for Result<T, E> {
@@ -87,5 +95,10 @@ impl<T, E: Into<Failure>> Reword<T> for Result<T, E> {
             Failure::Store(error) if error.kind() == kind => text.into(),
             other => other,
         })
+    }
+
+    #[inline]
+    fn after<U, F: Into<Failure>>(self, check: impl FnOnce() -> Result<U, F>) -> Outcome<T> {
+        self.map_err(|error| check().map_or_else(Into::into, |_| error.into()))
     }
 }

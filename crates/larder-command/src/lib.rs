@@ -5,7 +5,7 @@
 //!
 //! let store = larder::Store::new();
 //! let mut session = Service::new(&store).session();
-//! assert_eq!(session.run(&["SET", "greeting", "hello"]), Reply::ok());
+//! assert_eq!(session.run(&["SET", "greeting", "hello", "EX", "60"]), Reply::ok());
 //! assert_eq!(store.string("greeting").get()?.unwrap(), "hello");
 //! # Ok::<(), larder::Error>(())
 //! ```
@@ -22,6 +22,7 @@ mod blocked;
 mod commands;
 mod failure;
 mod line;
+mod notifications;
 mod number;
 mod reply;
 mod service;

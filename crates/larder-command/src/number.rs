@@ -15,6 +15,30 @@ pub(crate) fn parse_integer(text: &[u8]) -> Option<i64> {
     }
 }
 
+/// An unsigned integer as C's `strtoull` reads one, with any leading space, `+` or zeros.
+pub(crate) fn parse_unsigned(text: &[u8]) -> Option<u64> {
+    str::from_utf8(text.trim_ascii_start()).ok()?.parse().ok()
+}
+
+pub(crate) fn saturated(count: u64) -> usize {
+    usize::try_from(count).unwrap_or(usize::MAX)
+}
+
+/// `count`, or zero if it is negative.
+pub(crate) fn clamped(count: i64) -> usize {
+    saturated(count.max(0).cast_unsigned())
+}
+
+/// `limit`, unless it is zero, which in Redis's commands means none.
+pub(crate) fn zero_as_unlimited(limit: usize) -> usize {
+    if limit == 0 { usize::MAX } else { limit }
+}
+
+/// A float as C's `strtod` reads one: space may lead, and nothing at all is zero.
+pub(crate) fn parse_lenient_float(text: &[u8]) -> Option<f64> {
+    if text.is_empty() { Some(0.0) } else { parse_rounded_float(text.trim_ascii_start()) }
+}
+
 /// A float that is not NaN, and did not become infinite or zero by rounding.
 #[inline]
 pub(crate) fn parse_float(text: &[u8]) -> Option<f64> {

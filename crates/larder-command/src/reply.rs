@@ -1,7 +1,7 @@
 //! What a command answers.
 
 use crate::format_double;
-use larder::{Blob, ToBytes};
+use larder::{Blob, StreamId, ToBytes};
 
 /// The version of Redis's protocol, which decides the shape of a few replies.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -112,6 +112,17 @@ impl Reply {
         Self::Set(items.into_iter().map(Into::into).collect())
     }
 
+    pub(crate) fn flat(pairs: Vec<(Blob, impl Into<Self>)>) -> Self {
+        Self::array(
+            pairs.into_iter().flat_map(|(name, value)| [name.into(), value.into()] as [Self; 2]),
+        )
+    }
+
+    /// `value`, or else [`NilArray`](Self::NilArray).
+    pub(crate) fn or_nil_array(value: Option<impl Into<Self>>) -> Self {
+        value.map_or(Self::NilArray, Into::into)
+    }
+
     pub(crate) fn map(pairs: impl IntoIterator<Item = (impl Into<Self>, impl Into<Self>)>) -> Self {
         Self::Map(pairs.into_iter().map(|(name, value)| (name.into(), value.into())).collect())
     }
@@ -145,6 +156,7 @@ into_reply! {
     usize => |count| Self::from(count as u64),
     /// The integer 1 or 0, which is how Redis's own commands say yes and no.
     bool => |truth| Self::Integer(i64::from(truth)),
+    StreamId => |id: StreamId| Self::bulk(id.to_string()),
     () => |()| Self::ok(),
 }
 

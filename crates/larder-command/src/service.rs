@@ -1,11 +1,13 @@
 //! What all the connections to one store share.
 
 use crate::args::{Args, Words};
-use crate::failure::{Failure, Outcome, require};
+use crate::failure::{Outcome, require};
+use crate::notifications::Notifications;
 use crate::session::Clients;
 use crate::table::{self, Keys, Run};
 use crate::{Command, Flag, Protocol, Reply, Session};
 use larder::{Blob, Store, Timestamp, ToBytes, Txn};
+use parking_lot::Mutex;
 use std::fmt;
 use std::sync::Arc;
 
@@ -36,6 +38,9 @@ pub(crate) struct Shared {
     pub(crate) password: Option<Blob>,
     pub(crate) started: Timestamp,
     pub(crate) clients: Clients,
+    /// Holds no keys. Its channels are the shard channels, whose names are apart from the others'.
+    pub(crate) shard_channels: Store,
+    pub(crate) notifications: Mutex<Notifications>,
     pub(crate) host_commands: Vec<Command>,
     pub(crate) host_functions: Vec<HostFunction>,
     pub(crate) info_sections: Vec<(&'static str, InfoFields)>,
@@ -135,6 +140,8 @@ impl Service {
             password: None,
             started: store.now(),
             clients: Clients::default(),
+            shard_channels: Store::builder().stripes(1).build(),
+            notifications: Mutex::default(),
             host_commands: Vec::new(),
             host_functions: Vec::new(),
             info_sections: Vec::new(),
@@ -210,23 +217,11 @@ impl Shared {
     pub(crate) fn run_in(&self, tx: &Txn<'_>, args: Args<'_>) -> Reply {
         let outcome = match args.command.run {
             Run::Direct(_, run) => run(tx, args),
-            Run::Atomic(run) => whole_or_not_at_all(tx, |tx| run(tx, args)),
+            Run::Atomic(run) => tx.try_transact(|tx| run(tx, args)),
             _ => Err("ERR This Redis command is not allowed from script".into()),
         };
         outcome.unwrap_or_else(Reply::from)
     }
-}
-
-/// [`Txn::transact`] for a body that fails with a [`Failure`].
-fn whole_or_not_at_all(tx: &Txn<'_>, body: impl FnOnce(&Txn<'_>) -> Outcome) -> Outcome {
-    let mut failure = None;
-    let result = tx.transact(|tx| {
-        body(tx).map_err(|cause| {
-            failure = Some(cause);
-            larder::Error::new(larder::ErrorKind::InvalidArgument, "the command failed")
-        })
-    });
-    result.map_err(|error| failure.unwrap_or(Failure::Store(error)))
 }
 
 impl fmt::Debug for Service {

@@ -1,13 +1,53 @@
 //! The commands on keys. Each parses, calls a typed handle and shapes the reply.
 
+mod bitmap;
+mod bloom;
+mod board;
+mod field_expiry;
+mod geo;
+mod hash;
+mod hll;
+mod key;
+mod list;
+mod pop;
+mod random;
+mod scan;
+mod set;
+mod sort;
+mod stream;
 mod string;
+mod time;
+mod zset;
 
 use crate::args::Args;
 use crate::failure::{Outcome, require};
 use crate::{Command, Reply, table};
 use larder::Scope;
 
-pub(crate) const ROWS: &[&[Command]] = &[string::ROWS];
+pub(crate) const ROWS: &[&[Command]] = &[
+    string::ROWS,
+    key::ROWS,
+    sort::ROWS,
+    hash::ROWS,
+    field_expiry::ROWS,
+    list::ROWS,
+    pop::LIST_ROWS,
+    set::ROWS,
+    zset::ROWS,
+    zset::range::ROWS,
+    zset::combine::ROWS,
+    pop::ZSET_ROWS,
+    bitmap::ROWS,
+    hll::ROWS,
+    geo::ROWS,
+    stream::ROWS,
+    stream::read::ROWS,
+    stream::group::ROWS,
+    stream::claim::ROWS,
+    stream::info::ROWS,
+    bloom::ROWS,
+    board::ROWS,
+];
 
 /// The `HELP` of any container.
 pub(crate) fn help(_: &impl Scope, args: Args<'_>) -> Outcome {
@@ -30,4 +70,9 @@ pub(crate) fn database(args: &mut Args<'_>) -> Outcome<()> {
 pub(crate) fn matcher(pattern: &[u8]) -> impl Fn(&[u8]) -> bool + use<> {
     let glob = larder_collections::glob::Glob::new(pattern);
     move |text| glob.matches(text)
+}
+
+/// The fields or members of `pairs`, without their values or scores.
+fn names<T>(pairs: Vec<(larder::Blob, T)>) -> Reply {
+    Reply::array(pairs.into_iter().map(|(name, _)| name))
 }

@@ -106,6 +106,7 @@ fn hello(session: &mut Session, mut args: Args<'_>) -> Outcome {
 
 fn reset(session: &mut Session, _: Args<'_>) -> Outcome {
     session.end_transaction();
+    session.listeners = super::Listeners::default();
     session.protocol = Protocol::Resp2;
     session.authenticated = session.service.0.password.is_none();
     session.update_client(|client| {

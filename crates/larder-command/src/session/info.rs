@@ -1,5 +1,6 @@
 //! `INFO` and `TIME`.
 
+use super::config::policy_name;
 use crate::args::Args;
 use crate::failure::Outcome;
 use crate::service::Shared;
@@ -24,7 +25,7 @@ macro_rules! fields {
 
 fn builtin_sections(service: &Shared) -> Vec<(&'static str, Fields)> {
     let uptime = service.store.now().duration_since(service.started).as_secs();
-    let keys = service.store.len();
+    let (stats, limits) = (service.store.stats(), service.store.limits());
     let server = fields! {
         redis_version: REDIS_VERSION,
         larder_version: env!("CARGO_PKG_VERSION"),
@@ -34,19 +35,36 @@ fn builtin_sections(service: &Shared) -> Vec<(&'static str, Fields)> {
         uptime_in_seconds: uptime,
         uptime_in_days: uptime / 86_400,
     };
+    let memory = fields! {
+        used_memory: stats.memory_bytes,
+        maxmemory: limits.max_memory.unwrap_or(0),
+        maxmemory_policy: policy_name(limits.eviction),
+    };
+    let counts = fields! {
+        total_connections_received: service.clients.count_joined(),
+        expired_keys: stats.expired,
+        expired_subkeys: stats.expired_members,
+        evicted_keys: stats.evicted,
+        keyspace_hits: stats.hits,
+        keyspace_misses: stats.misses,
+        lock_waits: stats.lock_waits,
+        transaction_reruns: stats.transaction_reruns,
+    };
+    let database = format!("keys={},expires={}", stats.keys, stats.keys_with_deadlines);
     vec![
         ("Server", server),
         ("Clients", fields! { connected_clients: service.clients.count_present() }),
+        ("Memory", memory),
         ("Persistence", fields! { loading: 0 }),
-        ("Stats", fields! { total_connections_received: service.clients.count_joined() }),
+        ("Stats", counts),
         ("Replication", fields! { role: "master", connected_slaves: 0 }),
         ("Cluster", fields! { cluster_enabled: 0 }),
         (
             "Keyspace",
-            if keys == 0 {
+            if stats.keys == 0 {
                 Vec::new()
             } else {
-                fields! { db0: format!("keys={keys}") }
+                fields! { db0: database }
             },
         ),
     ]

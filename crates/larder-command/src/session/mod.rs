@@ -1,9 +1,12 @@
 //! One connection: its state, and the way of a command from words to reply.
 
 mod client;
+mod config;
 mod connection;
 mod info;
+mod insight;
 mod introspection;
+mod pubsub;
 mod transaction;
 
 pub(crate) use client::Clients;
@@ -13,14 +16,22 @@ use crate::failure::{Outcome, require};
 use crate::table::{self, Run};
 use crate::{Command, Flag, Protocol, Reply, Service, Step};
 use larder::AllKeys;
-use std::collections::VecDeque;
+use pubsub::Listeners;
 use std::fmt;
 use std::net::SocketAddr;
 use std::task::{Context, Poll, Waker};
 use transaction::{Queue, Watched};
 
-pub(crate) const ROWS: &[&[Command]] =
-    &[transaction::ROWS, connection::ROWS, client::ROWS, info::ROWS, introspection::ROWS];
+pub(crate) const ROWS: &[&[Command]] = &[
+    pubsub::ROWS,
+    transaction::ROWS,
+    connection::ROWS,
+    client::ROWS,
+    info::ROWS,
+    config::ROWS,
+    insight::ROWS,
+    introspection::ROWS,
+];
 
 /// One connection to a [`Service`], with its protocol, transaction and subscriptions.
 ///
@@ -46,7 +57,7 @@ pub struct Session {
     /// What has been sent since `MULTI`.
     queue: Option<Queue>,
     watched: Watched,
-    messages: VecDeque<Reply>,
+    listeners: Listeners,
 }
 
 impl Session {
@@ -58,7 +69,7 @@ impl Session {
             has_quit: false,
             queue: None,
             watched: Watched::default(),
-            messages: VecDeque::new(),
+            listeners: Listeners::default(),
             service,
         }
     }
@@ -82,8 +93,10 @@ impl Session {
     /// It stays pending while nothing is subscribed to, and should be polled again after each
     /// command. A session that falls too far behind gets a [`Reply::Error`] and [has
     /// quit](Self::has_quit).
-    pub fn poll_message(&mut self, _context: &mut Context<'_>) -> Poll<Reply> {
-        self.messages.pop_front().map_or(Poll::Pending, Poll::Ready)
+    pub fn poll_message(&mut self, context: &mut Context<'_>) -> Poll<Reply> {
+        self.listeners
+            .poll(context)
+            .map(|message| message.unwrap_or_else(|error| self.cut_off(error)))
     }
 
     /// [`poll_message`](Self::poll_message) as a future, which loses nothing if it is dropped.
@@ -113,6 +126,12 @@ impl Session {
     /// Whether the password has been given, or none is needed.
     pub fn is_authenticated(&self) -> bool {
         self.authenticated
+    }
+
+    /// Whether it listens to any channel or pattern.
+    #[inline]
+    pub fn is_subscribed(&self) -> bool {
+        !self.listeners.is_empty()
     }
 
     /// Whether commands are being queued, between `MULTI` and `EXEC`.
@@ -146,6 +165,10 @@ impl Session {
             Ok(command) => command,
             Err(failure) => return Err(self.refuse(failure, words)),
         };
+        if self.only_listens() && command.name == "PING" && words.len() <= 2 {
+            let message = words.get(1).copied().unwrap_or_default();
+            return Ok(Step::Done(("pong", message).into()));
+        }
         match &mut self.queue {
             Some(queue) if !command.has(Flag::Unqueued) => Ok(Step::Done(queue.push(words))),
             _ => self.execute(Args::new(command, words, self.protocol)),
@@ -161,6 +184,9 @@ impl Session {
         )?;
         let refused = self.queue.is_some() && command.has(Flag::NoMulti);
         require(!refused, "ERR Command not allowed inside a transaction")?;
+        if self.only_listens() {
+            pubsub::admit_while_listening(command)?;
+        }
         self.service.0.permit(command)
     }
 

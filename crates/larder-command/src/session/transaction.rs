@@ -120,7 +120,12 @@ fn exec(session: &mut Session, _: Args<'_>) -> Outcome {
         service.store().transact_on(AllKeys, on_keys)?
     };
     let Some(replies) = replies else { return Ok(Reply::NilArray) };
-    Ok(Reply::array(replies.into_iter().zip(calls).map(|(reply, args)| {
-        reply.unwrap_or_else(|| session.execute(args).map_or_else(Reply::from, Step::wait))
-    })))
+    let mut all = Vec::with_capacity(calls.len());
+    for (reply, args) in replies.into_iter().zip(calls) {
+        match reply.unwrap_or_else(|| session.execute(args).map_or_else(Reply::from, Step::wait)) {
+            Reply::Several(replies) => all.extend(replies),
+            reply => all.push(reply),
+        }
+    }
+    Ok(Reply::Array(all))
 }

@@ -13,6 +13,8 @@ pub(crate) enum Keys {
     Range(usize, isize, usize),
     /// This word gives the number of keys after it.
     Counted(usize),
+    /// The first argument gives the number of keys after it, each with a value.
+    CountedPairs,
     /// A destination, and then `Counted(2)`.
     StoredAndCounted,
     /// The first argument, and whatever follows `STORE` or `STOREDIST` from this word on.
@@ -29,9 +31,9 @@ impl Keys {
     /// The keys that `words` name. Where they are malformed, the command will not get to its keys.
     pub(crate) fn named<'a>(self, words: &[&'a [u8]]) -> Words<'a> {
         let from = |at: usize| words.get(at..).unwrap_or_default();
-        let counted = |at: usize| {
+        let counted = |at: usize, step: usize| {
             let count = words.get(at).and_then(|count| usize::try_from(parse_integer(count)?).ok());
-            count.and_then(|count| from(at + 1).get(..count)).unwrap_or_default()
+            count.and_then(|count| from(at + 1).get(..count.checked_mul(step)?)).unwrap_or_default()
         };
         let is = |word: &[u8], keyword: &str| word.eq_ignore_ascii_case(keyword.as_bytes());
         let first = from(1).iter().take(1).copied();
@@ -42,8 +44,9 @@ impl Keys {
                 let end = usize::try_from(last).unwrap_or(words.len().saturating_add_signed(last));
                 words.iter().take(end + 1).skip(first).step_by(step).copied().collect()
             }
-            Self::Counted(at) => counted(at).into(),
-            Self::StoredAndCounted => first.chain(counted(2).iter().copied()).collect(),
+            Self::Counted(at) => counted(at, 1).into(),
+            Self::CountedPairs => counted(1, 2).iter().step_by(2).copied().collect(),
+            Self::StoredAndCounted => first.chain(counted(2, 1).iter().copied()).collect(),
             Self::Storing(at) => {
                 let stores = |pair: &&[&[u8]]| is(pair[0], "STORE") || is(pair[0], "STOREDIST");
                 first.chain(from(at).windows(2).filter(stores).map(|pair| pair[1])).collect()
@@ -64,7 +67,11 @@ impl Keys {
     /// The first, last and step of the keys that are always in the same place, as `COMMAND` has them.
     pub(crate) fn fixed(self) -> [i64; 3] {
         match self {
-            Self::None | Self::Keyspace | Self::Counted(_) | Self::Streams(_) => [0; 3],
+            Self::None
+            | Self::Keyspace
+            | Self::Counted(_)
+            | Self::CountedPairs
+            | Self::Streams(_) => [0; 3],
             Self::One | Self::StoredAndCounted | Self::Storing(_) | Self::Sorting => [1; 3],
             Self::Range(first, last, step) => [first as i64, last as i64, step as i64],
         }
