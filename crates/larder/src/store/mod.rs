@@ -10,6 +10,7 @@ pub(crate) use fork::Frozen;
 pub use keys::{KeyFilter, Scan};
 pub(crate) use shared::Shared;
 
+use crate::features::Feature;
 use crate::{Clock, Timestamp};
 use std::fmt;
 use std::sync::{Arc, Weak};
@@ -61,10 +62,17 @@ impl Store {
 
     /// Checks every structure and total in the store, for tests. Takes O(n) time.
     ///
+    /// No other thread may be in a call, since a write can have room reserved.
+    ///
     /// # Panics
     /// If one is broken, which is a bug in Larder.
     pub fn check_invariants(&self) {
-        for (index, stripe) in self.0.read_all().iter().enumerate() {
+        let stripes = self.0.read_all();
+        if self.0.features.get().has(Feature::Limit) {
+            let used = stripes.iter().map(|stripe| stripe.usage()).sum();
+            assert_eq!(self.0.limit.used.get(), used, "the limit's count is off");
+        }
+        for (index, stripe) in stripes.iter().enumerate() {
             stripe.check_invariants(index, self.0.shards.len());
             assert!(self.0.shards[index].next_due() <= stripe.earliest_deadline());
         }

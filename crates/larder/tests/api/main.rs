@@ -3,6 +3,18 @@
 mod model;
 mod support;
 
+mod bytes;
+mod events;
+mod expiry;
+mod insight;
+mod keyspace;
+mod limit;
+mod messages;
+mod object;
+mod transactions;
+mod upkeep;
+mod waits;
+
 mod counter;
 
 mod bitmap;

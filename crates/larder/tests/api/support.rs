@@ -16,3 +16,24 @@ pub(crate) fn store_with_clock() -> (Store, ManualClock) {
 pub(crate) fn error_kind<T: Debug>(result: Result<T>) -> ErrorKind {
     result.unwrap_err().kind()
 }
+
+/// The message with which `body` panics.
+#[track_caller]
+pub(crate) fn panic_message<R>(body: impl FnOnce() -> R) -> String {
+    let Err(payload) = std::panic::catch_unwind(std::panic::AssertUnwindSafe(body)) else {
+        panic!("no panic");
+    };
+    payload
+        .downcast_ref::<&str>()
+        .map_or_else(|| payload.downcast_ref::<String>().unwrap().clone(), |text| text.to_string())
+}
+
+/// Fails a transaction, so that it rolls back.
+pub(crate) fn abort<T>() -> Result<T> {
+    Err(larder::Error::new(ErrorKind::InvalidArgument, "rolled back on purpose"))
+}
+
+/// Everything that `subscription` has received so far.
+pub(crate) fn received<T: Send>(subscription: &larder::Subscription<T>) -> Vec<T> {
+    std::iter::from_fn(|| subscription.try_recv().unwrap()).collect()
+}
