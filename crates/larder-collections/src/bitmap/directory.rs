@@ -30,8 +30,8 @@ struct Totals {
     heap_bytes: usize,
 }
 
-/// A node, its entry in its parent, and the average unused room in it.
-const NODE_BYTES: usize = allocation_bytes(8 + size_of::<Node>()) + 32 + GROWTH / 2 * ENTRY_BYTES;
+/// A node, its allocation's overhead, and a little unused room. Most bitmaps have only one.
+const NODE_BYTES: usize = allocation_bytes(8 + size_of::<Node>()) + 16 + GROWTH / 4 * ENTRY_BYTES;
 const ENTRY_BYTES: usize = size_of::<(u64, Page)>();
 
 impl Totals {

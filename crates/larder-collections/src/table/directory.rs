@@ -49,7 +49,8 @@ impl<T> Directory<T> {
 
     #[inline]
     pub(super) fn id_at(&self, position: u32) -> u32 {
-        self.cells[self.cell_of(position)]
+        // A predicted branch takes a load out of the lookup's chain.
+        if self.cells.len() == 1 { 0 } else { self.cells[self.cell_of(position)] }
     }
 
     #[inline]
@@ -132,7 +133,7 @@ impl<T> Directory<T> {
 }
 
 impl<T: Clone> Directory<T> {
-    #[inline]
+    #[inline(always)]
     pub(super) fn entries_mut(&mut self, id: u32) -> &mut HashTable<T> {
         unshare(&mut self.slab)[id as usize].as_mut().expect(LIVE_ID).entries_mut()
     }
@@ -232,7 +233,7 @@ fn gather<T: Clone, const N: usize>(
 }
 
 /// `Arc::make_mut` for a slice.
-#[inline]
+#[inline(always)]
 fn unshare<T: Clone>(slice: &mut Arc<[T]>) -> &mut [T] {
     #[cold]
     fn copy<T: Clone>(slice: &mut Arc<[T]>) {

@@ -92,13 +92,13 @@ impl<T> Table<T> {
     }
 
     /// The entry with this `hash` that `eq` accepts.
-    #[inline]
+    #[inline(always)]
     pub fn find(&self, hash: u64, eq: impl FnMut(&T) -> bool) -> Option<&T> {
         self.segment_for(hash)?.find(hash, eq)
     }
 
     /// Like [`find`](Self::find), with the place at which to change or remove the entry.
-    #[inline]
+    #[inline(always)]
     pub fn locate(&self, hash: u64, eq: impl FnMut(&T) -> bool) -> Option<(Place, &T)> {
         let directory = self.directory.as_ref()?;
         let segment = directory.id_at(position(hash));
@@ -111,7 +111,7 @@ impl<T> Table<T> {
     ///
     /// # Panics
     /// May panic if the place no longer holds.
-    #[inline]
+    #[inline(always)]
     pub fn at(&self, place: Place) -> &T {
         let directory = self.directory.as_ref().expect(STALE_PLACE);
         let entries = directory.segment(place.segment).entries();
@@ -212,7 +212,7 @@ impl<T: Clone> Table<T> {
     ///
     /// # Panics
     /// May panic if the place no longer holds.
-    #[inline]
+    #[inline(always)]
     pub fn at_mut(&mut self, place: Place) -> &mut T {
         let directory = self.directory.as_mut().expect(STALE_PLACE);
         let entries = directory.entries_mut(place.segment);

@@ -109,9 +109,16 @@ impl<T> Segment<T> {
 }
 
 impl<T: Clone> Segment<T> {
-    #[inline]
+    #[inline(always)]
     pub(super) fn entries_mut(&mut self) -> &mut HashTable<T> {
-        &mut Arc::make_mut(&mut self.0).entries
+        #[cold]
+        fn copy<T: Clone>(inner: &mut Arc<Inner<T>>) {
+            Arc::make_mut(inner);
+        }
+        if !self.0.is_unique() {
+            copy(&mut self.0);
+        }
+        &mut Arc::get_mut(&mut self.0).expect("a fresh copy is not shared").entries
     }
 
     pub(super) fn into_entries(self) -> HashTable<T> {

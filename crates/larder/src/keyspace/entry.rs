@@ -88,7 +88,7 @@ impl Entry {
         entry
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn key(&self) -> &[u8] {
         match &self.payload {
             Payload::Pair { key_len, bytes, .. } => &bytes[PAIR_BYTES - usize::from(*key_len)..],
@@ -96,7 +96,7 @@ impl Entry {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn has_key(&self, key: &[u8]) -> bool {
         eq_short(key, self.key())
     }
@@ -157,20 +157,25 @@ impl Entry {
         }
     }
 
-    /// Replaces the value by `text`, and returns the old one if it lay apart.
-    #[inline]
-    pub(crate) fn put_text(&mut self, text: &Blob) -> Option<Value> {
+    /// Overwrites a short string, if that changes neither the entry's size nor any index.
+    #[inline(always)]
+    pub(crate) fn put_text_in_place(&mut self, text: &[u8], deadline: Option<Timestamp>) -> bool {
+        let old_deadline = self.deadline();
         if let Payload::Pair { key_len, text_len, bytes } = &mut self.payload
-            && fits_a_pair(&bytes[..usize::from(*key_len)], text)
+            && text.len() <= INLINE_BYTES.min(PAIR_BYTES - usize::from(*key_len))
+            && old_deadline.is_some() == deadline.is_some()
+            && old_deadline <= deadline
         {
             copy_short(bytes, text);
             *text_len = text.len() as u8;
-            return None;
+            self.set_deadline(deadline);
+            return true;
         }
-        self.put_text_apart(text)
+        false
     }
 
-    fn put_text_apart(&mut self, text: &Blob) -> Option<Value> {
+    /// Replaces the value by `text`, and returns the old one if it lay apart.
+    pub(crate) fn put_text(&mut self, text: &Blob) -> Option<Value> {
         if !fits_a_pair(self.key(), text) {
             return self.put_value(Value::Bytes(SharedBytes::from(text.clone())));
         }
@@ -193,7 +198,7 @@ impl Entry {
     }
 
     /// The bytes held outside the entry.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn heap_bytes(&self) -> usize {
         match &self.payload {
             Payload::Pair { .. } => 0,
@@ -262,7 +267,7 @@ impl Entry {
     }
 
     /// The earliest deadline of the key and its members, or `NEVER`.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn due(&self) -> Timestamp {
         let marks = self.marks();
         let deadline = marks.deadline_or_never();

@@ -74,12 +74,12 @@ impl Stripe {
         tag_of(entry, self.seed)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn find(&self, name: Name<'_>) -> Option<&Entry> {
         self.table.find(name.hash.tag().table_hash(), |entry| entry.has_key(name.bytes))
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn locate(&self, name: Name<'_>) -> Option<(Place, &Entry)> {
         self.table.locate(name.hash.tag().table_hash(), |entry| entry.has_key(name.bytes))
     }
@@ -103,7 +103,7 @@ impl Stripe {
     }
 
     /// The slot's own. It follows each use of these three with `settle`.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn at_mut(&mut self, place: Place) -> &mut Entry {
         self.table.at_mut(place)
     }

@@ -95,7 +95,7 @@ impl Footprint {
     const ORDER_BYTES: usize = 6;
 
     /// An entry is charged its average share of the table, so that removing one always counts.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn of(entry: &Entry) -> Self {
         let reminder = if entry.is_timed() { Deadlines::BYTES_EACH } else { 0 };
         let bytes =

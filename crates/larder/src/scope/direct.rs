@@ -15,7 +15,7 @@ use smallvec::SmallVec;
 /// A read has found members that have expired, and must come back once they are removed.
 struct MembersDue;
 
-#[inline]
+#[inline(always)]
 fn find_live<'a>(
     shared: &Shared,
     shard: &Shard,

@@ -49,6 +49,7 @@ pub(crate) use set::SetValue;
 use crate::features::Feature;
 use crate::keyspace::{Entry, Footprint, Name, Stripe};
 use crate::store::Shared;
+use crate::wait::Observers;
 use crate::{EventKind, Result, Timestamp};
 use larder_collections::table::Place;
 use recorder::Recorder;
@@ -59,6 +60,7 @@ const RECLAIMED_BY_AN_INSERT: usize = 2;
 /// One key of a locked stripe, open for change. It must be closed.
 pub(crate) struct Slot<'a> {
     stripe: &'a mut Stripe,
+    observers: &'a Observers,
     place: Option<Place>,
     /// The key as the stripe's totals know it, once it may differ from that.
     before: Option<Footprint>,
@@ -67,7 +69,7 @@ pub(crate) struct Slot<'a> {
 
 impl<'a> Slot<'a> {
     /// Runs `operation` on the key, from which whatever has expired is removed first.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn run<R>(
         shared: &'a Shared,
         stripe: &'a mut Stripe,
@@ -85,12 +87,14 @@ impl<'a> Slot<'a> {
         let result = operation(&mut slot);
         if slot.before.is_some() {
             slot.close();
+        } else {
+            slot.tell_observers();
         }
         result.map_err(|error| error.on_key(name.bytes))
     }
 
     /// The key as it lies, expired or not, and whether any deadline is on it.
-    #[inline]
+    #[inline(always)]
     fn open(
         shared: &'a Shared,
         stripe: &'a mut Stripe,
@@ -98,8 +102,15 @@ impl<'a> Slot<'a> {
         name: Name<'a>,
     ) -> (Self, bool) {
         let found = stripe.locate(name).map(|(place, entry)| (place, entry.is_timed()));
+        let observers = &shared.shard(name.hash).observers;
         let recorder = Recorder::new(shared, ledger, name);
-        let slot = Self { stripe, place: found.map(|(place, _)| place), before: None, recorder };
+        let slot = Self {
+            stripe,
+            observers,
+            place: found.map(|(place, _)| place),
+            before: None,
+            recorder,
+        };
         (slot, found.is_some_and(|(_, timed)| timed))
     }
 
@@ -125,7 +136,7 @@ impl<'a> Slot<'a> {
     }
 
     /// The entry, for a primitive to change, and where to record that.
-    #[inline]
+    #[inline(always)]
     fn entry_mut(&mut self) -> Option<(&mut Entry, Recorder<'_>)> {
         let entry = self.stripe.at_mut(self.place?);
         if self.before.is_none() {
@@ -160,18 +171,32 @@ impl<'a> Slot<'a> {
         }
         let is_new = self.before == Some(Footprint::MISSING);
         self.settle();
-        let Recorder { shared, name, .. } = self.recorder;
-        let shard = shared.shard(name.hash);
-        if self.recorder.ledger.open_key.changed && !shard.observers.is_empty() {
-            let kind = self.entry().map(Entry::kind);
-            shard.observers.collect(name, kind, &mut self.recorder.ledger.records().signals);
-        }
+        self.tell_observers();
         if is_new && self.stripe.next_due() != Timestamp::NEVER {
-            let ledger = &mut *self.recorder.ledger;
+            let Recorder { shared, ref mut ledger, name } = self.recorder;
             if ledger.now.has_reached(self.stripe.next_due(), &shared.clock) {
-                reclaim(shared, shard, self.stripe, ledger, RECLAIMED_BY_AN_INSERT);
+                reclaim(
+                    shared,
+                    shared.shard(name.hash),
+                    self.stripe,
+                    ledger,
+                    RECLAIMED_BY_AN_INSERT,
+                );
             }
         }
+    }
+
+    #[inline(always)]
+    fn tell_observers(&mut self) {
+        if self.recorder.ledger.open_key.changed && !self.observers.is_empty() {
+            self.collect_signals();
+        }
+    }
+
+    #[cold]
+    fn collect_signals(&mut self) {
+        let (name, kind) = (self.recorder.name, self.entry().map(Entry::kind));
+        self.observers.collect(name, kind, &mut self.recorder.ledger.records().signals);
     }
 
     /// Brings the stripe's totals and indexes up to date.

@@ -57,7 +57,7 @@ impl<'a> Recorder<'a> {
     }
 
     /// The deadline that `expiry` means, given the `present` one.
-    #[inline]
+    #[inline(always)]
     pub(super) fn resolve(
         &self,
         expiry: Expiry,

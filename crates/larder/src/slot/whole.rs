@@ -7,14 +7,30 @@ use crate::{Blob, Expiry, Kind, Retention, SetOptions, Timestamp};
 
 impl Slot<'_> {
     /// The deadline that `expiry` means for this key. It may have passed.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn resolve(&self, expiry: Expiry) -> Option<Timestamp> {
         self.recorder.resolve(expiry, || self.view().deadline())
     }
 
     /// Makes the key hold the string `text`, whatever it held.
-    #[inline]
-    pub(crate) fn put_text(&mut self, text: &Blob, options: SetOptions) {
+    #[inline(always)]
+    pub(crate) fn put_text(&mut self, text: &Blob, mut options: SetOptions) {
+        if let Some(place) = self.place
+            && !self.recorder.ledger.records_anything()
+            && options.retention.is_none()
+        {
+            let deadline = self.resolve(options.expiry);
+            // The key is alive, so a deadline that is no earlier than its own has not passed.
+            if self.stripe.at_mut(place).put_text_in_place(text, deadline) {
+                self.recorder.ledger.open_key.changed = true;
+                return;
+            }
+            options.expiry = deadline.map_or(Expiry::Never, Expiry::At);
+        }
+        self.replace_text(text, options);
+    }
+
+    fn replace_text(&mut self, text: &Blob, options: SetOptions) {
         self.put(options, text, Entry::from_text, Entry::put_text);
     }
 
