@@ -1,0 +1,91 @@
+//! Settings, reports, and what a host program adds.
+
+use crate::support::{Lines, service};
+use larder::{Eviction, Store};
+use larder_command::{Flag, Reply, Service};
+
+#[test]
+fn settings_change_all_together_or_not_at_all() {
+    let mut session = service().session();
+    session.expect(
+        "CONFIG SET maxmemory 1mb maxmemory-policy nope => -ERR CONFIG SET failed (possibly related to argument 'maxmemory-policy')..
+         CONFIG GET MAXMEM* => %[maxmemory=0 maxmemory-policy=marked]
+         CONFIG SET maxmemory 1KB maxmemory-policy noeviction => +OK",
+    );
+    let limits = session.service().store().limits();
+    assert_eq!((limits.max_memory, limits.eviction), (Some(1_024), Eviction::Refuse));
+    let big = format!(
+        "SET k {} => -OOM command not allowed when used memory > 'maxmemory'.",
+        "v".repeat(2_000)
+    );
+    session.expect(&big);
+}
+
+#[test]
+fn the_slow_log_keeps_the_latest_calls() {
+    let mut session = service().session();
+    session.expect(
+        "CONFIG SET slowlog-log-slower-than 0 slowlog-max-len 2 => +OK
+         SET a 1 => +OK
+         SET b 1 => +OK
+         GET c => nil
+         SLOWLOG LEN => :2",
+    );
+    let latest = session.ask("SLOWLOG GET 1");
+    assert!(
+        latest.starts_with("[[:2 :1800000000 :") && latest.ends_with("[read c]  ]]"),
+        "{latest}"
+    );
+    session.expect("SLOWLOG RESET => +OK\n SLOWLOG GET => []");
+}
+
+#[test]
+fn reports_come_from_the_store() {
+    let mut session = service().session();
+    session.ask("SET k v EX 10");
+    let bytes = session.service().store().key("k").memory_bytes().unwrap().unwrap();
+    assert_eq!(session.run(&["MEMORY", "USAGE", "k", "SAMPLES", "0"]), bytes.into());
+    assert_eq!(
+        session.run(&["INFO", "keyspace"]),
+        Reply::Text("# Keyspace\r\ndb0:keys=1,expires=1\r\n".into())
+    );
+    session.expect("MEMORY USAGE none => nil\n TIME => [1800000000 0]");
+}
+
+#[test]
+fn command_describes_the_table() {
+    service().session().expect(
+        "COMMAND INFO mset nope => [[mset :-3 ~[+write] :1 :-1 :2 ~[+@write +@string] ~[] ~[] []] nil]
+         COMMAND => [[get :2..
+         COMMAND DOCS get => %[get=%[summary=Gives a string. group=string..
+         COMMAND LIST FILTERBY PATTERN xinfo|g* => [xinfo|groups]
+         COMMAND GETKEYS ZUNIONSTORE d 2 a b WEIGHTS 1 2 => [d a b]
+         COMMAND GETKEYS XREAD COUNT 1 STREAMS a streams 0 0 => [a streams]
+         COMMAND GETKEYS MSETEX 2 a 1 b 2 EX 5 => [a b]
+         COMMAND GETKEYS SORT a STORE b => [a b]
+         COMMAND GETKEYS PING => -ERR The command has no key arguments
+         MEMORY HELP => [+MEMORY <subcommand> [<arg> ...]. Subcommands are: +USAGE key..",
+    );
+}
+
+#[test]
+fn a_host_adds_commands_and_info() {
+    let store = Store::new();
+    let counted = store.clone();
+    let service = Service::builder(&store)
+        .command("SAVE", 1, &[Flag::NoMulti], "Saves.", move |_| counted.len().into())
+        .info_section("Persistence", || vec![("loading".into(), "1".into())])
+        .build();
+    let mut session = service.session();
+    assert_eq!(
+        session.run(&["INFO", "persistence"]),
+        Reply::Text("# Persistence\r\nloading:1\r\n".into())
+    );
+    session.expect(
+        "save => :0
+         SAVE now => -ERR wrong number of arguments for 'save' command
+         COMMAND INFO save => [[save :1..
+         MULTI => +OK
+         SAVE => -ERR Command not allowed inside a transaction",
+    );
+}
