@@ -24,6 +24,8 @@ mod failure;
 mod line;
 mod notifications;
 mod number;
+#[cfg(feature = "port")]
+mod port;
 mod reply;
 mod service;
 mod session;
@@ -31,6 +33,8 @@ mod session;
 pub use blocked::{Blocked, Step};
 pub use line::{LineError, quote, split_line};
 pub use number::format_double;
+#[cfg(feature = "port")]
+pub use port::{Port, PortBuilder};
 pub use reply::{Protocol, Reply};
 pub use service::{Service, ServiceBuilder};
 pub use session::Session;

@@ -196,6 +196,12 @@ impl Service {
     }
 }
 
+impl From<&Store> for Service {
+    fn from(store: &Store) -> Self {
+        Self::new(store)
+    }
+}
+
 impl Shared {
     fn find(&self, name: &[u8]) -> Option<&Command> {
         table::find(name).or_else(|| self.host_commands.iter().find(|host| host.is_named(name)))

@@ -1,0 +1,53 @@
+//! `larder serve`.
+
+use anyhow::{Context, Result};
+use clap::Args;
+use clap::builder::NonEmptyStringValueParser;
+use larder_command::{Port, ServiceBuilder};
+use std::io::{self, Write};
+use std::num::NonZeroUsize;
+use tokio::signal::unix::{SignalKind, signal};
+
+#[derive(Args)]
+#[group(id = "serve")]
+pub(crate) struct Options {
+    /// The port to listen on, or 0 for a free one
+    #[arg(short, long, default_value_t = 6379)]
+    port: u16,
+    /// Refuse commands that change keys or settings
+    #[arg(long)]
+    read_only: bool,
+    /// What clients must give to AUTH. Other users can see a flag, but not the variable
+    #[arg(long, env = "LARDER_PASSWORD", hide_env_values = true)]
+    #[arg(value_parser = NonEmptyStringValueParser::new())]
+    password: Option<String>,
+    /// How many threads run commands
+    #[arg(long, value_name = "COUNT", default_value = "1")]
+    #[arg(value_parser = clap::value_parser!(u16).range(1..=1_024))]
+    threads: u16,
+}
+
+#[tokio::main(flavor = "current_thread")]
+pub(crate) async fn serve(mut service: ServiceBuilder, options: &Options) -> Result<()> {
+    if options.read_only {
+        service = service.read_only();
+    }
+    if let Some(password) = &options.password {
+        service = service.password(password);
+    }
+    // The usual limit of 1,024 open files is far below the port's limit on connections.
+    rlimit::increase_nofile_limit(16_384).context("cannot raise the limit on open files")?;
+
+    // Before the address is printed, so that a signal sent on seeing it is already handled.
+    let mut interrupt = signal(SignalKind::interrupt())?;
+    let mut terminate = signal(SignalKind::terminate())?;
+    let port = Port::builder(service.build())
+        .threads(NonZeroUsize::try_from(usize::from(options.threads))?)
+        .open(options.port)
+        .with_context(|| format!("cannot listen on 127.0.0.1:{}", options.port))?;
+    writeln!(io::stdout(), "Listening on {}", port.address())?;
+    tokio::select! {
+        _ = interrupt.recv() => Ok(()),
+        _ = terminate.recv() => Ok(()),
+    }
+}
