@@ -63,10 +63,11 @@ impl Consumer {
     }
 
     #[inline]
-    fn unlist(&mut self, id: StreamId, bytes: &mut usize) {
+    fn unlist(&mut self, id: StreamId, bytes: &mut usize) -> bool {
         *bytes -= self.pending.heap_bytes();
-        self.pending.remove(&id);
+        let was_listed = self.pending.remove(&id).is_some();
         *bytes += self.pending.heap_bytes();
+        was_listed
     }
 }
 
@@ -196,15 +197,14 @@ impl Group {
         mut changed: impl FnMut(StreamId, Delivery),
     ) {
         // Ids that come together are mostly one consumer's, which is then looked up once.
-        let mut last: Option<(Blob, &mut Consumer)> = None;
+        let mut last: Option<&mut Consumer> = None;
         for id in ids {
             let Some(old) = self.pending.remove(&id) else { continue };
-            let (name, consumer) = match last {
-                Some(last) if last.0 == old.consumer => last,
-                _ => (old.consumer.clone(), holder(&mut self.consumers, &old.consumer)),
-            };
-            consumer.unlist(id, &mut self.consumer_bytes);
-            last = Some((name, consumer));
+            if !last.as_mut().is_some_and(|last| last.unlist(id, &mut self.consumer_bytes)) {
+                let consumer = holder(&mut self.consumers, &old.consumer);
+                consumer.unlist(id, &mut self.consumer_bytes);
+                last = Some(consumer);
+            }
             changed(id, old);
         }
     }
