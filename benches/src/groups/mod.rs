@@ -7,6 +7,7 @@ mod hll;
 mod keys;
 mod memory;
 mod nearest;
+mod stream;
 mod zset;
 
 use anyhow::Result;
@@ -27,6 +28,7 @@ pub const GROUPS: &[Group] = &[
     collections::GROUP,
     zset::ADD_GROUP,
     zset::GROUP,
+    stream::GROUP,
     hll::GROUP,
     geo::GROUP,
     nearest::GROUP,

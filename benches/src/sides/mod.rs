@@ -4,5 +4,6 @@
 //! fails panics, since a benchmark has nothing to go on with.
 
 pub mod collections;
+pub mod streams;
 pub mod strings;
 pub mod zsets;
