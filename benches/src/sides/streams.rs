@@ -111,7 +111,7 @@ impl Streams for Yo {
     }
 
     fn len(&self) -> u64 {
-        self.0.lock().unwrap().stream(KEY).unwrap().unwrap().len() as u64
+        self.0.lock().unwrap().stream(KEY).unwrap().unwrap().len()
     }
 
     fn range(&self, from: u64, count: usize) -> u64 {
