@@ -97,6 +97,7 @@ impl Columns {
         let (found, count) = (row.len(), self.count);
         ensure!(found == count, "it has {found} tab-separated columns, but the header has {count}");
         let name = str::from_utf8(&row[self.name]).context("the name is not UTF-8")?;
+        ensure!(!name.is_empty(), "the name is empty");
         Ok(City {
             // The name will be printed, and must not steer the terminal.
             name: name.replace(char::is_control, " "),
@@ -154,6 +155,7 @@ mod tests {
             (ROW.replace("8.5", "NaN"), "the longitude \"NaN\" is not"),
             (ROW.replace("47.4", "89"), "the latitude \"89\" is not"),
             (ROW.replace("400000", "-1"), "the population \"-1\" is not"),
+            (ROW.replace("Zürich", ""), "the name is empty"),
             (ROW.replace("\tCH", ""), "it has 5 tab-separated columns"),
         ] {
             for end in ["\n", "\r\n"] {

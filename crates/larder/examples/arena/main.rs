@@ -19,6 +19,7 @@ use crowd::Crowd;
 use indicatif::{HumanBytes, HumanCount};
 use larder::{ManualClock, Store};
 use std::path::PathBuf;
+use std::process::ExitCode;
 
 /// A game server's day on Larder, with every answer checked
 #[derive(Parser)]
@@ -34,8 +35,17 @@ struct Arguments {
     cities: Option<PathBuf>,
 }
 
-fn main() -> Result<()> {
-    let arguments = Arguments::parse();
+fn main() -> ExitCode {
+    match play(&Arguments::parse()) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            eprintln!("arena: {error:#}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+fn play(arguments: &Arguments) -> Result<()> {
     let cities = match &arguments.cities {
         Some(path) => {
             cities::read(path).with_context(|| format!("cannot use {}", path.display()))?
