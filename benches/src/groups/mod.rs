@@ -1,6 +1,7 @@
 //! The benchmarks. To add a group, write a file with a `GROUP` and list it here.
 
 mod collections;
+mod commands;
 mod geo;
 mod growth;
 mod hll;
@@ -32,6 +33,7 @@ pub const GROUPS: &[Group] = &[
     hll::GROUP,
     geo::GROUP,
     nearest::GROUP,
+    commands::GROUP,
     growth::GROUP,
     memory::GROUP,
 ];
