@@ -27,6 +27,8 @@ mod number;
 #[cfg(feature = "port")]
 mod port;
 mod reply;
+#[cfg(feature = "lua")]
+mod script;
 mod service;
 mod session;
 

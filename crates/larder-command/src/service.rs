@@ -41,6 +41,8 @@ pub(crate) struct Shared {
     /// Holds no keys. Its channels are the shard channels, whose names are apart from the others'.
     pub(crate) shard_channels: Store,
     pub(crate) notifications: Mutex<Notifications>,
+    #[cfg(feature = "lua")]
+    pub(crate) scripts: crate::script::Scripts,
     pub(crate) host_commands: Vec<Command>,
     pub(crate) host_functions: Vec<HostFunction>,
     pub(crate) info_sections: Vec<(&'static str, InfoFields)>,
@@ -48,7 +50,7 @@ pub(crate) struct Shared {
 
 /// Settings for a [`Service`].
 #[must_use]
-pub struct ServiceBuilder(Shared);
+pub struct ServiceBuilder(pub(crate) Shared);
 
 impl ServiceBuilder {
     /// Refuses every command that changes keys or settings.
@@ -142,6 +144,8 @@ impl Service {
             clients: Clients::default(),
             shard_channels: Store::builder().stripes(1).build(),
             notifications: Mutex::default(),
+            #[cfg(feature = "lua")]
+            scripts: Default::default(),
             host_commands: Vec::new(),
             host_functions: Vec::new(),
             info_sections: Vec::new(),
@@ -203,7 +207,7 @@ impl From<&Store> for Service {
 }
 
 impl Shared {
-    fn find(&self, name: &[u8]) -> Option<&Command> {
+    pub(crate) fn find(&self, name: &[u8]) -> Option<&Command> {
         table::find(name).or_else(|| self.host_commands.iter().find(|host| host.is_named(name)))
     }
 
@@ -224,6 +228,8 @@ impl Shared {
         let outcome = match args.command.run {
             Run::Direct(_, run) => run(tx, args),
             Run::Atomic(run) => tx.try_transact(|tx| run(tx, args)),
+            #[cfg(feature = "lua")]
+            Run::Script(run) => tx.try_transact(|tx| run(self, tx, args)),
             _ => Err("ERR This Redis command is not allowed from script".into()),
         };
         outcome.unwrap_or_else(Reply::from)

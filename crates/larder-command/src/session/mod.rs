@@ -25,6 +25,8 @@ use transaction::{Queue, Watched};
 pub(crate) const ROWS: &[&[Command]] = &[
     pubsub::ROWS,
     transaction::ROWS,
+    #[cfg(feature = "lua")]
+    crate::script::ROWS,
     connection::ROWS,
     client::ROWS,
     info::ROWS,
@@ -199,6 +201,8 @@ impl Session {
                 store.try_transact_on(AllKeys, |tx| run(tx, args))
             }
             Run::Atomic(run) => store.try_transact(|tx| run(tx, args)),
+            #[cfg(feature = "lua")]
+            Run::Script(run) => store.try_transact_on(AllKeys, |tx| run(&self.service.0, tx, args)),
             Run::Session(run) => run(self, args),
             Run::Host(index) => Ok(self.service.0.host_functions[index](args.rest())),
             Run::Container(_) => Err(args.wrong_arity()),

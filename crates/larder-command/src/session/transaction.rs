@@ -114,7 +114,7 @@ fn exec(session: &mut Session, _: Args<'_>) -> Outcome {
     };
     // A key that is too large fails its own command, and must not fail the others.
     keys.retain(|key| key.len() <= larder::limits::MAX_KEY_BYTES);
-    let replies = if calls.iter().all(|args| args.command.keys.are_all_named()) {
+    let replies = if calls.iter().all(|args| args.command.names_all_its_keys()) {
         service.store().transact_on(keys, on_keys)?
     } else {
         service.store().transact_on(AllKeys, on_keys)?

@@ -63,6 +63,9 @@ pub(crate) enum Run {
     Direct(fn(&Store, Args<'_>) -> Outcome<Step>, OnTxn),
     /// Several calls, which get a transaction of their own unless they are in one.
     Atomic(OnTxn),
+    /// A Lua script, which may use any key besides those that it names.
+    #[cfg(feature = "lua")]
+    Script(fn(&crate::service::Shared, &Txn<'_>, Args<'_>) -> Outcome),
     /// It concerns the connection or the service, and never runs while keys are locked.
     Session(fn(&mut Session, Args<'_>) -> Outcome),
     /// The second word picks one of these.
@@ -119,6 +122,11 @@ impl Command {
             Run::Container(subcommands) => subcommands,
             _ => &[],
         }
+    }
+
+    /// Whether it uses no key but those that it names.
+    pub(crate) fn names_all_its_keys(&self) -> bool {
+        self.keys.are_all_named() && self.group != "scripting"
     }
 
     /// The name as Redis's errors and `COMMAND` give it: `client|id`.

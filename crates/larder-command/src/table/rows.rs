@@ -11,6 +11,7 @@
 /// - `atomic(f)`: `f(&Txn, Args, extra..)` makes several;
 /// - `split(f, g)`: `f(&Store, Args, extra..)` gives a `Step`, and `g` stands in for it in a `Txn`;
 /// - `session(f)`: `f(&mut Session, Args, extra..)`;
+/// - `script(f)`: `f(&Shared, &Txn, Args, extra..)` has every key locked;
 /// - `container(ROWS)`.
 ///
 /// Anything after the functions is passed on as `extra`.
@@ -52,6 +53,9 @@ macro_rules! commands {
     };
     (@session ($run:path $(, $extra:expr)*)) => {
         $crate::table::Run::Session(|session, args| $run(session, args $(, $extra)*))
+    };
+    (@script ($run:path $(, $extra:expr)*)) => {
+        $crate::table::Run::Script(|service, tx, args| $run(service, tx, args $(, $extra)*))
     };
     (@container ($rows:path)) => { $crate::table::Run::Container($rows) };
 }

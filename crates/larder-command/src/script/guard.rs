@@ -1,0 +1,95 @@
+//! A script's limits. Once one is reached, no `pcall` can catch the error.
+
+use mlua::{Error, Lua, Result};
+use std::time::{Duration, Instant};
+
+/// How deep tables may nest in a reply or in JSON, which bounds our own recursion.
+pub(super) const MAX_DEPTH: usize = 128;
+
+#[derive(Clone, Copy)]
+pub(super) struct Limits {
+    pub(super) time: Duration,
+    pub(super) bytes: usize,
+}
+
+impl Default for Limits {
+    fn default() -> Self {
+        Self { time: Duration::from_secs(5), bytes: 256 << 20 }
+    }
+}
+
+/// The state of the running script, which the interpreter keeps as its app data.
+pub(super) struct Guard {
+    limits: Limits,
+    started: Instant,
+    /// Why the script must stop.
+    verdict: Option<String>,
+}
+
+fn with_guard<R>(lua: &Lua, work: impl FnOnce(&mut Guard) -> R) -> R {
+    work(&mut lua.app_data_mut().expect("an interpreter has a guard from its start"))
+}
+
+pub(super) fn start(lua: &Lua, limits: Limits) {
+    lua.set_app_data(Guard { limits, started: Instant::now(), verdict: None });
+}
+
+/// The limit that was reached, if any.
+pub(super) fn verdict(lua: &Lua) -> Option<String> {
+    with_guard(lua, |guard| guard.verdict.clone())
+}
+
+/// Fails if the script must stop.
+pub(super) fn check(lua: &Lua) -> Result<()> {
+    with_guard(lua, |guard| {
+        if guard.verdict.is_none() && guard.started.elapsed() > guard.limits.time {
+            guard.verdict = Some(format!("its time limit of {:?}", guard.limits.time));
+        }
+        guard.verdict.as_ref().map_or(Ok(()), |verdict| Err(Error::runtime(verdict)))
+    })
+}
+
+/// Stops the script for want of memory.
+pub(super) fn out_of_memory(lua: &Lua) -> Error {
+    with_guard(lua, |guard| {
+        let verdict = format!("its memory limit of {} bytes", guard.limits.bytes);
+        Error::runtime(guard.verdict.get_or_insert(verdict))
+    })
+}
+
+/// Holds work that is done for a script in Rust, where Lua does not watch, to the same limits.
+pub(super) struct Meter<'a> {
+    pub(super) lua: &'a Lua,
+    bytes_left: usize,
+    steps: usize,
+}
+
+impl<'a> Meter<'a> {
+    pub(super) fn new(lua: &'a Lua) -> Self {
+        Self { lua, bytes_left: with_guard(lua, |guard| guard.limits.bytes), steps: 0 }
+    }
+
+    /// Counts `steps` of work, each about as costly as looking at a byte.
+    #[inline]
+    pub(super) fn work(&mut self, steps: usize) -> Result<()> {
+        self.steps += steps;
+        if self.steps > 1 << 14 {
+            self.steps = 0;
+            check(self.lua)?;
+        }
+        Ok(())
+    }
+
+    /// Counts `bytes` that are about to be allocated.
+    pub(super) fn allocate(&mut self, bytes: usize) -> Result<()> {
+        self.bytes_left =
+            self.bytes_left.checked_sub(bytes).ok_or_else(|| out_of_memory(self.lua))?;
+        self.work(1 + bytes)
+    }
+
+    pub(super) fn append(&mut self, buffer: &mut Vec<u8>, bytes: &[u8]) -> Result<()> {
+        self.allocate(bytes.len())?;
+        buffer.extend_from_slice(bytes);
+        Ok(())
+    }
+}

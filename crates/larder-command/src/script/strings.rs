@@ -1,0 +1,156 @@
+//! The functions of Lua's `string` whose time is not bounded by the size of what they make.
+
+use super::guard::Meter;
+use super::pattern::{Capture, Matcher};
+use mlua::{Error, Function, IntoLuaMulti, Lua, LuaString, MultiValue, Result, Table, Value};
+use std::ops::Range;
+
+pub(super) fn replace_unbounded(lua: &Lua, string: &Table) -> Result<()> {
+    string.raw_set("dump", Value::Nil)?;
+    string.raw_set("rep", lua.create_function(repeat)?)?;
+    string.raw_set("find", lua.create_function(find)?)?;
+    string.raw_set("match", lua.create_function(first_match)?)?;
+    string.raw_set("gmatch", lua.create_function(each_match)?)?;
+    string.raw_set("gfind", string.raw_get::<Value>("gmatch")?)?;
+    string.raw_set("gsub", lua.create_function(substitute)?)
+}
+
+fn repeat(lua: &Lua, (text, times): (LuaString, f64)) -> Result<LuaString> {
+    let text = text.as_bytes();
+    Meter::new(lua).allocate(text.len().saturating_mul(times as usize))?;
+    lua.create_string(text.repeat(if text.is_empty() { 0 } else { times as usize }))
+}
+
+/// The offset of Lua's position `from`, which counts from 1, or from the end if it is negative.
+fn offset(from: Option<f64>, length: usize) -> usize {
+    match from.map_or(1, |from| from as isize) {
+        back @ ..0 => length.saturating_add_signed(back),
+        from => (from as usize).saturating_sub(1).min(length),
+    }
+}
+
+impl<'a> Matcher<'a> {
+    fn new(lua: &'a Lua, subject: &'a [u8]) -> Self {
+        Self { meter: Meter::new(lua), subject, captures: Vec::new() }
+    }
+
+    /// The first match from `from` on, or only there if `pattern` starts with `^`.
+    fn first(&mut self, pattern: &[u8], from: usize) -> Result<Option<Range<usize>>> {
+        match pattern.strip_prefix(b"^") {
+            Some(pattern) => self.search(pattern, from..from + 1),
+            None => self.search(pattern, from..self.subject.len() + 1),
+        }
+    }
+
+    fn value(&self, capture: &Capture) -> Result<Value> {
+        match capture {
+            Capture::Open(_) => Err(Error::runtime("unfinished capture")),
+            Capture::Position(at) => Ok(Value::Integer(*at as i64 + 1)),
+            Capture::Text(span) => {
+                self.meter.lua.create_string(&self.subject[span.clone()]).map(Value::String)
+            }
+        }
+    }
+
+    /// The captures, or the whole match if there are none.
+    fn values(&self, whole: &Range<usize>) -> Result<MultiValue> {
+        let whole = self.captures.is_empty().then(|| Capture::Text(whole.clone()));
+        self.captures.iter().chain(&whole).map(|capture| self.value(capture)).collect()
+    }
+
+    /// Adds `template` to `text`, with `%0` to `%9` filled in.
+    fn expand(&mut self, template: &[u8], whole: &Range<usize>, text: &mut Vec<u8>) -> Result<()> {
+        let mut bytes = template.iter();
+        while let Some(&byte) = bytes.next() {
+            match if byte == b'%' { bytes.next() } else { None } {
+                Some(b'0') => self.meter.append(text, &self.subject[whole.clone()])?,
+                Some(digit @ b'1'..=b'9') => {
+                    let value = self.values(whole)?.remove(usize::from(digit - b'1'));
+                    let value = value.ok_or_else(|| Error::runtime("invalid capture index"))?;
+                    self.meter
+                        .append(text, &self.meter.lua.unpack::<LuaString>(value)?.as_bytes())?;
+                }
+                escaped => self.meter.append(text, &[*escaped.unwrap_or(&byte)])?,
+            }
+        }
+        Ok(())
+    }
+
+    /// Adds to `text` what `gsub` puts in place of the match `whole`.
+    fn replace(&mut self, with: &Value, whole: &Range<usize>, text: &mut Vec<u8>) -> Result<()> {
+        let lua = self.meter.lua;
+        let value = match with {
+            Value::Table(table) => table.get(self.values(whole)?.pop_front())?,
+            Value::Function(function) => function.call(self.values(whole)?)?,
+            _ => {
+                return self.expand(&lua.unpack::<LuaString>(with.clone())?.as_bytes(), whole, text);
+            }
+        };
+        match value {
+            Value::Nil | Value::Boolean(false) => {
+                self.meter.append(text, &self.subject[whole.clone()])
+            }
+            value => self.meter.append(text, &lua.unpack::<LuaString>(value)?.as_bytes()),
+        }
+    }
+}
+
+type Search = (LuaString, LuaString, Option<f64>, bool);
+
+fn find(lua: &Lua, (subject, pattern, from, plain): Search) -> Result<MultiValue> {
+    let (subject, pattern) = (subject.as_bytes(), pattern.as_bytes());
+    let (mut matcher, from) = (Matcher::new(lua, &subject), offset(from, subject.len()));
+    let found = if plain || !pattern.iter().any(|byte| b"^$*+?.([%-".contains(byte)) {
+        memchr::memmem::find(&subject[from..], &pattern)
+            .map(|at| from + at..from + at + pattern.len())
+    } else {
+        matcher.first(&pattern, from)?
+    };
+    let Some(found) = found else { return Value::Nil.into_lua_multi(lua) };
+    let captures: Result<MultiValue> = matcher.captures.iter().map(|c| matcher.value(c)).collect();
+    (found.start + 1, found.end, captures?).into_lua_multi(lua)
+}
+
+fn first_match(lua: &Lua, (subject, pattern, from, _): Search) -> Result<MultiValue> {
+    let subject = subject.as_bytes();
+    let mut matcher = Matcher::new(lua, &subject);
+    match matcher.first(&pattern.as_bytes(), offset(from, subject.len()))? {
+        Some(found) => matcher.values(&found),
+        None => Value::Nil.into_lua_multi(lua),
+    }
+}
+
+fn each_match(lua: &Lua, strings: (LuaString, LuaString)) -> Result<Function> {
+    let mut from = 0;
+    let next =
+        lua.create_function_mut(move |lua, (subject, pattern): (LuaString, LuaString)| {
+            let subject = subject.as_bytes();
+            let mut matcher = Matcher::new(lua, &subject);
+            let found = matcher.search(&pattern.as_bytes(), from..subject.len() + 1)?;
+            let Some(found) = found else { return Ok(MultiValue::new()) };
+            from = found.end + usize::from(found.is_empty());
+            matcher.values(&found)
+        })?;
+    // Bound in Lua, since Rust can hold only a few thousand references.
+    next.bind(strings)
+}
+
+fn substitute(
+    lua: &Lua,
+    (subject, pattern, with, most): (LuaString, LuaString, Value, Option<f64>),
+) -> Result<(LuaString, usize)> {
+    let (subject, pattern) = (subject.as_bytes(), pattern.as_bytes());
+    let most = most.map_or(usize::MAX, |most| most as usize);
+    let most = if pattern.starts_with(b"^") { most.min(1) } else { most };
+    let (mut matcher, mut text) = (Matcher::new(lua, &subject), Vec::new());
+    let (mut copied, mut from, mut count) = (0, 0, 0);
+    while count < most
+        && let Some(found) = matcher.first(&pattern, from)?
+    {
+        matcher.meter.append(&mut text, &subject[copied..found.start])?;
+        matcher.replace(&with, &found, &mut text)?;
+        (copied, from, count) = (found.end, found.end + usize::from(found.is_empty()), count + 1);
+    }
+    matcher.meter.append(&mut text, &subject[copied..])?;
+    Ok((lua.create_string(text)?, count))
+}
