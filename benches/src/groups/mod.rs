@@ -8,6 +8,7 @@ mod hll;
 mod keys;
 mod memory;
 mod nearest;
+mod port;
 mod stream;
 mod zset;
 
@@ -34,6 +35,8 @@ pub const GROUPS: &[Group] = &[
     geo::GROUP,
     nearest::GROUP,
     commands::GROUP,
+    port::GROUP,
+    port::PIPELINED_GROUP,
     growth::GROUP,
     memory::GROUP,
 ];

@@ -107,7 +107,9 @@ impl Runner {
     fn run_line(&mut self, line: &[u8]) -> Result<()> {
         // UTF-16 with no byte order mark passes for UTF-8 but for its zero bytes.
         let Some(line) = str::from_utf8(line).ok().filter(|line| !line.contains('\0')) else {
-            bail!(r#"this is not UTF-8 text; save it as UTF-8, and write other bytes as "\xff""#);
+            bail!(
+                r#"this is not UTF-8 text, or has a zero byte; save it as UTF-8, and write other bytes as "\xff""#
+            );
         };
         let line = line.trim_start_matches('\u{feff}').trim_ascii_start();
         if line.is_empty() || line.starts_with('#') {

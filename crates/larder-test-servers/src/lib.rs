@@ -23,12 +23,32 @@
 //! ```
 
 use std::io::{BufRead, BufReader};
+use std::path::PathBuf;
 use std::process::{Child, Command, Stdio};
-use std::sync::{Mutex, PoisonError};
+use std::sync::{LazyLock, Mutex, PoisonError};
 
 pub use redis;
 
 const SCRIPT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../scripts/redis");
+
+/// The script's first run may install Redis, which two threads must not do at once.
+static STARTING: Mutex<()> = Mutex::new(());
+
+/// A program that comes with Redis, such as `redis-cli`, aimed at `port` on loopback.
+///
+/// # Panics
+/// As [`Server::redis`].
+pub fn tool(name: &str, port: u16) -> Command {
+    static SERVER: LazyLock<PathBuf> = LazyLock::new(|| {
+        let _turn = STARTING.lock().unwrap_or_else(PoisonError::into_inner);
+        let found = Command::new(SCRIPT).arg("--path").output().expect("the script runs");
+        assert!(found.status.success(), "{}", String::from_utf8_lossy(&found.stderr));
+        String::from_utf8_lossy(&found.stdout).trim_end().into()
+    });
+    let mut command = Command::new(SERVER.with_file_name(name));
+    command.args(["-h", "127.0.0.1", "-p", &port.to_string()]);
+    command
+}
 
 /// An empty server on a free loopback port. It stops when this is dropped or the process dies.
 #[derive(Debug)]
@@ -51,8 +71,6 @@ impl Server {
     /// # Panics
     /// As [`Server::redis`], and if Redis rejects an option.
     pub fn redis_with(options: &[&str]) -> Self {
-        // The first start may install Redis, which two threads must not do at once.
-        static STARTING: Mutex<()> = Mutex::new(());
         let _turn = STARTING.lock().unwrap_or_else(PoisonError::into_inner);
 
         let mut script = Command::new(SCRIPT)

@@ -24,6 +24,7 @@ pub(super) struct Guard {
     started: Instant,
     /// Why the script must stop.
     verdict: Option<String>,
+    nested_calls: usize,
 }
 
 fn with_guard<R>(lua: &Lua, work: impl FnOnce(&mut Guard) -> R) -> R {
@@ -31,7 +32,7 @@ fn with_guard<R>(lua: &Lua, work: impl FnOnce(&mut Guard) -> R) -> R {
 }
 
 pub(super) fn start(lua: &Lua, limits: Limits) {
-    lua.set_app_data(Guard { limits, started: Instant::now(), verdict: None });
+    lua.set_app_data(Guard { limits, started: Instant::now(), verdict: None, nested_calls: 0 });
 }
 
 /// The limit that was reached, if any.
@@ -47,6 +48,21 @@ pub(super) fn check(lua: &Lua) -> Result<()> {
         }
         guard.verdict.as_ref().map_or(Ok(()), |verdict| Err(Error::runtime(verdict)))
     })
+}
+
+/// Runs `call`, which goes from Rust back into the script and so may recurse.
+///
+/// Lua would allow 200 such calls inside each other, whose frames can outgrow a thread's stack.
+pub(super) fn nested<R>(lua: &Lua, call: impl FnOnce() -> Result<R>) -> Result<R> {
+    const MAX_NESTED_CALLS: usize = 40;
+    let outer = with_guard(lua, |guard| guard.nested_calls);
+    if outer == MAX_NESTED_CALLS {
+        return Err(Error::runtime("C stack overflow"));
+    }
+    with_guard(lua, |guard| guard.nested_calls = outer + 1);
+    let result = call();
+    with_guard(lua, |guard| guard.nested_calls = outer);
+    result
 }
 
 /// Stops the script for want of memory.

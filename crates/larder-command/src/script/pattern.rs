@@ -7,7 +7,7 @@ use mlua::{Error, Result};
 use std::ops::Range;
 
 const MAX_CAPTURES: usize = 32;
-const MAX_RECURSION: usize = 400;
+const MAX_RECURSION: usize = 200;
 
 #[derive(Clone)]
 pub(super) enum Capture {

@@ -147,7 +147,7 @@ fn guard_raw_access(lua: &Lua, globals: &Table, library: &Table, views: &Table) 
 fn guard_protected_calls(lua: &Lua, globals: &Table) -> Result<()> {
     let stock: Function = lua.globals().get("pcall")?;
     let pcall = move |lua: &Lua, arguments: MultiValue| {
-        let mut results: MultiValue = stock.call(arguments)?;
+        let mut results: MultiValue = guard::nested(lua, || stock.call(arguments))?;
         if let [Value::Boolean(false), error] = results.make_contiguous() {
             stop_at_a_limit(lua, error)?;
             if let Value::Error(cause) = error {
@@ -162,7 +162,7 @@ fn guard_protected_calls(lua: &Lua, globals: &Table) -> Result<()> {
     let xpcall = move |lua: &Lua, (function, handler): (Value, Function)| {
         let mut results = pcall(lua, [function].into_iter().collect())?;
         if let [Value::Boolean(false), error] = results.make_contiguous() {
-            *error = handler.call(&*error)?;
+            *error = guard::nested(lua, || handler.call(&*error))?;
         }
         Ok(results)
     };

@@ -1,6 +1,6 @@
 //! The functions of Lua's `string` whose time is not bounded by the size of what they make.
 
-use super::guard::Meter;
+use super::guard::{self, Meter};
 use super::pattern::{Capture, Matcher};
 use mlua::{Error, Function, IntoLuaMulti, Lua, LuaString, MultiValue, Result, Table, Value};
 use std::ops::Range;
@@ -83,7 +83,11 @@ impl<'a> Matcher<'a> {
             Value::Table(table) => table.get(self.values(whole)?.pop_front())?,
             Value::Function(function) => function.call(self.values(whole)?)?,
             _ => {
-                return self.expand(&lua.unpack::<LuaString>(with.clone())?.as_bytes(), whole, text);
+                return self.expand(
+                    &lua.unpack::<LuaString>(with.clone())?.as_bytes(),
+                    whole,
+                    text,
+                );
             }
         };
         match value {
@@ -148,7 +152,7 @@ fn substitute(
         && let Some(found) = matcher.first(&pattern, from)?
     {
         matcher.meter.append(&mut text, &subject[copied..found.start])?;
-        matcher.replace(&with, &found, &mut text)?;
+        guard::nested(lua, || matcher.replace(&with, &found, &mut text))?;
         (copied, from, count) = (found.end, found.end + usize::from(found.is_empty()), count + 1);
     }
     matcher.meter.append(&mut text, &subject[copied..])?;

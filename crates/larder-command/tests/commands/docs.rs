@@ -21,6 +21,7 @@ fn row(command: &Command) -> String {
 }
 
 #[test]
+#[cfg_attr(not(feature = "lua"), ignore = "the page has the scripting commands too")]
 fn the_page_lists_the_table() {
     let service = service();
     let (mut tables, mut group) = (String::new(), "");

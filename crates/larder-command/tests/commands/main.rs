@@ -6,8 +6,12 @@ mod docs;
 mod expected;
 mod extensions;
 mod hostile;
+#[cfg(feature = "port")]
+mod port;
 mod pubsub;
 mod recorded;
+#[cfg(feature = "lua")]
+mod scripts;
 mod server;
 mod support;
 mod transactions;

@@ -38,7 +38,11 @@ fn replay(case: &str) -> Option<String> {
 
 fn check(file: &str) {
     let uses_scripts = |case: &&str| case.contains("> EVAL") || case.contains("> SCRIPT");
-    let cases: Vec<_> = file.split("\n== ").skip(1).filter(|case| !uses_scripts(case)).collect();
+    let cases: Vec<_> = file
+        .split("\n== ")
+        .skip(1)
+        .filter(|case| cfg!(feature = "lua") || !uses_scripts(case))
+        .collect();
     assert!(!cases.is_empty());
     let differences: Vec<_> = cases.into_iter().filter_map(replay).collect();
     assert!(differences.is_empty(), "{}", differences.join("\n"));
@@ -63,6 +67,8 @@ files! {
     lists "lists.txt"
     pitfalls "pitfalls.txt"
     recent "recent.txt"
+    #[cfg(feature = "lua")]
+    scripting "scripting.txt"
     sets "sets.txt"
     sorted_sets "sorted-sets.txt"
     streams "streams.txt"
