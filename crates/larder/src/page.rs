@@ -1,6 +1,7 @@
 //! Reading something big a part at a time.
 
-use crate::Result;
+use crate::{Blob, Result, ToBytes};
+use larder_collections::glob::Glob;
 
 /// Where a scan goes on. It stays valid however the data changes, and converts to and from `u64`.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
@@ -31,6 +32,25 @@ pub struct Page<T> {
     pub items: Vec<T>,
     /// Where to go on, or `None` at the end.
     pub next: Option<Cursor>,
+}
+
+impl<T> Page<T> {
+    /// What `scan` adds to a list from a table's position on. It returns the next position.
+    pub(crate) fn of_table(
+        cursor: Cursor,
+        scan: impl FnOnce(u32, &mut Vec<T>) -> Option<u32>,
+    ) -> Self {
+        let mut items = Vec::new();
+        let next = u32::try_from(cursor.0).ok().and_then(|position| scan(position, &mut items));
+        Self { items, next: next.map(|next| Cursor(next.into())) }
+    }
+
+    /// Keeps the items whose names match the glob `pattern`.
+    pub(crate) fn matching(mut self, pattern: impl ToBytes, name_of: fn(&T) -> &Blob) -> Self {
+        let glob = pattern.with_bytes(Glob::new);
+        self.items.retain(|item| glob.matches(name_of(item)));
+        self
+    }
 }
 
 impl<T> Default for Page<T> {

@@ -2,8 +2,8 @@
 
 use crate::limits::check_len;
 use crate::slot::{Collection, Keyed, MemberChange, Members, Slot, View};
-use crate::{Blob, Cursor, Page, Result};
-use larder_collections::rows::{Piece, Row, Rows};
+use crate::{Cursor, Page, Result};
+use larder_collections::rows::{Row, Rows};
 
 /// Removes `members`, and returns how many were there.
 #[inline]
@@ -30,10 +30,7 @@ pub(super) fn page<const N: usize, T>(
     count: usize,
     own: fn(Row<'_, N>) -> T,
 ) -> Page<T> {
-    let mut items = Vec::new();
-    let cursor = u32::try_from(u64::from(cursor)).ok();
-    let next = cursor.and_then(|cursor| rows.scan(cursor, count, |row| items.push(own(row))));
-    Page { items, next: next.map(|next| u64::from(next).into()) }
+    Page::of_table(cursor, |from, items| rows.scan(from, count, |row| items.push(own(row))))
 }
 
 pub(super) fn random_with_repeats<const N: usize, T>(
@@ -45,12 +42,23 @@ where
     Members<Rows<N>>: Collection,
 {
     let Some(rows) = view.get::<Members<Rows<N>>>()? else { return Ok(Vec::new()) };
-    let mut bytes = (count as u64).saturating_mul(size_of::<[Blob; N]>() as u64);
-    check_len("result", bytes)?;
     let mut rng = view.rng();
-    let picks = std::iter::from_fn(|| rows.random(&mut rng)).take(count).map(|row| {
-        bytes += row.map(|piece: Piece<'_>| piece.len() as u64).iter().sum::<u64>();
-        check_len("result", bytes).map(|()| own(row))
+    let len = |row: &Row<'_, N>| row.iter().map(|piece| piece.len()).sum();
+    collect_picks(count, || rows.random(&mut rng), len, own)
+}
+
+/// Owns `count` picks of `len` bytes each, unless they take more memory than the largest value.
+pub(super) fn collect_picks<P, T>(
+    count: usize,
+    pick: impl FnMut() -> Option<P>,
+    len: impl Fn(&P) -> usize,
+    own: impl Fn(P) -> T,
+) -> Result<Vec<T>> {
+    let mut bytes = (count as u64).saturating_mul(size_of::<T>() as u64);
+    check_len("result", bytes)?;
+    let picks = std::iter::from_fn(pick).take(count).map(|pick| {
+        bytes += len(&pick) as u64;
+        check_len("result", bytes).map(|()| own(pick))
     });
     picks.collect()
 }
@@ -140,11 +148,7 @@ macro_rules! row_methods {
                 count: usize,
                 pattern: impl $crate::ToBytes,
             ) -> $crate::Result<$crate::Page<$item>> {
-                let glob = pattern.with_bytes(larder_collections::glob::Glob::new);
-                let name_of: fn(&$item) -> &$crate::Blob = $name_of;
-                let mut page = self.scan_page(cursor, count)?;
-                page.items.retain(|item| glob.matches(name_of(item)));
-                Ok(page)
+                Ok(self.scan_page(cursor, count)?.matching(pattern, $name_of))
             }
 
             #[doc = concat!("Lends the ", stringify!($many), " to `reader`, if the key exists. Its writers wait meanwhile.")]

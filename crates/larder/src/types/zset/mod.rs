@@ -11,13 +11,11 @@ pub use range::ZsetRange;
 pub use view::{ZsetIter, ZsetView};
 pub use write::{Changes, ScoreOptions};
 
-use super::rows::look;
+use super::rows::{collect_picks, look};
 use crate::bytes::blobs;
-use crate::limits::check_len;
 use crate::page::Pages;
 use crate::slot::ZsetValue;
 use crate::{Blob, Cursor, Error, ErrorKind, Page, Result, Scope, ToBytes};
-use larder_collections::glob::Glob;
 use larder_collections::sorted::{Score, SortedSet};
 
 handle! {
@@ -150,15 +148,7 @@ impl<S: Scope> Zset<'_, S> {
     /// # Errors
     /// [`ErrorKind::TooLarge`] if the picks would take more memory than the largest value may.
     pub fn random_with_repeats(&self, count: usize) -> Result<Vec<(Blob, f64)>> {
-        self.pick(|set, rng| {
-            let mut bytes = (count as u64).saturating_mul(size_of::<(Blob, f64)>() as u64);
-            check_len("result", bytes)?;
-            let picks = std::iter::from_fn(|| set.random(rng)).take(count).map(|pick| {
-                bytes += pick.0.len() as u64;
-                check_len("result", bytes).map(|()| owned(pick))
-            });
-            picks.collect()
-        })
+        self.pick(|set, rng| collect_picks(count, || set.random(rng), |pick| pick.0.len(), owned))
     }
 
     /// Every member with its score, in no particular order, read a page at a time.
@@ -181,10 +171,7 @@ impl<S: Scope> Zset<'_, S> {
         count: usize,
         pattern: impl ToBytes,
     ) -> Result<Page<(Blob, f64)>> {
-        let mut page = self.scan_page(cursor, count)?;
-        let glob = pattern.with_bytes(Glob::new);
-        page.items.retain(|(member, _)| glob.matches(member));
-        Ok(page)
+        Ok(self.scan_page(cursor, count)?.matching(pattern, |(member, _)| member))
     }
 
     /// What `question` says of the set. A missing key gives the default.
@@ -210,10 +197,9 @@ pub(super) fn scan_page<K: Copy + Ord, T>(
     count: usize,
     show: impl Fn(K) -> T,
 ) -> Page<(Blob, T)> {
-    let Ok(cursor) = u32::try_from(u64::from(cursor)) else { return Page::default() };
-    let mut items = Vec::new();
-    let next = set.scan(cursor, count, |member, key| items.push((member.into(), show(key))));
-    Page { items, next: next.map(|next| u64::from(next).into()) }
+    Page::of_table(cursor, |from, items| {
+        set.scan(from, count, |member, key| items.push((member.into(), show(key))))
+    })
 }
 
 #[inline]
