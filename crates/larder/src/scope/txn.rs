@@ -225,7 +225,7 @@ impl<'s> State<'s> {
         // Waiting only in ascending order keeps two transactions from waiting for each other.
         let stripe =
             if at == self.held.len() { Some(shard.write()) } else { shard.write_or_give_up() };
-        let behind = self.ledger.now.if_read().is_some_and(|now| now < shard.seen_passed());
+        let behind = self.ledger.now.latest() < shard.seen_passed();
         let Some(stripe) = stripe.filter(|_| !behind) else {
             self.conflict = Some(Conflict::Stripe(index));
             return Err(conflict_error());

@@ -82,32 +82,46 @@ impl From<ManualClock> for Clock {
 }
 
 /// The one instant of a call or a transaction, read from the clock when it is first needed.
-#[derive(Debug, Default)]
-pub(crate) struct Moment(Cell<Option<Timestamp>>);
+#[derive(Debug)]
+pub(crate) struct Moment {
+    /// The instant once it is fixed. Until then, the latest that it can be: just before the
+    /// earliest deadline that has been found not to have come.
+    latest: Cell<Timestamp>,
+    is_fixed: Cell<bool>,
+}
+
+impl Default for Moment {
+    #[inline]
+    fn default() -> Self {
+        Self { latest: Cell::new(Timestamp::NEVER), is_fixed: Cell::new(false) }
+    }
+}
 
 impl Moment {
     pub(crate) fn at(time: Timestamp) -> Self {
-        Self(Cell::new(Some(time)))
+        Self { latest: Cell::new(time), is_fixed: Cell::new(true) }
     }
 
     #[inline]
     pub(crate) fn get(&self, clock: &Clock) -> Timestamp {
-        let now = self.0.get().unwrap_or_else(|| clock.now());
-        self.0.set(Some(now));
-        now
+        if !self.is_fixed.replace(true) {
+            self.latest.set(self.latest().min(clock.now()));
+        }
+        self.latest()
     }
 
     #[inline]
-    pub(crate) fn if_read(&self) -> Option<Timestamp> {
-        self.0.get()
+    pub(crate) fn latest(&self) -> Timestamp {
+        self.latest.get()
     }
 
     /// Whether `deadline` has come. A distant one leaves the instant unread.
     #[inline]
     pub(crate) fn has_reached(&self, deadline: Timestamp, clock: &Clock) -> bool {
-        match self.0.get() {
-            Some(now) => deadline <= now,
-            None => deadline <= clock.soon() && deadline <= self.get(clock),
+        if self.is_fixed.get() || deadline <= clock.soon() {
+            return deadline <= self.get(clock);
         }
+        self.latest.set(self.latest().min(Timestamp::from_stored(deadline.as_unix_millis() - 1)));
+        false
     }
 }

@@ -179,3 +179,17 @@ fn a_watch_trips_on_commits_expiry_and_clear_and_on_nothing_else() -> Result<()>
     assert_eq!(error_kind(store.transact(|tx| tx.unchanged(&foreign))), ErrorKind::InvalidArgument);
     Ok(())
 }
+
+#[test]
+fn a_key_that_a_transaction_has_found_alive_does_not_expire_within_it() -> Result<()> {
+    let (store, clock) = store_with_clock();
+    store.string("k").set_with(0, SECOND)?;
+    let deadline = store.now() + SECOND;
+    let seen = store.transact_on(["k"], |tx| {
+        let before = tx.key("k").exists()?;
+        clock.advance(2 * SECOND);
+        Ok([before, tx.key("k").exists()?, tx.now() < deadline])
+    });
+    assert_eq!(seen?, [true; 3]);
+    Ok(())
+}
