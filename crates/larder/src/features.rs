@@ -1,6 +1,6 @@
 //! The optional parts of a store that are turned on. A call tests for all of them in one branch.
 
-use std::sync::atomic::{AtomicU8, Ordering};
+use crate::sync::atomic::{AtomicU8, Ordering};
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) enum Feature {

@@ -36,6 +36,7 @@ mod pattern;
 mod scope;
 mod slot;
 mod store;
+mod sync;
 mod time;
 mod types;
 mod upkeep;

@@ -2,8 +2,8 @@
 
 use crate::features::{Feature, Features};
 use crate::store::Shared;
+use crate::sync::Mutex;
 use crate::{Blob, Store, Timestamp};
-use parking_lot::Mutex;
 use std::collections::VecDeque;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::{Duration, Instant};

@@ -4,8 +4,8 @@ use super::{Entry, SharedUsage, Stripe};
 use crate::Timestamp;
 use crate::features::{Feature, Features};
 use crate::store::Shared;
+use crate::sync::{RwLock, RwLockReadGuard, RwLockWriteGuard};
 use crate::wait::Observers;
-use parking_lot::{RwLock, RwLockReadGuard, RwLockWriteGuard};
 use std::sync::atomic::{AtomicU64, Ordering};
 
 /// How often a lock that may not be waited for is tried. A timed wait collapses throughput.
@@ -158,8 +158,8 @@ mod tests {
 
     #[test]
     fn counting_a_read_writes_only_the_cache_line_of_the_lock() {
-        let shard = Shard::new(Stripe::new(Seed::new(0)));
-        let stripe_offset = shard.lock.data_ptr().addr() - (&raw const shard).addr();
-        assert_eq!(stripe_offset, 2 * size_of::<AtomicU64>() + size_of::<RwLock<()>>());
+        assert_eq!(std::mem::offset_of!(Shard, lock), 2 * size_of::<AtomicU64>());
+        let lock = parking_lot::RwLock::new(Stripe::new(Seed::new(0)));
+        assert_eq!(lock.data_ptr().addr() - (&raw const lock).addr(), size_of::<usize>());
     }
 }

@@ -3,10 +3,10 @@
 use super::deadlines::Deadlines;
 use super::{Entry, Marks};
 use crate::Timestamp;
+use crate::sync::atomic::{AtomicI64, Ordering};
 use larder_collections::table::Table;
 use std::iter::Sum;
 use std::ops::{Add, AddAssign, Sub};
-use std::sync::atomic::{AtomicI64, Ordering};
 
 /// An amount of what a store can be limited by, or a change in it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]

@@ -1,8 +1,8 @@
 //! One subscriber's bounded queue.
 
+use crate::sync::Mutex;
 use crate::wait::{Signal, closed};
 use crate::{Error, Result};
-use parking_lot::Mutex;
 use std::collections::VecDeque;
 use std::sync::{Arc, Weak};
 

@@ -13,10 +13,10 @@ pub use channel::{Channel, Message};
 pub use events::{Event, EventKind, Events};
 pub use subscription::Subscription;
 
+use crate::sync::Mutex;
 use crate::wait::Signal;
 use events::EventRoute;
 use inbox::Inbox;
-use parking_lot::Mutex;
 use routes::Routes;
 use std::sync::Arc;
 

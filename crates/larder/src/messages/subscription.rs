@@ -3,8 +3,8 @@
 use super::inbox::{Close, Inbox};
 use super::routes::Topic;
 use crate::store::Shared;
+use crate::sync::Mutex;
 use crate::{Message, Result, Store, Wait, WeakStore};
-use parking_lot::Mutex;
 use std::collections::BTreeSet;
 use std::fmt;
 use std::sync::Arc;

@@ -1,6 +1,7 @@
 //! Turns the use of a store from inside one of its own closures into a panic, not a deadlock.
 
 use crate::store::Shared;
+use crate::sync::thread_local;
 use std::cell::Cell;
 use std::marker::PhantomData;
 

@@ -8,10 +8,10 @@ use crate::keyspace::{KeyHash, Shard, Stripe};
 use crate::limit::Limit;
 use crate::messages::Hub;
 use crate::scope::Entered;
+use crate::sync::RwLockReadGuard;
 use crate::upkeep::Upkeep;
 use crate::{Clock, Maintenance, Result};
 use larder_collections::Seed;
-use parking_lot::RwLockReadGuard;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, OnceLock};
 

@@ -1,11 +1,11 @@
 //! A clock that moves only when it is told to.
 
 use super::Timestamp;
+use crate::sync::Mutex;
+use crate::sync::atomic::{AtomicU64, Ordering};
 use crate::{Store, WeakStore};
-use parking_lot::Mutex;
 use std::fmt;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 /// A clock for tests and simulations. Its clones share one time.
