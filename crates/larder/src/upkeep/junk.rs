@@ -26,6 +26,17 @@ impl Junk {
         }
     }
 
+    /// Whether a writer should be spared freeing it even when upkeep is behind.
+    pub(super) fn would_stall(&self) -> bool {
+        const BEARABLE_BYTES: usize = 1 << 20;
+        match self {
+            // One allocation, which costs less to free than it did to fill.
+            Self::Value(Value::Bytes(_)) => false,
+            Self::Value(value) => value.heap_bytes() > BEARABLE_BYTES,
+            Self::Keys(_) | Self::Values(_) => true,
+        }
+    }
+
     /// Frees one slice, and returns what is left: the rest, and a part that has come loose.
     pub(super) fn shed(mut self) -> [Option<Self>; 2] {
         let loose = match &mut self {

@@ -13,9 +13,9 @@ pub(crate) use timers::{Task, TimerId};
 
 use crate::Timestamp;
 use crate::store::Shared;
-use parking_lot::Mutex;
+use crate::sync::Mutex;
+use crate::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, AtomicUsize, Ordering};
 use thread::Alarm;
 use timers::Timers;
 
@@ -82,11 +82,11 @@ impl Upkeep {
     }
 
     fn put_aside(&self, shared: &Shared, junk: Junk) {
-        /// How many big values, beyond one `clear`, wait for a first tick that may never come.
-        const UNATTENDED: usize = 64;
+        /// How many big values, beyond one `clear`, show that upkeep is behind or never comes.
+        const BACKLOG: usize = 64;
         let is_attended = self.alarm.is_some() || self.work.has_ticked.load(Ordering::Relaxed);
         let mut pile = self.work.junk.lock();
-        if is_attended || pile.len() < shared.shards.len() + UNATTENDED {
+        if pile.len() < shared.shards.len() + BACKLOG || is_attended && junk.would_stall() {
             pile.push(junk);
         }
         drop(pile);

@@ -1,8 +1,8 @@
 //! Callbacks and wake-ups at a time on the store's clock.
 
+use crate::sync::Mutex;
 use crate::wait::Signal;
 use crate::{Store, Timestamp, WeakStore};
-use parking_lot::Mutex;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 

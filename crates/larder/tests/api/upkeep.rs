@@ -119,3 +119,12 @@ fn the_thread_and_its_timers_end_with_the_store() {
     assert_eq!(receiver.recv_timeout(PATIENCE), Err(mpsc::RecvTimeoutError::Disconnected));
     assert_eq!(Arc::strong_count(&owned), 1);
 }
+
+#[test]
+fn writers_that_outrun_upkeep_free_what_they_overwrite_themselves() -> Result<()> {
+    let (store, _) = store_with_clock();
+    store.tick(Duration::ZERO);
+    (0..1_000).try_for_each(|_| store.string("page").set([0_u8; 40_000]))?;
+    assert!((1..100).contains(&slices_to_free(&store)));
+    Ok(())
+}
