@@ -4,12 +4,12 @@
 
 use super::Signal;
 use crate::keyspace::{KeyHash, Name};
+use crate::sync::Mutex;
+use crate::sync::atomic::{AtomicBool, Ordering};
 use crate::{Blob, Kind};
 use hashbrown::HashTable;
-use parking_lot::Mutex;
 use std::collections::BTreeMap;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicBool, Ordering};
 
 /// Which changes an observer hears of.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -154,7 +154,8 @@ impl Observers {
         });
         let on_stripe =
             inner.find(Interest::EVERY_KEY).into_iter().flat_map(|all| all.with(Interest::Stripe));
-        signals.extend(on_key.chain(on_stripe).filter(|signal| !signal.is_raised()).cloned());
+        let unraised = on_key.chain(on_stripe).filter(|signal| !signal.is_raised());
+        unraised.for_each(|signal| signal.list_once(signals));
     }
 
     /// Adds to `signals` everyone on the whole stripe, or on a key that `changed` accepts.

@@ -2,12 +2,13 @@
 
 use super::Seat;
 use super::seat::Next;
+use crate::scope::Entered;
+use crate::sync::thread::{self, Thread};
 use crate::{Result, Timestamp, WeakStore};
 use std::fmt;
 use std::pin::Pin;
 use std::sync::Arc;
 use std::task::{Context, Poll, Wake, Waker};
-use std::thread::{self, Thread};
 use std::time::Duration;
 
 /// The clock can jump while a thread is parked.
@@ -50,6 +51,9 @@ impl<T> Wait<T> {
     ///
     /// # Errors
     /// The call's own, and [`ErrorKind::Closed`](crate::ErrorKind::Closed).
+    ///
+    /// # Panics
+    /// Inside one of the store's own closures, where it would sleep on the store's locks.
     #[inline]
     pub fn wait(mut self) -> Result<T> {
         self.block(Timestamp::NEVER).map(|done| done.expect(ENDLESS))
@@ -71,8 +75,12 @@ impl<T> Wait<T> {
         T: 'static,
     {
         let (Self { mut goal, seat }, mut convert) = (self, Some(convert));
-        let goal =
-            move |seat: &mut Seat| Ok(goal(seat)?.and_then(|done| Some(convert.take()?(done))));
+        let goal = move |seat: &mut Seat| {
+            let Some(done) = goal(seat)? else { return Ok(None) };
+            // Those behind in line must not wait for the user's code.
+            seat.vacate();
+            Ok(convert.take().map(|convert| convert(done)))
+        };
         Wait { goal: Box::new(goal), seat }
     }
 
@@ -101,8 +109,10 @@ impl<T> Wait<T> {
     fn advance(&mut self, until: Timestamp, next: Next) -> Poll<Result<Option<T>>> {
         let mut woken = self.seat.take_wake_up();
         self.seat.next = next;
-        if until.min(self.seat.due) != Timestamp::NEVER {
-            let now = self.seat.store().map_or(Timestamp::MAX, |store| store.now());
+        // Without a store there is no time to be up: its closing ends the wait.
+        if until.min(self.seat.due) != Timestamp::NEVER
+            && let Ok(now) = self.seat.store().map(|store| store.now())
+        {
             woken |= until.min(self.seat.due) <= now;
             if until <= now {
                 self.seat.next = Next::GiveUp;
@@ -141,6 +151,7 @@ impl<T> Wait<T> {
     fn park(&mut self, until: Timestamp) {
         let mut longest = None;
         if let Ok(store) = self.seat.store() {
+            Entered::refuse(&store.0);
             if store.clock().manual().is_some() {
                 self.seat.set_timer(&store.0, until);
             } else {

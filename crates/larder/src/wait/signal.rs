@@ -1,16 +1,29 @@
 //! A flag that a commit raises, and whom to wake afterwards.
 
-use parking_lot::Mutex;
-use std::sync::atomic::{AtomicBool, Ordering};
+use crate::sync::Mutex;
+use crate::sync::atomic::{AtomicBool, Ordering};
+use std::sync::Arc;
+use std::sync::atomic::AtomicUsize;
 use std::task::Waker;
 
 #[derive(Debug, Default)]
 pub(crate) struct Signal {
     raised: AtomicBool,
     waker: Mutex<Option<Waker>>,
+    /// Where it was last put in a commit's list: a hint, which another commit may overwrite.
+    listed_at: AtomicUsize,
 }
 
 impl Signal {
+    /// Adds it to a commit's list, which then grows with the observers and not with the writes.
+    pub(super) fn list_once(self: &Arc<Self>, signals: &mut Vec<Arc<Self>>) {
+        let listed = signals.get(self.listed_at.load(Ordering::Relaxed));
+        if !listed.is_some_and(|listed| Arc::ptr_eq(listed, self)) {
+            self.listed_at.store(signals.len(), Ordering::Relaxed);
+            signals.push(self.clone());
+        }
+    }
+
     /// Called before a commit unlocks, so that whoever locks next sees it.
     pub(crate) fn raise(&self) {
         self.raised.store(true, Ordering::SeqCst);
@@ -42,4 +55,14 @@ impl Signal {
             self.wake();
         }
     }
+}
+
+#[test]
+fn a_signal_is_listed_once_and_again_after_a_rollback() {
+    let ([first, second], mut list) = ([(); 2].map(|()| Arc::<Signal>::default()), Vec::new());
+    [&first, &second, &first, &second].iter().for_each(|signal| signal.list_once(&mut list));
+    assert_eq!(list.len(), 2);
+    list.clear();
+    [&second, &first].iter().for_each(|signal| signal.list_once(&mut list));
+    assert_eq!(list.len(), 2);
 }

@@ -5,7 +5,7 @@
 use super::seat::Next;
 use super::{Interest, Seat, Wait};
 use crate::keyspace::KeyName;
-use crate::scope::KeyNames;
+use crate::scope::{Entered, KeyNames};
 use crate::store::Shared;
 use crate::{Kind, Result, Store};
 
@@ -37,6 +37,12 @@ impl Store {
                         return Ok(Some(taken));
                     }
                 }
+                // Those in line sleep through a change of type, but a newcomer is told of it.
+                if holds_another_kind(&store.0, keys, kind)?
+                    && let Some(taken) = take(&store, keys)?
+                {
+                    return Ok(Some(taken));
+                }
                 join(&store.0, keys, kind, seat)?;
             }
             let mine = whose_turn_it_is(&store.0, keys, seat);
@@ -48,6 +54,14 @@ impl Store {
 #[inline]
 fn no_one_waits(shared: &Shared, keys: &[KeyName]) -> bool {
     keys.iter().all(|key| shared.shard(key.hash()).observers.is_empty())
+}
+
+fn holds_another_kind(shared: &Shared, keys: &[KeyName], kind: Kind) -> Result<bool> {
+    Entered::refuse(shared);
+    keys.iter().try_fold(false, |found, key| {
+        let stripe = shared.shard(key.hash()).read();
+        Ok(found || stripe.find(key.checked()?).is_some_and(|entry| entry.kind() != kind))
+    })
 }
 
 fn whose_turn_it_is(shared: &Shared, keys: &[KeyName], seat: &Seat) -> KeyNames {

@@ -1,4 +1,4 @@
-use crate::support::{SECOND, abort, error_kind, store_with_clock};
+use crate::support::{SECOND, abort, error_kind, panic_message, store_with_clock};
 use larder::{Blob, End, ErrorKind, Result, Store};
 use std::pin::Pin;
 use std::sync::Arc;
@@ -224,4 +224,35 @@ fn racing_consumers_get_each_item_exactly_once() -> Result<()> {
     items.sort_unstable();
     assert!(items.into_iter().eq(0..ITEMS));
     Ok(())
+}
+
+#[test]
+fn a_pop_on_another_type_fails_at_once_even_behind_earlier_waiters() -> Result<()> {
+    let (store, _) = store_with_clock();
+    let _earlier = Task::pending(store.list("q").next_front());
+    store.string("q").set("no list")?;
+    for wait in [store.list("q").next_back_or(["b"], 1), store.list("b").next_back_or(["q"], 1)] {
+        let polled = Task(wait, Arc::default()).poll().map(error_kind);
+        assert_eq!(polled, Poll::Ready(ErrorKind::WrongType));
+    }
+    Ok(())
+}
+
+#[test]
+fn a_wait_leaves_the_line_before_its_result_is_converted() -> Result<()> {
+    let (store, _) = store_with_clock();
+    let second = store.list("q").next_front();
+    let both = store.list("q").next_front().map(|one| (one, Task(second, Arc::default()).poll()));
+    let both = Task::pending(both);
+    store.list("q").push_back_many([1, 2])?;
+    assert_eq!(both.finish()?, ("1".into(), Poll::Ready(Ok("2".into()))));
+    Ok(())
+}
+
+#[test]
+fn blocking_inside_a_transaction_panics_rather_than_sleep_on_its_locks() {
+    let store = Store::new();
+    let chat = store.subscribe("chat");
+    let message = panic_message(|| store.transact(|_| chat.recv().timeout(SECOND).wait()));
+    assert!(message.contains("inside one of its own closures"), "{message}");
 }
