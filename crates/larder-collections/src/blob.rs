@@ -259,10 +259,15 @@ impl SharedBytes {
         allocation_bytes(3 * size_of::<usize>() + self.0.slice.len())
     }
 
+    /// Whether it can grow to `len` bytes where it lies, which takes that no one shares it.
+    pub fn has_room_for(&self, len: usize) -> bool {
+        len <= self.0.slice.len() && self.0.with_arc(Arc::is_unique)
+    }
+
     /// Cuts the string or pads it with zeroes to `len` bytes, then lets `edit` change them.
     pub fn resize_and_edit<R>(&mut self, len: usize, edit: impl FnOnce(&mut [u8]) -> R) -> R {
         let (old_len, capacity) = (self.len(), self.0.slice.len());
-        if len > capacity || len < capacity / 4 || !self.0.with_arc(Arc::is_unique) {
+        if !self.has_room_for(len) || len < capacity / 4 {
             let room = if len > old_len { len.max(old_len + old_len / 2) } else { len };
             let mut grown = Self(ThinArc::from_header_and_iter(0, std::iter::repeat_n(0, room)));
             let kept = old_len.min(len);

@@ -113,7 +113,10 @@ pub(crate) fn make_room(shared: &Shared, shortfall: &Shortfall) -> Result<Usage>
     while shared.limit.scarce(growth, growth).is_some()
         && reclaim_step(shared, &mut Tick::default())
     {}
+    // Halfway through a change of the limits, a write that fits both the old and the new may not.
+    let settled = shared.limit.settings.lock();
     shortfall.check(shared)?;
+    drop(settled);
     let credit = Usage { keys: growth.keys.max(0), bytes: growth.bytes.max(0) };
     shared.limit.used.add(credit);
     shortfall.evict(shared);

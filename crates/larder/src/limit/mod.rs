@@ -12,9 +12,9 @@ pub(crate) use evict::{Shortfall, evict_nearby, make_room};
 pub use settings::{Eviction, Limits};
 
 use crate::keyspace::{Scarce, SharedUsage, Usage};
+use crate::sync::Mutex;
+use crate::sync::atomic::{AtomicI64, Ordering};
 use crate::{Error, ErrorKind};
-use parking_lot::Mutex;
-use std::sync::atomic::{AtomicI64, Ordering};
 
 /// Aligned, so that the counter shares its cache line with nothing else.
 #[derive(Default)]
@@ -23,7 +23,7 @@ pub(crate) struct Limit {
     /// Locked throughout a change of them.
     settings: Mutex<Limits>,
     most: SharedUsage,
-    /// Kept only while a limit is set. It includes what calls have reserved.
+    /// What calls have reserved, and while a limit is set, what the stripes hold.
     pub(crate) used: SharedUsage,
 }
 
@@ -48,6 +48,11 @@ impl Limit {
             return Err(Scarce::Bytes);
         }
         Ok(())
+    }
+
+    #[inline]
+    pub(crate) fn is_overdrawn(&self) -> bool {
+        self.used.bytes.load(Ordering::Relaxed) > self.most.bytes.load(Ordering::Relaxed)
     }
 
     /// What would be over its limit after `change`, among the things that `growth` adds to.

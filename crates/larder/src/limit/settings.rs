@@ -3,9 +3,12 @@
 use super::evict::evict_excess;
 use crate::Store;
 use crate::features::Feature;
-use crate::keyspace::Usage;
+use crate::keyspace::{Stripe, Usage};
 use crate::scope::Entered;
 use crate::store::Shared;
+use crate::sync::RwLockReadGuard;
+
+const UNLIMITED: i64 = i64::MAX / 2;
 
 /// Which keys a full store may evict. A [pinned](crate::Retention::Pinned) one never is.
 ///
@@ -28,7 +31,10 @@ pub enum Eviction {
 /// A store's limits. The default is none.
 ///
 /// A write that cannot be made to fit fails whole with
-/// [`ErrorKind::OutOfMemory`](crate::ErrorKind::OutOfMemory); one that frees memory never does.
+/// [`ErrorKind::OutOfMemory`](crate::ErrorKind::OutOfMemory); one that frees memory or only removes
+/// things never does. A collection can keep spare room that a refused or rolled-back write made it
+/// grow. If that passes `max_memory`, nothing is added to any collection until room is made.
+///
 /// Forks, undo logs, unread messages and values that wait to be freed are not counted.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
@@ -52,7 +58,6 @@ impl Limits {
     }
 
     fn most(self) -> Option<Usage> {
-        const UNLIMITED: i64 = i64::MAX / 2;
         let most = |limit: Option<usize>| {
             limit
                 .and_then(|limit| i64::try_from(limit).ok())
@@ -73,7 +78,8 @@ impl Store {
 
     /// Changes the store's limits, and evicts what is over them and may go.
     ///
-    /// What may not go stays, and until deletes have made room only writes that grow are refused.
+    /// What may not go stays, and until deletes have made room only writes that grow, or add to a
+    /// collection, are refused.
     /// A first limit or a new policy takes O(n) time for n keys, a stripe at a time.
     ///
     /// # Examples
@@ -93,6 +99,10 @@ impl Store {
     }
 }
 
+fn total(stripes: &[RwLockReadGuard<'_, Stripe>]) -> Usage {
+    stripes.iter().map(|stripe| stripe.usage()).sum()
+}
+
 impl Shared {
     pub(crate) fn install_limits(&self, limits: Limits) {
         let mut settings = self.limit.settings.lock();
@@ -101,6 +111,10 @@ impl Shared {
             return;
         }
         if limits.most().is_none() {
+            // With every stripe held, what stays counted is the credit of calls that will run again.
+            let stripes = self.read_all();
+            self.limit.used.add(Usage::default() - total(&stripes));
+            self.limit.most.set(Usage { keys: UNLIMITED, bytes: UNLIMITED });
             self.features.turn_off(Feature::Limit);
         }
         for shard in &self.shards {
@@ -117,7 +131,7 @@ impl Shared {
                 .iter()
                 .zip(&stripes)
                 .for_each(|(shard, stripe)| shard.evictable.set(stripe.evictable()));
-            self.limit.used.set(stripes.iter().map(|stripe| stripe.usage()).sum());
+            self.limit.used.add(total(&stripes));
             self.features.turn_on(Feature::Limit);
         }
     }

@@ -45,7 +45,7 @@ impl<'s> State<'s> {
         let check = |state: &Self| {
             state.held.iter().for_each(|held| held.publish_evictable(shared));
             let shortfall =
-                Shortfall::new(shared, &state.held, state.ledger.growth, written.clone());
+                Shortfall::new(shared, &state.held, state.ledger.demand(shared), written.clone());
             shortfall.check(shared).map(|()| shortfall)
         };
         check(self).or_else(|_| {

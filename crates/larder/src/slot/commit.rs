@@ -1,6 +1,6 @@
 //! How a call or transaction ends.
 
-use super::{Ledger, Savepoint};
+use super::{Effect, Ledger, Savepoint};
 use crate::features::Feature;
 use crate::journal::Position;
 use crate::keyspace::{Held, Usage};
@@ -29,6 +29,12 @@ impl Ledger {
         if held.is_empty() || !shared.features.get().has(Feature::Limit) {
             return Ok(());
         }
+        if self.effect == Effect::Frees {
+            return Ok(());
+        }
+        if self.uses_spare_room(shared) {
+            return Err(self.demand(shared));
+        }
         let (growth, savepoint) = (self.growth, self.savepoint());
         if let Err(scarce) = shared.limit.reserve(growth)
             && !evict_nearby(shared, held, self, scarce)
@@ -48,9 +54,11 @@ impl Ledger {
         held: &mut [Held<'_>],
         growth: Usage,
     ) -> Shortfall {
-        let written = self.written_keys();
+        let (written, grown) = (self.written_keys(), self.growth);
         self.roll_back(shared, held, Savepoint::default());
-        Shortfall::new(shared, held, growth, written)
+        // Room that the rollback leaves is counted as used, and the next run need not grow it again.
+        let bytes = (grown - self.growth).bytes.max(growth.bytes.min(1));
+        Shortfall::new(shared, held, Usage { bytes, ..growth }, written)
     }
 
     /// Makes final whatever has not been rolled back. The stripes are still held.
@@ -58,10 +66,16 @@ impl Ledger {
     /// Returns what the caller is to await once it has finished. Upkeep never has to.
     #[inline]
     pub(crate) fn commit(&mut self, shared: &Shared, held: &[Held<'_>]) -> Option<Position> {
-        if shared.features.get().has(Feature::Limit) {
+        let is_limited = shared.features.get().has(Feature::Limit);
+        if is_limited {
             self.count(shared, held);
         }
         let records = self.records.as_mut()?;
+        let credit = std::mem::take(&mut records.credit);
+        if !is_limited {
+            // Any is from before the limit was lifted.
+            shared.limit.used.add(Usage::default() - credit);
+        }
         let mut position = None;
         if !records.journal.is_empty() {
             let is_asked_for = std::mem::take(&mut records.is_asked_for);
@@ -85,7 +99,7 @@ impl Ledger {
         position
     }
 
-    /// What is left of the growth is never refused: shrinkage, unspent credit, or a rollback's.
+    /// What is left of the growth is never refused: a removal's, a rollback's, or unspent credit.
     fn count(&mut self, shared: &Shared, held: &[Held<'_>]) {
         shared.limit.used.add(std::mem::take(&mut self.growth));
         held.iter().for_each(|held| held.publish_evictable(shared));

@@ -2,7 +2,7 @@
 
 use super::change::Change;
 use super::stored::Journaled;
-use super::{MemberDeadlines, Recorder, Slot};
+use super::{Effect, MemberDeadlines, Recorder, Slot};
 use crate::digest::Digester;
 use crate::keyspace::{Entry, Stored, Value};
 use crate::{Blob, Kind, Result};
@@ -25,6 +25,11 @@ pub(crate) trait Collection: Stored + Structure + Clone {
 
     /// Feeds `digester` the contents, the same for every representation of them.
     fn digest(&self, digester: &mut Digester);
+
+    /// What the change that `undo` takes back means to a memory limit.
+    fn effect(_undo: &Self::Change) -> Effect {
+        Effect::Adds
+    }
 
     /// What an event tells of the state after `change`.
     fn notice(_change: &Self::Change) -> Notice {

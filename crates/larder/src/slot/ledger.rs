@@ -32,6 +32,8 @@ pub(crate) struct Ledger {
     announces: bool,
     journals: bool,
     pub(super) open_key: OpenKey,
+    /// Kept only with an undo log.
+    pub(super) effect: super::Effect,
     /// The net growth that the limit has not counted yet.
     pub(crate) growth: Usage,
     /// Most calls record nothing, and never make this.
@@ -48,6 +50,8 @@ pub(super) struct Records {
     /// Whether any of those is more than an expiry or an eviction.
     pub(super) is_asked_for: bool,
     pub(super) tally: Tally,
+    /// What was reserved before the call began.
+    pub(super) credit: Usage,
     junk: Vec<Junk>,
     needs_upkeep: bool,
 }
@@ -88,7 +92,11 @@ impl Ledger {
     /// A ledger that can roll back, and has reserved `credit` already.
     #[inline]
     pub(crate) fn with_undo(shared: &Shared, credit: Usage) -> Self {
-        Self { keeps_undo: true, growth: Usage::default() - credit, ..Self::for_upkeep(shared) }
+        let mut ledger = Self { keeps_undo: true, ..Self::for_upkeep(shared) };
+        if credit != Usage::default() {
+            (ledger.growth, ledger.records().credit) = (Usage::default() - credit, credit);
+        }
+        ledger
     }
 
     #[inline]

@@ -1,6 +1,6 @@
 //! A list in a slot, and its primitives.
 
-use super::{Collection, Editor};
+use super::{Collection, Editor, Effect};
 use crate::digest::Digester;
 use crate::keyspace::Stored;
 use crate::{Blob, End, Kind};
@@ -34,6 +34,15 @@ impl Collection for Deque {
             ListChange::Replace(index, item) => _ = self.replace(index, item),
             ListChange::InsertAt(indices, item) => self.insert_at(&indices, &item),
             ListChange::RemoveAt(indices) => self.remove_at(&indices),
+        }
+    }
+
+    #[inline]
+    fn effect(undo: &ListChange) -> Effect {
+        match undo {
+            ListChange::Push(..) | ListChange::Join(..) | ListChange::InsertAt(..) => Effect::Frees,
+            ListChange::Replace(..) => Effect::Overwrites,
+            ListChange::Pop(_) | ListChange::Cut(..) | ListChange::RemoveAt(_) => Effect::Adds,
         }
     }
 

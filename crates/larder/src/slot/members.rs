@@ -4,7 +4,7 @@
 //! collection without any has no index.
 
 use super::editor::Notice;
-use super::{Collection, Editor, Slot};
+use super::{Collection, Editor, Effect, Slot};
 use crate::digest::Digester;
 use crate::keyspace::Stored;
 use crate::{Blob, Expiry, Kind, Timestamp};
@@ -151,6 +151,15 @@ where
         }
     }
 
+    #[inline]
+    fn effect(undo: &Self::Change) -> Effect {
+        match undo {
+            MemberChange::Item(_, None) | MemberChange::Deadline(_, None) => Effect::Adds,
+            // `record_item` tells an overwrite from a removal.
+            MemberChange::Item(..) | MemberChange::Deadline(..) => Effect::Frees,
+        }
+    }
+
     fn notice(change: &Self::Change) -> Notice {
         match change {
             MemberChange::Item(member, Some(item)) => Notice::Member(member.clone(), K::show(item)),
@@ -236,6 +245,9 @@ where
     ) {
         let change = |item: Option<&K::Item>| MemberChange::Item(member.into(), item.cloned());
         self.record(|| change(new), || change(old));
+        if new.is_some() && self.recorder.ledger.keeps_undo() {
+            self.recorder.ledger.note(Effect::Overwrites);
+        }
     }
 
     /// The deadline that `expiry` means for `member`. It may have passed.

@@ -9,6 +9,7 @@
 
 mod change;
 mod commit;
+mod demand;
 mod editor;
 mod expire;
 mod ledger;
@@ -33,6 +34,7 @@ mod stream;
 mod board;
 mod zset;
 
+pub(crate) use demand::Effect;
 pub(crate) use editor::{Collection, Editor};
 pub(crate) use expire::reclaim;
 pub(crate) use ledger::{Ledger, Savepoint};
@@ -83,6 +85,9 @@ impl<'a> Slot<'a> {
         }
         if slot.recorder.ledger.keeps_undo() && shared.features.get().has(Feature::Limit) {
             slot.entry().into_iter().for_each(Entry::count_use);
+            if shared.limit.is_overdrawn() {
+                slot.keep_exact_undo();
+            }
         }
         let result = operation(&mut slot);
         if slot.before.is_some() {

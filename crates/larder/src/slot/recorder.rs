@@ -1,9 +1,9 @@
 //! Writes down the changes to one key: for rollback, for the journal, and as events.
 
-use super::Ledger;
 use super::change::{Change, Undo};
 use super::editor::Notice;
 use super::stored::Journaled;
+use super::{Effect, Ledger};
 use crate::keyspace::{Entry, Name, Text, Value};
 use crate::store::Shared;
 use crate::{Blob, EventKind, Expiry, Timestamp};
@@ -99,7 +99,10 @@ impl<'a> Recorder<'a> {
     #[inline]
     pub(super) fn record(&mut self, undo: impl FnOnce() -> Change) {
         self.ledger.open_key.changed = true;
-        self.keep_undo(undo);
+        if self.ledger.keeps_undo() {
+            self.ledger.note(Effect::Overwrites);
+            self.push_undo(undo());
+        }
     }
 
     /// Records a change to the key's value.
@@ -135,6 +138,7 @@ impl<'a> Recorder<'a> {
         self.ledger.open_key.changed = true;
         if self.ledger.records_anything() {
             let undo = undo();
+            self.ledger.note(C::effect(&undo));
             if self.ledger.announces() | self.ledger.journals() {
                 let redo = redo();
                 if self.ledger.journals() {

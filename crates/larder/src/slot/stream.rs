@@ -6,7 +6,7 @@ use larder_collections::stream::{
 };
 use larder_collections::{Seed, Structure};
 
-use super::{Collection, Editor};
+use super::{Collection, Editor, Effect};
 use crate::digest::Digester;
 use crate::keyspace::Stored;
 use crate::{Blob, Kind};
@@ -77,6 +77,18 @@ impl Collection for Stream {
 
     fn apply(&mut self, change: Self::Change, _: Seed) {
         fits(try_apply(self, *change));
+    }
+
+    #[inline]
+    fn effect(undo: &Self::Change) -> Effect {
+        match **undo {
+            StreamChange::Retract(_)
+            | StreamChange::Entry(_, None)
+            | StreamChange::Group(_, None)
+            | StreamChange::Consumer { activity: None, .. }
+            | StreamChange::Pending { delivery: None, .. } => Effect::Adds,
+            _ => Effect::Frees,
+        }
     }
 
     #[inline]

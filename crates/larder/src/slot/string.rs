@@ -65,6 +65,10 @@ impl Slot<'_> {
         } else {
             self.make_plain()?;
             let (entry, mut recorder) = self.entry_mut().expect("it has been made plain");
+            if !plain_mut(entry).has_room_for(len as usize) {
+                // The write copies the string anyway, so a rollback can have the old allocation.
+                recorder.keep_undo(|| Change::Entry(Some(entry.clone())));
+            }
             let plain = plain_mut(entry);
             recorder.record_write(|| {
                 Change::Text(Patch::restoring(Text::Plain(plain), start, bytes.len()))

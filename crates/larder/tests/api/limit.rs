@@ -183,3 +183,75 @@ fn racing_writes_of_every_sort_keep_the_limit_and_its_count() {
     assert!(store.stats().memory_bytes <= LIMIT && store.stats().evicted > 0);
     store.check_invariants();
 }
+
+type Addition = fn(&Store, u32, u32) -> Result<()>;
+
+/// Ways to add the number `item` to the key `key`.
+const ADDITIONS: [Addition; 8] = [
+    |store, key, _| store.string(key).append([1_u8; 40]).map(drop),
+    |store, key, item| store.set(key).add(item).map(drop),
+    |store, key, item| store.hash(key).set(item, 0).map(drop),
+    |store, key, item| store.zset(key).add(item, 0.0).map(drop),
+    |store, key, item| store.list(key).push_back(item).map(drop),
+    |store, key, item| store.stream(key).add([("item", item)]).map(drop),
+    |store, key, item| store.transact(|tx| tx.set(key).add(item).map(drop)),
+    |store, key, item| store.transact_on([key], |tx| tx.set(key).add(item).map(drop)),
+];
+
+#[test]
+fn a_writer_that_ignores_refusals_gets_no_further() {
+    const REFUSALS: usize = 200;
+    let mut overgrown = Vec::new();
+    for (way, add) in ADDITIONS.into_iter().enumerate() {
+        for keys in [1, 40] {
+            let store = builder(Eviction::Refuse).max_memory(LIMIT).build();
+            let refused = (0..25_000).filter(|&item| add(&store, item % keys, item).is_err());
+            let (refused, memory) = (refused.take(REFUSALS).count(), store.stats().memory_bytes);
+            if refused < REFUSALS || memory > LIMIT * 5 / 4 {
+                overgrown.push((way, keys, memory));
+            }
+            store.check_invariants();
+        }
+    }
+    assert_eq!(overgrown, []);
+}
+
+#[test]
+fn a_refused_append_leaves_no_spare_room_behind() -> Result<()> {
+    let store = builder(Eviction::Refuse).max_memory(LIMIT).build();
+    store.string("log").set(vec![1_u8; LIMIT * 8 / 10])?;
+    let memory = store.stats().memory_bytes;
+    let refusal = store.string("log").append(vec![1_u8; LIMIT]);
+    assert_eq!(error_kind(refusal), ErrorKind::OutOfMemory);
+    assert_eq!(store.stats().memory_bytes, memory);
+    Ok(())
+}
+
+#[test]
+fn every_removal_works_far_over_the_limit() -> Result<()> {
+    let store = builder(Eviction::Refuse).build();
+    let mut items: Vec<u32> = (0..1_000).collect();
+    let mut ids = Vec::new();
+    for &item in &items {
+        ADDITIONS[1..5].iter().zip(1..).try_for_each(|(add, key)| add(&store, key, item))?;
+        store.set("timed").add_with(item, SECOND)?;
+        ids.push(store.stream(5).add([("item", item)])?);
+    }
+    let group = store.stream(5).group("all");
+    group.create(larder::StreamId::MIN)?;
+    group.fetch("ann", ids.len())?;
+    let mut limits = store.limits();
+    limits.max_memory = Some(1);
+    store.set_limits(limits);
+    fastrand::Rng::with_seed(1).shuffle(&mut items);
+    for item in items {
+        // A fork makes the removal copy what it touches.
+        let _fork = item.is_multiple_of(16).then(|| store.fork());
+        assert!(store.set(1).remove(item)? && store.set("timed").remove(item)?);
+        assert!(store.hash(2).remove(item)? && store.zset(3).remove(item)?);
+        assert_eq!(store.list(4).remove(item)?, 1);
+        assert!(group.ack(ids[item as usize])? && store.stream(5).remove(ids[item as usize])?);
+    }
+    store.check_invariants();
+    Ok(())
+}
