@@ -24,6 +24,8 @@ mod digest;
 mod error;
 mod features;
 mod insight;
+#[cfg(test)]
+mod interleavings;
 #[doc(hidden)]
 pub mod journal;
 mod keyspace;
