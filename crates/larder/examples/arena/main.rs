@@ -7,6 +7,7 @@
 mod check_ins;
 mod cities;
 mod crowd;
+mod frames;
 mod leaderboard;
 mod logins;
 mod nearby;
@@ -71,6 +72,8 @@ fn play(arguments: &Arguments) -> Result<()> {
     check_ins::play(&store, &players, &mut crowd)?;
     nearby::play(&store, &players, &mut crowd)?;
     shop::play(&store, &players, &mut crowd)?;
+
+    frames::play(&players)?;
 
     println!("\nEvery answer was checked.\n\n{crowd}");
     let grown = resident_bytes()?.saturating_sub(bytes_before);
