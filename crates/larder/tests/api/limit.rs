@@ -62,7 +62,8 @@ fn a_write_that_cannot_fit_is_refused_whole_and_evicts_nothing() -> Result<()> {
 #[test]
 fn a_large_write_evicts_others_from_any_stripe_and_stays() -> Result<()> {
     let large = vec![1_u8; LIMIT * 9 / 10];
-    let writes: [&dyn Fn(&Store) -> Result<()>; 3] = [
+    type Write<'a> = &'a dyn Fn(&Store) -> Result<()>;
+    let writes: [Write<'_>; 3] = [
         &|store| store.string("large").set(&large),
         &|store| store.transact(|tx| tx.string("large").set(&large)),
         &|store| store.transact_on(["large"], |tx| tx.string("large").set(&large)),

@@ -60,7 +60,10 @@ fn a_dropped_wait_passes_on_its_wake_up_and_its_item() -> Result<()> {
     let first = Task::pending(store.zset("z").next_min_or(["other"], 1));
     let second = Task::pending(store.zset("z").next_max());
     store.zset("z").add("ann", 1.0)?;
-    store.transact_on(["z"], move |_| Ok(drop(first)))?;
+    store.transact_on(["z"], move |_| {
+        drop(first);
+        Ok(())
+    })?;
     assert_eq!(second.finish()?, ("ann".into(), 1.0));
     Ok(())
 }
