@@ -4,11 +4,14 @@ use shuttle::future::block_on;
 use std::pin::Pin;
 use std::task::{Context, Poll, Waker};
 
+fn poll<F: Future + Unpin>(future: &mut F) -> Poll<F::Output> {
+    Pin::new(future).poll(&mut Context::from_waker(Waker::noop()))
+}
+
 /// Polls `wait` twice, so that it can be woken in between, and drops it.
 fn abandon<T>(mut wait: Wait<T>) -> Result<Option<T>> {
     for _ in 0..2 {
-        let poll = Pin::new(&mut wait).poll(&mut Context::from_waker(Waker::noop()));
-        if let Poll::Ready(result) = poll {
+        if let Poll::Ready(result) = poll(&mut wait) {
             return result.map(Some);
         }
     }
@@ -45,8 +48,11 @@ fn threads_and_tasks_in_line_on_several_keys_each_get_one_item() {
 fn a_wait_that_is_dropped_or_times_out_takes_its_item_or_passes_it_on() {
     explore(|| {
         let (store, clock) = store_with_clock();
-        let [dropped, timed, patient] = [(); 3].map(|()| store.list("q").next_front());
-        let timed = timed.timeout(SECOND);
+        let [mut dropped, timed, mut patient] = [(); 3].map(|()| store.list("q").next_front());
+        let mut timed = timed.timeout(SECOND);
+        // In this order, only those who quit can wake `patient`.
+        assert!(poll(&mut dropped).is_pending() && poll(&mut timed).is_pending());
+        assert!(poll(&mut patient).is_pending());
         let quitters = [Job::start(|| abandon(dropped)), Job::start(|| timed.wait())];
         let patient = Job::start(|| patient.wait());
         let time = shuttle::thread::spawn(move || clock.advance(SECOND));
