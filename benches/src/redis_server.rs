@@ -63,7 +63,7 @@ impl Redis {
         Ok(self.info("memory", "used_memory_rss")?.parse()?)
     }
 
-    fn info(&mut self, section: &str, field: &str) -> Result<String> {
+    pub fn info(&mut self, section: &str, field: &str) -> Result<String> {
         let info: InfoDict = self.query(cmd("INFO").arg(section))?;
         info.get(field).with_context(|| format!("INFO {section} has no {field}"))
     }

@@ -2,6 +2,7 @@
 
 mod collections;
 mod commands;
+mod durable;
 mod geo;
 mod growth;
 mod hll;
@@ -9,6 +10,7 @@ mod keys;
 mod memory;
 mod nearest;
 mod port;
+mod snapshot;
 mod stream;
 mod zset;
 
@@ -39,4 +41,7 @@ pub const GROUPS: &[Group] = &[
     port::PIPELINED_GROUP,
     growth::GROUP,
     memory::GROUP,
+    durable::GROUP,
+    snapshot::REOPEN_GROUP,
+    snapshot::PAUSE_GROUP,
 ];

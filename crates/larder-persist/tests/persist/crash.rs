@@ -10,7 +10,9 @@ use larder_persist::simulation::{self, SimulatedDisk};
 use larder_persist::{Durability, Durable};
 use std::time::Duration;
 
-const ACTIONS: usize = 50;
+const ACTIONS: usize = 40;
+/// One recovery from a crash in this many is itself crashed at each of its steps.
+const RECOVERIES_A_CRASHED_ONE: u8 = 8;
 const LEVELS: [Durability; 3] =
     [Durability::EveryWrite, Durability::EverySecond, Durability::Snapshots];
 
@@ -35,7 +37,9 @@ impl Oracle {
     }
 
     fn check_crash(&mut self, disk: &SimulatedDisk, possible: &[Digest]) {
-        disk.record_steps();
+        if self.rng.u8(..RECOVERIES_A_CRASHED_ONE) == 0 {
+            disk.record_steps();
+        }
         let db = self.reopen(disk);
         let digest = db.store().digest();
         db.store().check_invariants();
@@ -136,7 +140,7 @@ fn run(seed: u64) -> u64 {
 
 #[test]
 fn every_crash_leaves_a_whole_commit_and_all_that_were_acknowledged() {
-    let seeds = std::env::var("LARDER_HISTORIES").unwrap_or_else(|_| "0..5".into());
+    let seeds = std::env::var("LARDER_HISTORIES").unwrap_or_else(|_| "0..12".into());
     let (first, end) = seeds.split_once("..").expect("a range of seeds, such as 0..100");
     let crashes = (first.parse().unwrap()..end.parse().unwrap()).map(|seed: u64| {
         std::panic::catch_unwind(|| run(seed))

@@ -4,6 +4,8 @@ mod backup;
 mod crash;
 mod damage;
 mod faults;
+mod format;
 mod restart;
 mod support;
+mod tour;
 mod workload;

@@ -11,8 +11,12 @@ const NEIGHBOURS: usize = 2;
 pub(crate) fn play(store: &Store, players: &[Player], crowd: &mut Crowd) -> Result<()> {
     println!("\nLeaderboard");
     let board = store.board("arena");
+    let is_resumed = !board.is_empty()?;
     for round in 0..MATCHES {
         crowd.each("score a match", players, |player| {
+            if is_resumed && board.score(player.id)? >= Some(points(player, round + 1)) {
+                return Ok(());
+            }
             board.incr(player.id, player.points_by_match[round].into()).map(drop)
         })?;
     }
@@ -36,7 +40,11 @@ pub(crate) fn play(store: &Store, players: &[Player], crowd: &mut Crowd) -> Resu
 }
 
 fn total(player: &Player) -> i64 {
-    player.points_by_match.into_iter().map(i64::from).sum()
+    points(player, MATCHES)
+}
+
+fn points(player: &Player, matches: usize) -> i64 {
+    player.points_by_match.into_iter().take(matches).map(i64::from).sum()
 }
 
 /// The right answers, by sorting. It leaves ties unordered, since the threads' race decides them.

@@ -14,11 +14,13 @@ mod nearby;
 mod players;
 mod shop;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use clap::Parser;
 use crowd::Crowd;
 use indicatif::{HumanBytes, HumanCount};
-use larder::{ManualClock, Store};
+use larder::{Expiry, ManualClock, Store};
+use larder_persist::Durable;
+use players::Player;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -34,6 +36,9 @@ struct Arguments {
     /// longitude, latitude and population [default: made-up towns]
     #[arg(long, value_name = "FILE")]
     cities: Option<PathBuf>,
+    /// Keep the store in this directory, and carry on from where an earlier run stopped
+    #[arg(long, value_name = "DIR")]
+    dir: Option<PathBuf>,
 }
 
 fn main() -> ExitCode {
@@ -65,13 +70,13 @@ fn play(arguments: &Arguments) -> Result<()> {
     let bytes_before = resident_bytes()?;
     // A manual clock lets the day pass in seconds.
     let clock = ManualClock::new();
-    let store = Store::builder().clock(clock.clone()).build();
-    let mut crowd = Crowd::default();
-    logins::play(&store, &clock, &players, &mut crowd)?;
-    leaderboard::play(&store, &players, &mut crowd)?;
-    check_ins::play(&store, &players, &mut crowd)?;
-    nearby::play(&store, &players, &mut crowd)?;
-    shop::play(&store, &players, &mut crowd)?;
+    let settings = Store::builder().clock(clock.clone());
+    let db = arguments
+        .dir
+        .map(|dir| Durable::builder().store(settings.clone()).open(dir))
+        .transpose()?;
+    let store = db.as_ref().map_or_else(|| settings.build(), |db| db.store().clone());
+    let crowd = play_day(&store, &clock, &players)?;
 
     frames::play(&players)?;
 
@@ -82,9 +87,62 @@ fn play(arguments: &Arguments) -> Result<()> {
         HumanBytes(grown),
         grown / players.len() as u64,
     );
-    Ok(())
+    Ok(db.map_or(Ok(()), Durable::close)?)
+}
+
+/// Plays the parts of the day that `store` has not seen to the end.
+///
+/// A crash leaves some whole commit, so a part that was cut short can tell how far it had come.
+fn play_day(store: &Store, clock: &ManualClock, players: &[Player]) -> Result<Crowd> {
+    let cast = format!("{} players, with me in {}", players.len(), players[players::ME].city.name);
+    store.string("cast").set_if_absent(&cast, Expiry::Never)?;
+    let stored: String = store.string("cast").get_as()?.unwrap_or_default();
+    ensure!(stored == cast, "the directory holds the day of {stored:?}, not of {cast:?}");
+
+    type Part<'a> = &'a dyn Fn(&Store, &[Player], &mut Crowd) -> Result<()>;
+    let parts: [(&str, Part); 5] = [
+        ("Logins", &|store, players, crowd| logins::play(store, clock, players, crowd)),
+        ("Leaderboard", &leaderboard::play),
+        ("Check-ins", &check_ins::play),
+        ("Nearby", &nearby::play),
+        ("Purchases", &shop::play),
+    ];
+    let (finished, mut crowd) = (store.set("finished"), Crowd::default());
+    for (name, play) in parts {
+        if finished.contains(name)? {
+            println!("\n{name}: finished in an earlier run.");
+        } else {
+            play(store, players, &mut crowd)?;
+            finished.add(name)?;
+        }
+    }
+    Ok(crowd)
 }
 
 fn resident_bytes() -> Result<u64> {
     Ok(memory_stats::memory_stats().context("cannot read the resident size")?.physical_mem as u64)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use larder_persist::Durability;
+    use larder_persist::simulation::{self, SimulatedDisk};
+
+    #[test]
+    fn the_day_carries_on_after_a_crash_in_any_part() -> Result<()> {
+        let cities = cities::made_up();
+        let players = players::settle(40, &cities);
+        let play = |disk: &SimulatedDisk| {
+            let clock = ManualClock::new();
+            let settings = Durable::builder().store(Store::builder().clock(clock.clone()));
+            let db = simulation::open(settings.durability(Durability::EveryWrite), disk)?;
+            play_day(db.store(), &clock, &players).map(drop)
+        };
+        let disk = SimulatedDisk::new(1);
+        disk.record_steps();
+        play(&disk)?;
+        let crashes = disk.take_recorded();
+        crashes.iter().step_by(crashes.len() / 30).try_for_each(|at| play(&at.after_power_loss()))
+    }
 }

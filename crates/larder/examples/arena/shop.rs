@@ -11,11 +11,16 @@ const PRICE: i64 = 50;
 pub(crate) fn play(store: &Store, players: &[Player], crowd: &mut Crowd) -> Result<()> {
     println!("\nPurchases");
     let swords = players.len().div_ceil(4);
-    store.counter("swords").set(swords as i64)?;
-    crowd.each("pay out gold", players, |player| {
-        store.counter(("gold", player.id)).set(player.gold)
+    let is_resumed = store.key("swords").exists()?;
+    if !is_resumed {
+        crowd.each("pay out gold", players, |player| {
+            store.counter(("gold", player.id)).set(player.gold)
+        })?;
+        store.counter("swords").set(swords as i64)?;
+    }
+    let bought = crowd.each("try to buy", players, |player| {
+        Ok(is_resumed && store.set("armed").contains(player.id)? || buy(store, player.id)?)
     })?;
-    let bought = crowd.each("try to buy", players, |player| buy(store, player.id))?;
 
     let accounts = crowd.each("audit a player", players, |player| {
         Ok((store.counter(("gold", player.id)).get()?, store.set("armed").contains(player.id)?))
