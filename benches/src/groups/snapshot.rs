@@ -82,6 +82,12 @@ fn mixed_key(store: &Store, id: u64, rng: &mut Rng) -> Result<Cmd> {
     Ok(command)
 }
 
+/// Never frees `store`, so that the next is loaded into fresh memory, as in a new process.
+fn keep(store: &Store) -> &Store {
+    std::mem::forget(store.clone());
+    store
+}
+
 fn size_of_files(dir: &Path) -> Result<u64> {
     dir.read_dir()?.map(|file| Ok(file?.metadata()?.len())).sum()
 }
@@ -91,6 +97,7 @@ fn reopen(bench: &mut Bench) -> Result<()> {
     let db = Durable::open(&dir)?;
     redis.load((0..MIXED_KEYS).map(|id| mixed_key(db.store(), id, rng).unwrap()))?;
     db.snapshot()?;
+    keep(db.store());
     db.close()?;
     redis.query::<()>(&cmd("SAVE"))?;
     let [_, redis_dir]: [String; 2] = redis.query(cmd("CONFIG").arg("GET").arg("dir"))?;
@@ -106,7 +113,8 @@ fn reopen(bench: &mut Bench) -> Result<()> {
     bench
         .row("reopen 1,000,000 mixed keys", |_| {
             let (start, db) = (Instant::now(), Durable::open(&dir)?);
-            Ok(Sample { cost: start.elapsed().as_nanos() as f64, answer: db.store().len() as u64 })
+            let cost = start.elapsed().as_nanos() as f64;
+            Ok(Sample { cost, answer: keep(db.store()).len() as u64 })
         })
         .peer("Redis", 1.0, |_| {
             // Otherwise the reload would count the time to free the keys.
@@ -142,9 +150,7 @@ fn write_during_snapshots() -> Result<Vec<u64>> {
             anyhow::Ok(snapshot.join().expect("a snapshot does not panic")?)
         })?;
     }
-    ensure!(store.len() as u64 == MANY_KEYS, "keys were lost");
-    // The process is about to end, which frees it sooner.
-    std::mem::forget(store.clone());
+    ensure!(keep(store).len() as u64 == MANY_KEYS, "keys were lost");
     Ok(figures)
 }
 

@@ -1,7 +1,9 @@
 //! The `larder` program.
 
 mod completion;
+mod directory;
 mod help;
+mod inspect;
 mod prompt;
 mod render;
 mod run;
@@ -16,7 +18,7 @@ use store::StoreOptions;
 
 /// Redis's data structures and commands, on a store inside this process.
 ///
-/// With no command, opens a prompt on a fresh store.
+/// With no command, opens a prompt on a fresh store, or on the one in --dir.
 #[derive(Parser)]
 #[command(name = "larder", version, args_conflicts_with_subcommands = true)]
 struct Arguments {
@@ -42,6 +44,8 @@ enum Command {
         #[command(flatten)]
         store: StoreOptions,
     },
+    #[command(flatten)]
+    Inspect(inspect::Command),
 }
 
 fn main() -> ExitCode {
@@ -54,6 +58,7 @@ fn main() -> ExitCode {
         Some(Command::Serve { options, store }) => {
             store.with_service(|service| serve::serve(service, &options))
         }
+        Some(Command::Inspect(command)) => command.run(),
     };
     let Err(error) = result else { return ExitCode::SUCCESS };
     eprintln!("larder: {}", render::printable(format!("{error:#}").as_bytes()));

@@ -8,6 +8,8 @@ use larder_command::{Service, ServiceBuilder};
 #[derive(Args)]
 #[command(next_help_heading = "Store")]
 pub(crate) struct StoreOptions {
+    #[command(flatten)]
+    directory: crate::directory::Options,
     /// The most memory that keys and values may take, such as 512mb or 2gb
     #[arg(long, alias = "maxmemory", value_name = "SIZE", value_parser = parse_size)]
     max_memory: Option<usize>,
@@ -45,11 +47,13 @@ impl StoreOptions {
         &self,
         work: impl FnOnce(ServiceBuilder) -> Result<()>,
     ) -> Result<()> {
-        let store = self.builder().build();
-        let result = work(Service::builder(&store));
+        let (store, files) = self.directory.open(self.builder())?;
+        let result = work(files.add_commands(Service::builder(&store)));
+        let closed = files.close();
         // The process is about to end, which frees a large store far sooner than dropping it.
         std::mem::forget(store);
-        result
+        // Writes that may be lost matter more than why the work stopped.
+        closed.and(result)
     }
 
     fn builder(&self) -> StoreBuilder {

@@ -74,6 +74,7 @@ impl From<Error> for Reply {
             ErrorKind::OutOfMemory => {
                 Self::error("OOM command not allowed when used memory > 'maxmemory'.")
             }
+            ErrorKind::ReadOnly => Self::error(format!("MISCONF {error}")),
             _ => Self::error(format!("ERR {error}")),
         }
     }

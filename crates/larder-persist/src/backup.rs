@@ -49,6 +49,10 @@ pub fn load(settings: StoreBuilder, input: impl Read) -> Result<Store> {
     let mut frames = FrameReader::new(input, Origin::Stream);
     frames.header(Role::Snapshot)?;
     let (mut snapshot, mut loader) = (SnapshotReader::new(frames), Loader::new(settings));
-    while snapshot.load_record(&mut loader)?.is_none() {}
-    Ok(loader.finish(None))
+    loop {
+        if let Some(time) = snapshot.load_record(&loader)? {
+            loader.reach(time);
+            return Ok(loader.finish(None));
+        }
+    }
 }

@@ -82,7 +82,7 @@ impl DurableBuilder {
         Self { policy: Policy { snapshot_interval: interval, ..self.policy }, ..self }
     }
 
-    /// Is called while files are read, after each frame, on the thread that reads them.
+    /// Is called again and again while files are read, on the thread that asked for them.
     pub fn on_progress(self, callback: impl FnMut(Progress) + Send + 'static) -> Self {
         Self { on_progress: Box::new(callback), ..self }
     }

@@ -152,7 +152,11 @@ impl<R: Read> FrameReader<R> {
     }
 
     pub(crate) fn damaged(&self, fault: impl std::fmt::Display) -> Error {
-        self.origin.damaged(self.start, fault)
+        self.damaged_at(self.start, fault)
+    }
+
+    pub(crate) fn damaged_at(&self, offset: u64, fault: impl std::fmt::Display) -> Error {
+        self.origin.damaged(offset, fault)
     }
 
     /// Appends up to `len` bytes, and says whether all came. Memory is taken only as they do.

@@ -11,6 +11,9 @@ use larder::{StoreBuilder, Timestamp};
 use std::mem;
 use std::ops::Range;
 
+/// A smaller snapshot is not worth starting threads for.
+const PARALLEL_BYTES: u64 = 1 << 20;
+
 /// What is done about damage.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Damage {
@@ -132,9 +135,16 @@ impl Replay<'_> {
 
     fn snapshot(&mut self, extent: Extent) -> Result<()> {
         let mut reader = SnapshotReader::new(self.open(extent)?);
+        let loader = &self.found.loader;
+        if self.damage == Damage::Refuse && extent.len > PARALLEL_BYTES && loader.allows_any_order()
+        {
+            // The snapshot is the first file.
+            let report = |done_bytes| (self.on_progress)(Progress { done_bytes, ..self.progress });
+            reader.load_in_parallel(loader, report)?;
+        }
         let mut start = reader.frames.end();
         let time = loop {
-            match reader.load_record(&mut self.found.loader) {
+            match reader.load_record(&self.found.loader) {
                 Ok(Some(time)) => break time,
                 Ok(None) => start = reader.frames.end(),
                 Err(error) if self.damage == Damage::Skip && reader.skip_damage()? => {
@@ -145,6 +155,7 @@ impl Replay<'_> {
             }
             self.report(start);
         };
+        self.found.loader.reach(time);
         self.found.report.snapshot_keys = reader.keys;
         self.found.snapshot = Some(Taken { time, plain_bytes: reader.plain_bytes });
         let end = reader.frames.end();
@@ -189,10 +200,7 @@ impl Replay<'_> {
     fn commits(&mut self, body: &mut Vec<u8>, frames: &FileReader) -> Result<u64> {
         let stamp = Stamp::pop(body, frames)?;
         self.found.loader.reach(stamp.clock);
-        let applied = self.found.loader.apply(&mut |piece| {
-            mem::swap(piece, body);
-            !piece.is_empty()
-        });
+        let applied = self.found.loader.apply_whole(mem::take(body));
         self.found.report.log_changes += applied.map_err(|fault| frames.damaged(fault))?;
         Ok(stamp.synced_bytes)
     }

@@ -7,12 +7,18 @@ use crate::frame::{Frame, FrameReader, FrameWriter, pop_words, put_words};
 use larder::Timestamp;
 use larder::journal::{Image, Loader, PIECE_BYTES, Piece};
 use lz4_flex::block;
+use parking_lot::Mutex;
 use std::io::{Read, Write};
+use std::num::NonZeroUsize;
+use std::thread;
 
 const STARTS_RECORD: u64 = 1;
 const ENDS_RECORD: u64 = 2;
 /// The last frame, which has the time in place of a length.
 const ENDS_SNAPSHOT: u64 = 4;
+
+/// More would mostly wait for the one that reads and decompresses.
+const MOST_LOADERS: usize = 8;
 
 /// Writes `image`, and gives its size before compression.
 pub(crate) fn write(image: Image<'_>, frames: &mut FrameWriter<impl Write>) -> Result<u64> {
@@ -38,7 +44,7 @@ pub(crate) struct SnapshotReader<R> {
     packed: Vec<u8>,
     number: u64,
     flags: u64,
-    /// Whether `skip_damage` has already read the next record's first frame.
+    /// Whether the frame at hand is the first of the next record.
     is_ahead: bool,
     pub(crate) keys: u64,
     pub(crate) plain_bytes: u64,
@@ -74,14 +80,12 @@ impl<R: Read> SnapshotReader<R> {
     }
 
     /// Loads the next record. After the last, gives the time at which the snapshot was taken.
-    pub(crate) fn load_record(&mut self, loader: &mut Loader) -> Result<Option<Timestamp>> {
+    pub(crate) fn load_record(&mut self, loader: &Loader) -> Result<Option<Timestamp>> {
         if !std::mem::take(&mut self.is_ahead) {
             self.advance()?;
         }
         if self.flags == ENDS_SNAPSHOT {
-            let time = Timestamp::from_unix_millis(self.number);
-            loader.reach(time);
-            return Ok(Some(time));
+            return Ok(Some(Timestamp::from_unix_millis(self.number)));
         }
         let (mut is_first, mut read) = (true, Ok(()));
         let loaded = loader.apply(&mut |piece| {
@@ -104,5 +108,61 @@ impl<R: Read> SnapshotReader<R> {
                 self.split().is_ok() && self.flags & (STARTS_RECORD | ENDS_SNAPSHOT) != 0;
         }
         Ok(self.is_ahead)
+    }
+}
+
+impl<R: Read + Send> SnapshotReader<R> {
+    /// Loads every record on several threads, and stops before the last frame.
+    ///
+    /// `on_read` is told how many bytes have been read, on this thread.
+    pub(crate) fn load_in_parallel(
+        &mut self,
+        loader: &Loader,
+        on_read: impl FnMut(u64),
+    ) -> Result<()> {
+        let cores = thread::available_parallelism().map_or(1, NonZeroUsize::get);
+        let shared = Mutex::new(Ok(self));
+        let work = |on_read: &mut dyn FnMut(u64)| {
+            if let Err(error) = Self::load_share(&shared, loader, on_read) {
+                *shared.lock() = Err(error);
+            }
+        };
+        thread::scope(|scope| {
+            for _ in 1..cores.min(MOST_LOADERS) {
+                // Those that do start do all the work.
+                _ = thread::Builder::new().spawn_scoped(scope, || work(&mut |_| {}));
+            }
+            work(&mut { on_read });
+        });
+        shared.into_inner().map(drop)
+    }
+
+    /// Takes records until none is left, or a thread has put an error in the reader's place.
+    fn load_share(
+        shared: &Mutex<Result<&mut Self>>,
+        loader: &Loader,
+        on_read: &mut dyn FnMut(u64),
+    ) -> Result<()> {
+        loop {
+            let mut turn = shared.lock();
+            let Ok(reader @ Self { is_ahead: false, .. }) = turn.as_deref_mut() else {
+                return Ok(());
+            };
+            reader.advance()?;
+            let (start, mut record) = (reader.frames.start(), Vec::new());
+            if reader.flags == STARTS_RECORD | ENDS_RECORD {
+                reader.unpack(&mut record)?;
+            } else {
+                // A record of several frames is loaded as it is read.
+                reader.is_ahead = true;
+                reader.is_ahead = reader.load_record(loader)?.is_some();
+            }
+            drop(turn);
+            let loaded = loader.apply_whole(record);
+            if let Ok(reader) = &mut *shared.lock() {
+                reader.keys += loaded.map_err(|fault| reader.frames.damaged_at(start, fault))?;
+            }
+            on_read(start);
+        }
     }
 }

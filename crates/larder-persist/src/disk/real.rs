@@ -14,13 +14,12 @@ impl RealDisk {
     pub(crate) fn new(path: &Path) -> Self {
         Self { path: std::path::absolute(path).unwrap_or_else(|_| path.into()) }
     }
+}
 
-    fn file(&self, name: &str, access: Access) -> io::Result<fs::File> {
-        let create = access == Access::Create;
-        let mut options = fs::File::options();
-        options.read(true).write(access != Access::Read).create(create).truncate(create);
-        options.open(self.path.join(name))
-    }
+fn options(access: Access) -> fs::OpenOptions {
+    let (mut options, create) = (fs::File::options(), access == Access::Create);
+    options.read(true).write(access != Access::Read).create(create).truncate(create);
+    options
 }
 
 /// Windows cannot open a directory as a file, and journals names by itself.
@@ -54,13 +53,14 @@ impl Disk for RealDisk {
     }
 
     fn lock(&self, name: &str, access: Access) -> Result<Lock, TryLockError> {
-        let file = self.file(name, access).map_err(TryLockError::Error)?;
+        let file = options(access).truncate(false).open(self.path.join(name));
+        let file = file.map_err(TryLockError::Error)?;
         if access == Access::Read { file.try_lock_shared() } else { file.try_lock() }?;
         Ok(Box::new(Locked(file)))
     }
 
     fn open(&self, name: &str, access: Access) -> io::Result<Box<dyn File>> {
-        Ok(Box::new(self.file(name, access)?))
+        Ok(Box::new(options(access).open(self.path.join(name))?))
     }
 
     fn rename(&self, from: &str, to: &str) -> io::Result<()> {

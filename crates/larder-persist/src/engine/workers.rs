@@ -76,8 +76,9 @@ fn snapshot_until(engine: &Engine, store: &Store, stop: &AtomicBool) {
     let mut pause = TICK;
     loop {
         // Looking before the first pause keeps the log of a short-lived program bounded too.
-        let is_due = engine.changing_files.try_lock().is_some() && engine.is_snapshot_due(store);
-        let has_failed = is_due && engine.snapshot(store, || {}).is_err();
+        let due = engine.changing_files.try_lock().filter(|_| engine.is_snapshot_due(store));
+        let has_failed =
+            due.is_some_and(|changing| engine.snapshot_holding(store, changing, || {}).is_err());
         pause = if has_failed { LONGEST_PAUSE.min(pause * 2) } else { TICK };
         thread::park_timeout(pause);
         if stop.load(Ordering::SeqCst) {

@@ -184,6 +184,9 @@ fn damage_in_a_snapshot_loses_only_the_keys_near_it() -> Outcome {
     db.close()?;
     let mut files = disk.files();
     files[1].1[400_000] ^= 1;
+    // With no seed, several threads load it.
+    let refused = simulation::check(Durable::builder(), &SimulatedDisk::holding(files.clone(), 0));
+    assert!(refused.unwrap_err().offset().is_some_and(|at| (100_000..400_000).contains(&at)));
     let (store, report) = salvage(files);
     assert_eq!((report.keys, report.losses.len()), (9, 1));
     assert!(report.losses[0].bytes.contains(&400_000));
@@ -211,11 +214,8 @@ fn malformed_changes_give_an_error_or_a_sound_store() -> Outcome {
             let mut bytes = sound.clone();
             let from = if rng.u8(..4) == 0 { 0 } else { image.len() };
             bytes[rng.usize(from..sound.len())] = rng.u8(..) >> rng.u8(..8);
-            let mut loader = Loader::new(small_store(&clock));
-            match loader.apply(&mut |piece| {
-                piece.append(&mut bytes);
-                !piece.is_empty()
-            }) {
+            let loader = Loader::new(small_store(&clock));
+            match loader.apply_whole(bytes) {
                 Ok(_) => loader.finish(None).check_invariants(),
                 Err(_) => refused += 1,
             }

@@ -217,17 +217,20 @@ fn without_a_log_a_changed_store_is_saved_at_each_interval() -> Outcome {
 fn recovery_reports_its_progress_and_what_it_replayed() -> Outcome {
     let disk = SimulatedDisk::new(0);
     let db = open(&disk, Durability::EveryWrite);
-    db.store().set_many((0..3).map(|key| (key, noise(200_000, key))))?;
+    db.store().set_many((0..30).map(|key| (key, noise(10_000 * key as usize, key))))?;
     db.snapshot()?;
     (0..5).try_for_each(|key| db.store().counter(("hits", key)).set(1))?;
+    let digest = db.store().digest();
     db.close()?;
     let (sender, reports) = mpsc::channel();
     let settings = Durable::builder().on_progress(move |progress| sender.send(progress).unwrap());
-    let recovery = simulation::open(settings, &disk)?.recovery().clone();
-    assert_eq!((recovery.snapshot_keys, recovery.log_changes), (3, 5));
+    let db = simulation::open(settings, &disk)?;
+    assert_eq!(db.store().digest(), digest);
+    let recovery = db.recovery();
+    assert_eq!((recovery.snapshot_keys, recovery.log_changes), (30, 5));
     assert!(recovery.torn_tail.is_none());
     let reports = Vec::from_iter(reports);
-    assert!(reports.len() >= 8 && reports.is_sorted_by_key(|progress| progress.done_bytes));
+    assert!(reports.len() >= 7 && reports.is_sorted_by_key(|progress| progress.done_bytes));
     assert!(reports.last().is_some_and(|last| last.done_bytes == last.total_bytes));
     Ok(())
 }

@@ -31,20 +31,34 @@ impl Loader {
         self.store.clock()
     }
 
+    /// Whether an image's records may be loaded by several threads. That makes the order of
+    /// iteration a matter of chance, which a seed promises that it is not.
+    pub fn allows_any_order(&self) -> bool {
+        !self.store.0.is_seeded()
+    }
+
     /// Loads a record of an image, or whole commits, and counts the keys or changes.
     ///
     /// `refill` puts the next piece in an empty buffer, or says that there is none.
     ///
     /// # Errors
     /// If the bytes break the format or do not fit the store. The changes before have been made.
-    pub fn apply(
-        &mut self,
-        refill: &mut dyn FnMut(&mut Vec<u8>) -> bool,
-    ) -> Result<u64, Malformed> {
+    pub fn apply(&self, refill: &mut dyn FnMut(&mut Vec<u8>) -> bool) -> Result<u64, Malformed> {
         let (shared, tolerates_missing_keys) = (&*self.store.0, self.tolerates_missing_keys);
         let input = Source::new(refill, shared.seed);
         let mut replay = Replay { shared, input, tolerates_missing_keys, changes: 0 };
         replay.run().map(|()| replay.changes)
+    }
+
+    /// [`apply`](Self::apply), from one piece.
+    ///
+    /// # Errors
+    /// As that.
+    pub fn apply_whole(&self, mut bytes: Vec<u8>) -> Result<u64, Malformed> {
+        self.apply(&mut |piece| {
+            *piece = std::mem::take(&mut bytes);
+            !piece.is_empty()
+        })
     }
 
     /// Keys have been lost, so changes to them are passed over from now on.

@@ -92,6 +92,10 @@ impl Shared {
         position.and_then(|position| Some(self.journal.get()?.wait(position))).unwrap_or(Ok(()))
     }
 
+    pub(crate) fn is_seeded(&self) -> bool {
+        self.draws.is_some()
+    }
+
     pub(crate) fn rng(&self) -> fastrand::Rng {
         self.draws.as_ref().map_or_else(fastrand::Rng::new, |draws| {
             let draw = draws.fetch_add(1, Ordering::Relaxed);
