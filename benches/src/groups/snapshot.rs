@@ -11,7 +11,7 @@ use larder_benches::runner::{Bench, Sample, median};
 use larder_benches::workload::{name, value};
 use larder_persist::Durable;
 use larder_test_servers::redis::{Cmd, cmd};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::thread;
 use std::time::{Duration, Instant};
 use tempfile::TempDir;
@@ -92,6 +92,11 @@ fn size_of_files(dir: &Path) -> Result<u64> {
     dir.read_dir()?.map(|file| Ok(file?.metadata()?.len())).sum()
 }
 
+fn dump_of(redis: &mut Redis) -> Result<PathBuf> {
+    let [_, dir]: [String; 2] = redis.query(cmd("CONFIG").arg("GET").arg("dir"))?;
+    Ok(Path::new(&dir).join("dump.rdb"))
+}
+
 fn reopen(bench: &mut Bench) -> Result<()> {
     let (dir, mut redis, rng) = (TempDir::new()?, Redis::start(), &mut Rng::with_seed(1));
     let db = Durable::open(&dir)?;
@@ -100,8 +105,7 @@ fn reopen(bench: &mut Bench) -> Result<()> {
     keep(db.store());
     db.close()?;
     redis.query::<()>(&cmd("SAVE"))?;
-    let [_, redis_dir]: [String; 2] = redis.query(cmd("CONFIG").arg("GET").arg("dir"))?;
-    let dump = Path::new(&redis_dir).join("dump.rdb");
+    let dump = dump_of(&mut redis)?;
     bench.record(Comparison {
         work: "bytes of files a key, 1,000,000 mixed keys".into(),
         unit: Unit::Bytes,
@@ -117,8 +121,8 @@ fn reopen(bench: &mut Bench) -> Result<()> {
             Ok(Sample { cost, answer: keep(db.store()).len() as u64 })
         })
         .peer("Redis", 1.0, |_| {
-            // Otherwise the reload would count the time to free the keys.
-            redis.query::<()>(cmd("FLUSHALL").arg("SYNC"))?;
+            let mut redis = Redis::start();
+            std::fs::copy(&dump, dump_of(&mut redis)?)?;
             let start = Instant::now();
             redis.query::<()>(cmd("DEBUG").arg("RELOAD").arg("NOSAVE"))?;
             let cost = start.elapsed().as_nanos() as f64;

@@ -73,6 +73,7 @@ fn play(arguments: &Arguments) -> Result<()> {
     let settings = Store::builder().clock(clock.clone());
     let db = arguments
         .dir
+        .as_ref()
         .map(|dir| Durable::builder().store(settings.clone()).open(dir))
         .transpose()?;
     let store = db.as_ref().map_or_else(|| settings.build(), |db| db.store().clone());
