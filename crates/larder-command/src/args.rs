@@ -14,6 +14,8 @@ pub(crate) type Words<'a> = SmallVec<[&'a [u8]; 16]>;
 #[derive(Clone, Copy)]
 pub(crate) struct Args<'a> {
     rest: &'a [&'a [u8]],
+    /// The last word of the name, as it was typed.
+    typed: &'a &'a [u8],
     pub(crate) command: &'a Command,
     pub(crate) protocol: Protocol,
 }
@@ -46,7 +48,9 @@ impl<'a> Args<'a> {
     /// `words` start with the name of `command`.
     #[inline]
     pub(crate) fn new(command: &'a Command, words: &'a [&'a [u8]], protocol: Protocol) -> Self {
-        Self { rest: words.get(command.name_words..).unwrap_or_default(), command, protocol }
+        let rest = words.get(command.name_words..).unwrap_or_default();
+        let typed = words.get(command.name_words - 1).unwrap_or(const { &b"".as_slice() });
+        Self { rest, typed, command, protocol }
     }
 
     #[inline]
@@ -118,6 +122,12 @@ impl<'a> Args<'a> {
         count.filter(|&count| count >= least).ok_or(failure.into())
     }
 
+    /// How many keys or fields follow, where Redis keeps that in 32 bits.
+    pub(crate) fn small_count(&mut self, failure: &'static str) -> Outcome<usize> {
+        let count = self.at_least(1, failure)?;
+        require(i32::try_from(count).is_ok(), failure).map(|()| count)
+    }
+
     /// How many items to pop.
     pub(crate) fn count(&mut self) -> Outcome<usize> {
         self.at_least(0, "ERR value is out of range, must be positive")
@@ -178,12 +188,9 @@ impl<'a> Args<'a> {
 
     /// What Redis says of a subcommand with options that it does not know.
     pub(crate) fn unknown_options(&self) -> Failure {
-        let (container, own) = self.command.name.split_once(' ').unwrap_or_default();
-        let own = own.to_ascii_lowercase();
-        format!(
-            "ERR unknown subcommand or wrong number of arguments for '{own}'. Try {container} HELP."
-        )
-        .into()
+        let (container, _) = self.command.name.split_once(' ').unwrap_or_default();
+        let lead = "ERR unknown subcommand or wrong number of arguments for '";
+        Failure::quoting(lead, self.typed, &format!("'. Try {container} HELP."))
     }
 
     pub(crate) fn wrong_arity(&self) -> Failure {

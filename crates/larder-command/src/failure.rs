@@ -24,8 +24,13 @@ impl Failure {
     /// A text with a user's bytes in it.
     #[cold]
     pub(crate) fn quoting(before: &str, bytes: &[u8], after: &str) -> Self {
-        Self::Composed([before.as_bytes(), bytes, after.as_bytes()].concat())
+        Self::Composed([before.as_bytes(), before_zero(bytes), after.as_bytes()].concat())
     }
+}
+
+/// As much of a user's word as Redis repeats in an error.
+pub(crate) fn before_zero(word: &[u8]) -> &[u8] {
+    word.split(|&byte| byte == 0).next().unwrap_or(word)
 }
 
 /// Fails with `failure` unless `condition` holds.

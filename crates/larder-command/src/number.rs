@@ -17,7 +17,10 @@ pub(crate) fn parse_integer(text: &[u8]) -> Option<i64> {
 
 /// An unsigned integer as C's `strtoull` reads one, with any leading space, `+` or zeros.
 pub(crate) fn parse_unsigned(text: &[u8]) -> Option<u64> {
-    str::from_utf8(text.trim_ascii_start()).ok()?.parse().ok()
+    match text.trim_ascii_start() {
+        b"-0" => Some(0),
+        digits => str::from_utf8(digits).ok()?.parse().ok(),
+    }
 }
 
 pub(crate) fn saturated(count: u64) -> usize {

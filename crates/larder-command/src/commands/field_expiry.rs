@@ -66,7 +66,7 @@ fn expire_options<'a>(mut args: Args<'a>) -> Outcome<(When, &'a [&'a [u8]])> {
                 args.len() >= 2,
                 "ERR FIELDS requires at least numfields and one field argument",
             )?;
-            let count = args.at_least(1, "ERR Parameter `numFields` should be greater than 0")?;
+            let count = args.small_count("ERR Parameter `numFields` should be greater than 0")?;
             fields = Some(args.take(count).ok_or(TOO_FEW)?);
         } else if !conditions.note(word) {
             return Err(unknown(word));
@@ -146,10 +146,10 @@ fn request<'a>(mut args: Args<'a>, grammar: &Grammar, now: Timestamp) -> Outcome
     while !args.is_empty() {
         if args.accept("FIELDS") {
             require(fields.is_none(), FIELDS_TWICE)?;
-            if args.len() < 2 {
+            if args.is_empty() {
                 return Err(args.wrong_arity());
             }
-            let count = args.at_least(1, "ERR invalid number of fields")?;
+            let count = args.small_count("ERR invalid number of fields")?;
             fields =
                 Some(args.split(count.saturating_mul(grammar.words_a_field)).or(Err(TOO_FEW))?);
         } else if let Some(time) = args.accept_any(&TIMES) {

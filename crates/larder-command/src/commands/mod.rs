@@ -63,7 +63,8 @@ pub(crate) fn help(_: &impl Scope, args: Args<'_>) -> Outcome {
 
 /// Reads the number of a database, of which there is one.
 pub(crate) fn database(args: &mut Args<'_>) -> Outcome<()> {
-    require(args.integer()? == 0, "ERR DB index is out of range")
+    let refusal = "ERR value is out of range, value must between -2147483648 and 2147483647";
+    require(i32::try_from(args.integer()?).or(Err(refusal))? == 0, "ERR DB index is out of range")
 }
 
 /// Tells whether bytes match the glob `pattern`.

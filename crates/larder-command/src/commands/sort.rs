@@ -2,7 +2,7 @@
 
 use crate::args::Args;
 use crate::failure::{Outcome, SYNTAX};
-use crate::number::{clamped, parse_lenient_float};
+use crate::number::{clamped, parse_float};
 use crate::{Command, Flag, Reply};
 use larder::{Blob, ErrorKind, Kind, Txn};
 use std::cmp::Ordering;
@@ -71,7 +71,7 @@ fn sorted(tx: &Txn<'_>, items: Vec<Blob>, options: &Options<'_>) -> Outcome<Vec<
         let weight = match look_up(tx, options.by.unwrap_or(b"#"), &item)? {
             text if options.alphabetic => Weight::Text(text),
             text => {
-                let number = parse_lenient_float(&text.unwrap_or_default());
+                let number = text.map_or(Some(0.0), |text| parse_float(&text));
                 Weight::Number(
                     number.ok_or("ERR One or more scores can't be converted into double")?,
                 )

@@ -2,6 +2,7 @@
 
 use crate::args::Args;
 use crate::failure::{Failure, Outcome, require};
+use crate::number::parse_rounded_float;
 use larder::{Expiry, Timestamp};
 use std::time::Duration;
 
@@ -56,7 +57,8 @@ pub(super) fn millis(duration: Duration) -> u64 {
 
 /// Reads a timeout in seconds, which may have a fraction. `None` is for ever.
 pub(super) fn timeout_seconds(args: &mut Args<'_>, now: Timestamp) -> Outcome<Option<Duration>> {
-    let seconds = args.float_or("ERR timeout is not a float or out of range")?;
+    let seconds =
+        parse_rounded_float(args.bytes()?).ok_or("ERR timeout is not a float or out of range")?;
     // The cast saturates, and so the sum with the time overflows.
     timeout((seconds * 1_000.0).ceil() as i64, now)
 }

@@ -1,7 +1,7 @@
 //! From a command's words to its row.
 
 use super::{Command, Run};
-use crate::failure::{Failure, Outcome};
+use crate::failure::{Failure, Outcome, before_zero};
 use crate::{commands, session};
 use hashbrown::HashTable;
 use std::sync::LazyLock;
@@ -37,7 +37,7 @@ const ECHOED_BYTES: usize = 128;
 
 /// The start of `word`, cut as Redis does: at `limit` or at a zero byte.
 fn echoed(word: &[u8], limit: usize) -> &[u8] {
-    &word[..word.iter().take(limit).take_while(|&&byte| byte != 0).count()]
+    before_zero(&word[..word.len().min(limit)])
 }
 
 #[cold]

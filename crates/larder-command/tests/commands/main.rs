@@ -6,6 +6,7 @@ mod docs;
 mod expected;
 mod extensions;
 mod hostile;
+mod odd_arguments;
 #[cfg(feature = "port")]
 mod port;
 mod pubsub;

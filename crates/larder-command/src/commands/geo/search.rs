@@ -5,7 +5,7 @@ use crate::args::Args;
 use crate::failure::{Outcome, Reword, SYNTAX, require};
 use crate::number::clamped;
 use crate::{Flag, Reply};
-use larder::{Distance, ErrorKind, GeoHit, GeoSearch, Point, Scope};
+use larder::{Distance, ErrorKind, Geo, GeoHit, GeoSearch, Point, Scope};
 
 const NO_SUCH_MEMBER: &str = "ERR could not decode requested zset member";
 
@@ -58,14 +58,25 @@ fn rectangle(args: &mut Args<'_>) -> Outcome<(Shape, Distance)> {
 }
 
 impl<'a> Query<'a> {
-    fn read(&mut self, mut args: Args<'a>, form: Form) -> Outcome<GeoSearch> {
+    fn read(
+        &mut self,
+        mut args: Args<'a>,
+        form: Form,
+        geo: &Geo<'_, impl Scope>,
+    ) -> Outcome<GeoSearch> {
         let by_keywords = matches!(form, Form::Search | Form::SearchAndStore);
         if !by_keywords {
             match form {
                 Form::AroundPoint => self.point = Some(point(&mut args)?),
                 _ => self.member = Some(args.bytes()?),
             }
-            self.shape = Some(circle(&mut args)?);
+            self.shape = Some(match circle(&mut args.split(2)?) {
+                // Redis reads no radius around a member of a missing key.
+                Err(_) if form == Form::AroundMember && geo.is_empty()? => {
+                    (Shape::Circle(METER), METER)
+                }
+                circle => circle?,
+            });
         }
         while let Some(keyword) = args.keyword() {
             let shape = self.shape.map(|(shape, _)| shape);
@@ -86,7 +97,10 @@ impl<'a> Query<'a> {
                         (Some(args.bytes()?), &*keyword == b"STOREDIST");
                 }
                 _ if !by_keywords => return Err(SYNTAX),
-                (b"FROMMEMBER", _) if self.point.is_none() => self.member = Some(args.bytes()?),
+                (b"FROMMEMBER", 1..) if self.point.is_none() => {
+                    self.check_centre(geo)?;
+                    self.member = Some(args.bytes()?);
+                }
                 (b"FROMLONLAT", 2..) if self.member.is_none() => {
                     self.point = Some(point(&mut args)?)
                 }
@@ -127,6 +141,13 @@ impl<'a> Query<'a> {
         }
     }
 
+    /// Fails if the member read so far is missing, which Redis notices before what follows it.
+    fn check_centre(&self, geo: &Geo<'_, impl Scope>) -> Outcome<()> {
+        let has_centre =
+            geo.is_empty()? || self.member.map_or(Ok(true), |member| geo.contains(member))?;
+        require(has_centre, NO_SUCH_MEMBER)
+    }
+
     fn unit(&self) -> Distance {
         self.shape.map_or(METER, |(_, unit)| unit)
     }
@@ -152,11 +173,7 @@ pub(super) fn search(db: &impl Scope, mut args: Args<'_>, form: Form) -> Outcome
     let target = if form == Form::SearchAndStore { Some(args.bytes()?) } else { None };
     let (source, mut query) = (args.bytes()?, Query { target, ..Query::default() });
     let geo = db.geo(source);
-    let search = query.read(args, form).after(|| {
-        let has_centre =
-            geo.is_empty()? || query.member.map_or(Ok(true), |member| geo.contains(member))?;
-        require(has_centre, NO_SUCH_MEMBER)
-    })?;
+    let search = query.read(args, form, &geo).after(|| query.check_centre(&geo))?;
     let reply = match query.target.map(|target| db.geo(target)) {
         None => geo
             .search(&search)

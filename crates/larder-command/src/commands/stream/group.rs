@@ -4,7 +4,7 @@ use super::id;
 use crate::Command;
 use crate::args::Args;
 use crate::commands::help;
-use crate::failure::{Failure, Outcome, Reword, require};
+use crate::failure::{Failure, Outcome, Reword, before_zero, require};
 use larder::{ConsumerGroup, ErrorKind, GroupStart, StreamId, StreamStart, Txn};
 
 pub(crate) const ROWS: &[Command] = commands! { "stream":
@@ -22,6 +22,7 @@ const XGROUP: &[Command] = commands! { sub "stream":
 
 /// The error for a missing group on a stream that exists.
 pub(super) fn no_group(key: &[u8], group: &[u8]) -> Failure {
+    let (key, group) = (before_zero(key), before_zero(group));
     Failure::Composed(
         [b"NOGROUP No such consumer group '", group, b"' for key name '", key, b"'"].concat(),
     )
@@ -29,6 +30,7 @@ pub(super) fn no_group(key: &[u8], group: &[u8]) -> Failure {
 
 /// The error for a missing stream or group.
 pub(super) fn no_key_or_group(key: &[u8], group: &[u8], context: &str) -> Failure {
+    let (key, group) = (before_zero(key), before_zero(group));
     Failure::Composed(
         [b"NOGROUP No such key '", key, b"' or consumer group '", group, b"'", context.as_bytes()]
             .concat(),
@@ -88,6 +90,7 @@ fn create(tx: &Txn<'_>, mut args: Args<'_>) -> Outcome {
         require_stream(tx, key)?;
     }
     let stream = tx.stream(key);
+    require(args.len() <= 3, args.unknown_options()).after(|| stream.len())?;
     let created =
         stream.group(name).create(options.start(start, id::exact).after(|| stream.len())?);
     Ok(created.on(ErrorKind::AlreadyExists, "BUSYGROUP Consumer Group name already exists")?.into())
@@ -95,9 +98,9 @@ fn create(tx: &Txn<'_>, mut args: Args<'_>) -> Outcome {
 
 fn seek(tx: &Txn<'_>, mut args: Args<'_>) -> Outcome {
     let (mut names, start, options) = (args.split(2)?, args.bytes()?, Options::parse(args)?);
-    Ok(existing(tx, &mut names)?
-        .seek(options.start(start, |text| id::or_extreme(text, 0))?)?
-        .into())
+    let group = existing(tx, &mut names)?;
+    require(args.len() <= 2, args.unknown_options())?;
+    Ok(group.seek(options.start(start, |text| id::or_extreme(text, 0))?)?.into())
 }
 
 fn delete(tx: &Txn<'_>, mut args: Args<'_>) -> Outcome {

@@ -149,7 +149,8 @@ fn histories(tx: &Txn<'_>, request: &Request<'_>) -> Outcome<Vec<Option<StreamId
                  messages. The {0} ID would just return an empty result set.",
                 char::from(*mark)
             ))),
-            _ => id::exact(id).map(Some),
+            // To Redis, the greatest id is another way to write `>`.
+            _ => id::exact(id).map(|id| (id != StreamId::MAX).then_some(id)),
         }
     };
     request.keys.iter().zip(request.ids).map(history).collect()

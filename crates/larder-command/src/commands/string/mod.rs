@@ -128,9 +128,7 @@ fn set_many_if_absent(db: &impl Scope, mut args: Args<'_>) -> Outcome {
 }
 
 fn set_many_with(db: &impl Scope, mut args: Args<'_>) -> Outcome {
-    const BAD_COUNT: &str = "ERR invalid numkeys value";
-    let count = args.at_least(1, BAD_COUNT)?;
-    require(i32::try_from(count).is_ok(), BAD_COUNT)?;
+    let count = args.small_count("ERR invalid numkeys value")?;
     let pairs = args.split(count * 2).or(Err("ERR wrong number of key-value pairs"))?.pairs()?;
     let options = Options::parse(args, Of::SetMany)?;
     let condition = match options.test {
