@@ -1,0 +1,3 @@
+//! Tests that need a real Redis, or its tools.
+
+mod differential;
