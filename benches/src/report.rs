@@ -9,11 +9,13 @@ use serde::Serialize;
 pub enum Unit {
     Nanoseconds,
     Bytes,
+    Percent,
 }
 
 impl Unit {
     pub fn show(self, cost: f64) -> String {
         match self {
+            Self::Percent => format!("{cost:.2}%"),
             Self::Bytes => format!("{cost:.1} B"),
             Self::Nanoseconds if cost >= 1e6 => format!("{:.2} ms", cost / 1e6),
             Self::Nanoseconds if cost >= 1e4 => format!("{:.1} µs", cost / 1e3),

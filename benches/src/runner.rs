@@ -4,6 +4,7 @@ use crate::report::{Comparison, Unit};
 use anyhow::{Context, Result, ensure};
 use std::hint::black_box;
 use std::num::NonZeroUsize;
+use std::path::{Path, PathBuf};
 use std::time::Instant;
 
 /// Which part of a group to run.
@@ -18,6 +19,9 @@ pub struct Selection {
     /// Run this many rounds instead of each row's usual number
     #[arg(long, value_name = "N")]
     rounds: Option<NonZeroUsize>,
+    /// Take the hit ratios from the files *.txt.xz here, which have one key a line
+    #[arg(long, value_name = "DIR")]
+    traces: Option<PathBuf>,
 }
 
 /// One side's turn in one round.
@@ -73,6 +77,10 @@ impl Bench {
     /// How many rounds to run, for a row that takes `usual` by default.
     pub fn rounds(&self, usual: usize) -> usize {
         self.selection.rounds.map_or(usual, NonZeroUsize::get)
+    }
+
+    pub fn traces(&self) -> Option<&Path> {
+        self.selection.traces.as_deref()
     }
 
     pub fn record(&mut self, comparison: Comparison) {

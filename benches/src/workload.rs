@@ -29,6 +29,12 @@ pub fn random_names(count: usize, among: u64, seed: u64) -> Vec<Name> {
     (0..count).map(|_| name(rng.u64(..among))).collect()
 }
 
+/// `count` names from the first `among`, where the k-th is about 1/k as likely as the first.
+pub fn zipf_names(count: usize, among: u64, seed: u64) -> Vec<Name> {
+    let mut rng = Rng::with_seed(seed);
+    (0..count).map(|_| name((among as f64 + 1.0).powf(rng.f64()) as u64 - 1)).collect()
+}
+
 /// The first `count` names, each with a whole score below a billion.
 pub fn scored_members(count: u64) -> impl Iterator<Item = (Name, f64)> {
     let mut rng = Rng::with_seed(count);

@@ -1,10 +1,12 @@
 //! The benchmarks. To add a group, write a file with a `GROUP` and list it here.
 
+mod cache;
 mod collections;
 mod commands;
 mod durable;
 mod geo;
 mod growth;
+mod handoff;
 mod hll;
 mod keys;
 mod memory;
@@ -12,6 +14,7 @@ mod nearest;
 mod port;
 mod snapshot;
 mod stream;
+mod upkeep;
 mod zset;
 
 use anyhow::Result;
@@ -44,4 +47,8 @@ pub const GROUPS: &[Group] = &[
     durable::GROUP,
     snapshot::REOPEN_GROUP,
     snapshot::PAUSE_GROUP,
+    cache::HIT_GROUP,
+    cache::GROUP,
+    upkeep::GROUP,
+    handoff::GROUP,
 ];

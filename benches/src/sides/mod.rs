@@ -3,6 +3,7 @@
 //! Every side can be shared between threads, so its locks are part of what is measured. A call that
 //! fails panics, since a benchmark has nothing to go on with.
 
+pub mod caches;
 pub mod collections;
 pub mod streams;
 pub mod strings;
