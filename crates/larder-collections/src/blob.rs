@@ -77,18 +77,15 @@ pub fn copy_short(target: &mut [u8], source: &[u8]) {
 /// Compares as `==` does, but without a call to `memcmp` for strings of usual length.
 #[inline(always)]
 pub fn eq_short(left: &[u8], right: &[u8]) -> bool {
-    #[inline(always)]
-    fn both_ends<const N: usize>(left: &[u8], right: &[u8]) -> bool {
-        (left.first_chunk::<N>() == right.first_chunk())
-            & (left.last_chunk::<N>() == right.last_chunk())
-    }
-    left.len() == right.len()
-        && match left.len() {
-            8..=16 => both_ends::<8>(left, right),
-            17..=32 => both_ends::<16>(left, right),
-            4..8 => both_ends::<4>(left, right),
-            _ => left == right,
+    // More cases would make a table's lookup too large to inline.
+    match left.len() {
+        len if len != right.len() => false,
+        8..=16 => {
+            (left.first_chunk::<8>() == right.first_chunk())
+                & (left.last_chunk::<8>() == right.last_chunk())
         }
+        _ => left == right,
+    }
 }
 
 impl Default for Blob {

@@ -50,7 +50,12 @@ impl<T> Directory<T> {
     #[inline]
     pub(super) fn id_at(&self, position: u32) -> u32 {
         // A predicted branch takes a load out of the lookup's chain.
-        if self.cells.len() == 1 { 0 } else { self.cells[self.cell_of(position)] }
+        if self.is_split() { self.cells[self.cell_of(position)] } else { 0 }
+    }
+
+    #[inline]
+    pub(super) fn is_split(&self) -> bool {
+        self.cells.len() > 1
     }
 
     #[inline]

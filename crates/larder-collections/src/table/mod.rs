@@ -91,6 +91,15 @@ impl<T> Table<T> {
         Some(directory.segment(directory.id_at(position(hash))))
     }
 
+    /// In a table too large for the cache, the entry that a search for `hash` most likely finds.
+    ///
+    /// Reading it before the search overlaps that cache miss with the one on the control bytes.
+    #[inline(always)]
+    pub fn likeliest(&self, hash: u64) -> Option<&T> {
+        let directory = self.directory.as_ref().filter(|directory| directory.is_split())?;
+        directory.segment(directory.id_at(position(hash))).first_probe(hash)
+    }
+
     /// The entry with this `hash` that `eq` accepts.
     #[inline(always)]
     pub fn find(&self, hash: u64, eq: impl FnMut(&T) -> bool) -> Option<&T> {

@@ -148,13 +148,18 @@ impl Entry {
     }
 
     /// The string, sharing its bytes if they are long.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn blob(&self) -> Result<Blob> {
         match &self.payload {
             Payload::Pair { text_len, bytes, .. } => Ok(pair_text(bytes, *text_len)),
             Payload::Apart { value: Value::Bytes(bytes), .. } => Ok(bytes.clone().into()),
-            Payload::Apart { .. } => self.text()?.to_blob(),
+            Payload::Apart { .. } => self.written_out().map(Blob::from),
         }
+    }
+
+    /// Its result fits in registers, which lets `blob` keep its own there too.
+    fn written_out(&self) -> Result<SharedBytes> {
+        self.text()?.with_bytes(|bytes| bytes.into())
     }
 
     /// Overwrites a short string, if that changes neither the entry's size nor any index.
@@ -209,7 +214,8 @@ impl Entry {
     /// Starts loading both ends of the entry, which can lie in two cache lines.
     #[inline]
     pub(crate) fn warm(&self) {
-        std::hint::black_box((self.marks(), self.value().is_some()));
+        self.marks();
+        std::hint::black_box(self.value().is_some());
     }
 
     #[inline]

@@ -74,14 +74,22 @@ impl Stripe {
         tag_of(entry, self.seed)
     }
 
+    /// Starts loading the likeliest entry, and returns the hash to search with.
+    #[inline(always)]
+    fn warm(&self, name: Name<'_>) -> u64 {
+        let hash = name.hash.tag().table_hash();
+        self.table.likeliest(hash).inspect(|entry| entry.warm());
+        hash
+    }
+
     #[inline(always)]
     pub(crate) fn find(&self, name: Name<'_>) -> Option<&Entry> {
-        self.table.find(name.hash.tag().table_hash(), |entry| entry.has_key(name.bytes))
+        self.table.find(self.warm(name), |entry| entry.has_key(name.bytes))
     }
 
     #[inline(always)]
     pub(crate) fn locate(&self, name: Name<'_>) -> Option<(Place, &Entry)> {
-        self.table.locate(name.hash.tag().table_hash(), |entry| entry.has_key(name.bytes))
+        self.table.locate(self.warm(name), |entry| entry.has_key(name.bytes))
     }
 
     /// The entries that `tag` may stand for, with their hashes.

@@ -73,10 +73,6 @@ impl Text<'_> {
             _ => Ok(self.either(|_| unreachable!("it is no bitmap"), lend)),
         }
     }
-
-    pub(crate) fn to_blob(self) -> Result<Blob> {
-        self.with_bytes(|bytes| bytes.into())
-    }
 }
 
 #[inline]
