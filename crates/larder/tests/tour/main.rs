@@ -1,3 +1,4 @@
 //! The API, as programs that link `larder` write it.
 
+mod live;
 mod structures;
