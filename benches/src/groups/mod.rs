@@ -9,11 +9,16 @@ mod growth;
 mod handoff;
 mod hll;
 mod keys;
+mod limiter;
+mod loading;
 mod memory;
 mod nearest;
 mod port;
+mod queue;
+mod simulation;
 mod snapshot;
 mod stream;
+mod tiered;
 mod upkeep;
 mod zset;
 
@@ -51,4 +56,9 @@ pub const GROUPS: &[Group] = &[
     cache::GROUP,
     upkeep::GROUP,
     handoff::GROUP,
+    loading::GROUP,
+    limiter::GROUP,
+    queue::GROUP,
+    tiered::GROUP,
+    simulation::GROUP,
 ];

@@ -1,0 +1,3 @@
+//! A web service.
+
+fn main() {}

@@ -1,0 +1,7 @@
+//! What needs no server.
+
+mod cache;
+mod locks;
+mod queues;
+mod remote;
+mod verbs;

@@ -1,0 +1,7 @@
+//! What needs real servers.
+
+mod cache;
+mod locks;
+mod queues;
+mod remote;
+mod verbs;

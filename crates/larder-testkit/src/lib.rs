@@ -1,0 +1,1 @@
+//! Test your own code against a Larder store.
