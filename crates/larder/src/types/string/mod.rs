@@ -5,6 +5,7 @@ mod many;
 mod parts;
 mod span;
 mod subsequence;
+mod update;
 
 pub use condition::Condition;
 pub(crate) use many::{get_many, set_many_if};
