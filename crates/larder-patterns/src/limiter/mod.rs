@@ -1,1 +1,154 @@
+//! Rate limits for each key.
 
+mod counted;
+mod decision;
+mod quota;
+mod sliding;
+
+pub use decision::Decision;
+pub use quota::Quota;
+#[doc(hidden)]
+pub use quota::{Algorithm, Refill, Window};
+
+use crate::namespace::Namespace;
+use larder::{Result, Scope, Store, ToBytes, Wait};
+use std::time::Duration;
+
+/// Admits calls up to a [`Quota`], for each key apart. A refused call uses up nothing.
+///
+/// Limiters with one name on one store share their counts. A key takes memory only until it has its
+/// whole quota again, and is never evicted.
+///
+/// # Examples
+/// ```
+/// use larder_patterns::{Quota, RateLimiter};
+/// use std::time::Duration;
+///
+/// let quota = Quota::sliding_window(2, Duration::from_secs(60));
+/// let logins = RateLimiter::new(&larder::Store::new(), "login", quota);
+/// assert_eq!(logins.check("ann")?.remaining(), 1);
+/// assert!(logins.check("ann")?.is_allowed());
+/// assert!(logins.check("ann")?.retry_after().is_some());
+/// assert!(logins.check("bo")?.is_allowed());
+/// # Ok::<(), larder::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct RateLimiter {
+    store: Store,
+    rule: Result<Rule>,
+}
+
+impl RateLimiter {
+    /// The limiter called `name`. If `quota` is out of range, every use says so.
+    pub fn new(store: &Store, name: impl ToBytes, quota: Quota) -> Self {
+        let rule = quota.algorithm().map(|algorithm| {
+            let prefix = (Namespace::new("limiter", name), algorithm.letter()).to_blob();
+            Rule { prefix, algorithm }
+        });
+        Self { store: store.clone(), rule }
+    }
+
+    /// Admits or refuses a call that costs 1.
+    ///
+    /// Takes O(1) time, or for a sliding window O(log n) lookups among the n calls in it.
+    ///
+    /// # Errors
+    /// [`InvalidArgument`](larder::ErrorKind::InvalidArgument) if the quota is out of range, and the
+    /// store's own, such as [`OutOfMemory`](larder::ErrorKind::OutOfMemory). A refusal is no error.
+    #[inline]
+    pub fn check(&self, key: impl ToBytes) -> Result<Decision> {
+        self.check_n(key, 1)
+    }
+
+    /// Admits the whole of `cost` or none of it. A cost of zero only tells how the key stands.
+    ///
+    /// # Errors
+    /// As for [`check`](Self::check), and [`InvalidArgument`](larder::ErrorKind::InvalidArgument) if
+    /// `cost` is above the limit or the burst, since it could never be admitted.
+    #[inline]
+    pub fn check_n(&self, key: impl ToBytes, cost: u64) -> Result<Decision> {
+        self.within(&self.store).check_n(key, cost)
+    }
+
+    /// Waits until a call that costs 1 is admitted. Dropped or timed out, it has used up nothing.
+    ///
+    /// Waiters are not served in order. It fails as [`check`](Self::check) does.
+    pub fn until_allowed(&self, key: impl ToBytes) -> Wait<Decision> {
+        self.until_allowed_n(key, 1)
+    }
+
+    /// [`until_allowed`](Self::until_allowed) for any cost. Cheaper calls can keep it waiting.
+    pub fn until_allowed_n(&self, key: impl ToBytes, cost: u64) -> Wait<Decision> {
+        let (rule, key) = (self.rule.clone(), key.to_blob());
+        self.store.wait_for(move |tx| {
+            let decision = RateLimiterWithin { scope: tx, rule: &rule }.check_n(&key, cost)?;
+            tx.retry_at(tx.now() + decision.retry_after().unwrap_or(Duration::MAX));
+            Ok(decision.is_allowed().then_some(decision))
+        })
+    }
+
+    /// Gives `key` its whole quota back, and returns whether it had used any.
+    ///
+    /// # Errors
+    /// As for [`check`](Self::check).
+    pub fn reset(&self, key: impl ToBytes) -> Result<bool> {
+        self.within(&self.store).reset(key)
+    }
+
+    /// The limiter as part of a transaction on its store, whose rollback gives back what it took.
+    #[inline]
+    pub fn within<'a, S: Scope>(&'a self, scope: &'a S) -> RateLimiterWithin<'a, S> {
+        RateLimiterWithin { scope, rule: &self.rule }
+    }
+}
+
+#[derive(Clone, Debug)]
+struct Rule {
+    prefix: larder::Blob,
+    algorithm: Algorithm,
+}
+
+/// A [`RateLimiter`] inside a transaction, from [`RateLimiter::within`].
+#[derive(Debug)]
+pub struct RateLimiterWithin<'a, S: Scope> {
+    scope: &'a S,
+    rule: &'a Result<Rule>,
+}
+
+#[expect(clippy::missing_errors_doc, reason = "`RateLimiter` documents them")]
+impl<S: Scope> RateLimiterWithin<'_, S> {
+    /// As [`RateLimiter::check`].
+    #[inline]
+    pub fn check(&self, key: impl ToBytes) -> Result<Decision> {
+        self.check_n(key, 1)
+    }
+
+    /// As [`RateLimiter::check_n`].
+    #[inline]
+    pub fn check_n(&self, key: impl ToBytes, cost: u64) -> Result<Decision> {
+        let Rule { prefix, algorithm } = self.rule.as_ref().map_err(Clone::clone)?;
+        algorithm.check_cost(cost)?;
+        let key = (prefix, key);
+        match *algorithm {
+            Algorithm::FixedWindow(window) => {
+                counted::check(&self.scope.string(key), cost, |state| {
+                    counted::fixed_window(window, cost, state)
+                })
+            }
+            Algorithm::TokenBucket(refill) => {
+                counted::check(&self.scope.string(key), cost, |state| {
+                    counted::token_bucket(refill, cost, state)
+                })
+            }
+            Algorithm::SlidingWindow(window) => {
+                self.scope.transact(|tx| sliding::check(tx, &key, window, cost))
+            }
+        }
+    }
+
+    /// As [`RateLimiter::reset`].
+    pub fn reset(&self, key: impl ToBytes) -> Result<bool> {
+        let rule = self.rule.as_ref().map_err(Clone::clone)?;
+        self.scope.key((&rule.prefix, key)).delete()
+    }
+}
