@@ -1,4 +1,8 @@
-//! Private Redis servers for Larder's tests and benchmarks, started through `scripts/redis`.
+//! Private Redis and Valkey servers for Larder's tests and benchmarks, started through `scripts/redis`.
+//!
+//! There is a single [`Server`], a [`TlsServer`], a [`Sentinel`] group, a [`Cluster`], and a
+//! [`Proxy`] that puts faults between a client and a server. All of them listen on loopback only,
+//! block the calling thread, and panic when they cannot do what they are asked.
 //!
 //! A crate keeps the tests that need one in `tests/servers.rs` or `tests/servers/main.rs`. With
 //! these lines in its manifest, `scripts/test --servers` runs them and a plain `cargo test` does not:
@@ -22,100 +26,30 @@
 //! # Ok::<(), redis::RedisError>(())
 //! ```
 
-use std::io::{BufRead, BufReader};
-use std::path::PathBuf;
-use std::process::{Child, Command, Stdio};
-use std::sync::{LazyLock, Mutex, PoisonError};
+mod cluster;
+mod proxy;
+mod script;
+mod sentinel;
+mod server;
 
+pub use cluster::Cluster;
+pub use proxy::Proxy;
 pub use redis;
+pub use script::{Engine, tool};
+pub use sentinel::Sentinel;
+pub use server::{Server, TlsServer};
 
-const SCRIPT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../scripts/redis");
+use std::time::{Duration, Instant};
 
-/// The script's first run may install Redis, which two threads must not do at once.
-static STARTING: Mutex<()> = Mutex::new(());
-
-/// A program that comes with Redis, such as `redis-cli`, aimed at `port` on loopback.
+/// Polls until `condition` holds.
 ///
 /// # Panics
-/// As [`Server::redis`].
-pub fn tool(name: &str, port: u16) -> Command {
-    static SERVER: LazyLock<PathBuf> = LazyLock::new(|| {
-        let _turn = STARTING.lock().unwrap_or_else(PoisonError::into_inner);
-        let found = Command::new(SCRIPT).arg("--path").output().expect("the script runs");
-        assert!(found.status.success(), "{}", String::from_utf8_lossy(&found.stderr));
-        String::from_utf8_lossy(&found.stdout).trim_end().into()
-    });
-    let mut command = Command::new(SERVER.with_file_name(name));
-    command.args(["-h", "127.0.0.1", "-p", &port.to_string()]);
-    command
-}
-
-/// An empty server on a free loopback port. It stops when this is dropped or the process dies.
-#[derive(Debug)]
-pub struct Server {
-    script: Child,
-    url: String,
-}
-
-impl Server {
-    /// Starts Redis 8.8 or later, with persistence off and `DEBUG` allowed.
-    ///
-    /// # Panics
-    /// If Redis can be neither found nor installed. The message says what to install.
-    pub fn redis() -> Self {
-        Self::redis_with(&[])
-    }
-
-    /// Starts Redis with more options, such as `["--replicaof", "127.0.0.1", port]`.
-    ///
-    /// # Panics
-    /// As [`Server::redis`], and if Redis rejects an option.
-    pub fn redis_with(options: &[&str]) -> Self {
-        let _turn = STARTING.lock().unwrap_or_else(PoisonError::into_inner);
-
-        let mut script = Command::new(SCRIPT)
-            .args(["--until-eof", "--"])
-            .args(options)
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped())
-            .stderr(Stdio::piped())
-            .spawn()
-            .unwrap_or_else(|error| panic!("cannot run {SCRIPT}: {error}"));
-        let output = BufReader::new(script.stdout.take().expect("stdout is piped"));
-        match output.lines().next() {
-            Some(Ok(url)) => Self { script, url },
-            _ => {
-                let failure = script.wait_with_output().expect("the script was started");
-                panic!("{}", String::from_utf8_lossy(&failure.stderr));
-            }
-        }
-    }
-
-    /// The server's address, as `redis://127.0.0.1:PORT`.
-    pub fn url(&self) -> &str {
-        &self.url
-    }
-
-    /// The port that the server listens on.
-    pub fn port(&self) -> u16 {
-        let port = self.url.rsplit(':').next().and_then(|digits| digits.parse().ok());
-        port.expect("the URL ends with a port")
-    }
-
-    /// Opens a blocking connection.
-    ///
-    /// # Panics
-    /// If the server does not answer.
-    pub fn connect(&self) -> redis::Connection {
-        redis::Client::open(self.url())
-            .and_then(|client| client.get_connection())
-            .unwrap_or_else(|error| panic!("cannot connect to {}: {error}", self.url))
-    }
-}
-
-impl Drop for Server {
-    fn drop(&mut self) {
-        // `wait` first closes the script's standard input, which is its signal to stop Redis.
-        let _ = self.script.wait();
+/// After a minute, with a message that names `what` was awaited.
+#[track_caller]
+pub fn wait_until(what: &str, mut condition: impl FnMut() -> bool) {
+    let deadline = Instant::now() + Duration::from_secs(60);
+    while !condition() {
+        assert!(Instant::now() < deadline, "waited a minute until {what}");
+        std::thread::sleep(Duration::from_millis(10));
     }
 }
