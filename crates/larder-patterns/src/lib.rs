@@ -2,6 +2,8 @@
 
 mod attendance;
 mod cache;
+#[doc(hidden)]
+pub mod calendar;
 mod counters;
 mod latest;
 mod leaderboard;
