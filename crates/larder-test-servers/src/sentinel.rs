@@ -51,9 +51,18 @@ impl Sentinel {
             }
             self.opinions().all(|port| port == new.port())
         });
+        // The sentinels would do the same, four seconds later.
+        if old.try_run::<()>(&["REPLICAOF", "127.0.0.1", &new.port().to_string()]).is_ok() {
+            for kind in ["normal", "pubsub"] {
+                let _ = old.try_run::<()>(&["CLIENT", "KILL", "TYPE", kind]);
+            }
+        }
         wait_until("the old primary follows the new one", || {
             let info = old.try_run::<String>(&["INFO", "replication"]);
-            info.map_or(true, |info| info.contains("master_link_status:up"))
+            match info {
+                Ok(info) => info.contains("master_link_status:up"),
+                Err(error) => error.is_connection_refusal(),
+            }
         });
     }
 
