@@ -1,0 +1,43 @@
+//! The kind of an error reply.
+
+use super::ErrorKind;
+
+/// `ERR` says nothing, so its text decides. The first match counts.
+const PHRASES: &[(&str, ErrorKind)] = &[
+    ("not an integer", ErrorKind::Parse),
+    ("not a valid float", ErrorKind::Parse),
+    ("hash value is not a float", ErrorKind::Parse),
+    ("would overflow", ErrorKind::Overflow),
+    ("NaN", ErrorKind::NotANumber),
+    ("no such key", ErrorKind::NotFound),
+    ("out of range", ErrorKind::OutOfRange),
+    ("invalid longitude", ErrorKind::OutOfRange),
+    ("exceeds maximum allowed size", ErrorKind::TooLarge),
+    ("invalid expire time", ErrorKind::InvalidArgument),
+    ("syntax error", ErrorKind::InvalidArgument),
+    ("wrong number of arguments", ErrorKind::InvalidArgument),
+];
+
+pub(super) fn kind_of(text: &str) -> ErrorKind {
+    let (code, detail) = text.split_once(' ').unwrap_or((text, ""));
+    match code {
+        "WRONGTYPE" => ErrorKind::WrongType,
+        "OOM" => ErrorKind::OutOfMemory,
+        "NOAUTH" | "NOPERM" | "WRONGPASS" => ErrorKind::Denied,
+        "BUSY" | "CLUSTERDOWN" | "LOADING" | "MASTERDOWN" | "NOREPLICAS" | "TRYAGAIN" => {
+            ErrorKind::Unavailable
+        }
+        "MISCONF" | "READONLY" => ErrorKind::ReadOnly,
+        "CROSSSLOT" => ErrorKind::InvalidArgument,
+        "NOGROUP" => ErrorKind::NotFound,
+        "BUSYGROUP" => ErrorKind::AlreadyExists,
+        "INVALIDOBJ" => ErrorKind::Corrupt,
+        // The rest of this one repeats the caller's words.
+        "ERR" if detail.starts_with("unknown command") => ErrorKind::Unsupported,
+        "ERR" => PHRASES
+            .iter()
+            .find(|(phrase, _)| detail.contains(phrase))
+            .map_or(ErrorKind::Other, |&(_, kind)| kind),
+        _ => ErrorKind::Other,
+    }
+}

@@ -1,0 +1,149 @@
+//! What an L1 must know to trust its copies: for each slot, an epoch and a time.
+//!
+//! A server that is no cluster has one slot. Invariants:
+//! - A copy is good only in the epoch in which its fill began. A slot gets a new epoch whenever
+//!   invalidations may have been missed: on a new connection, a new owner or a flush.
+//! - Every change made before a slot's confirmed time has reached the observers, as far as it
+//!   concerns copies of the current epoch.
+
+use larder::{Clock, Timestamp};
+use parking_lot::RwLock;
+use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
+use std::sync::{Arc, Weak};
+use std::time::Duration;
+
+pub(super) const CLUSTER_SLOTS: usize = 16_384;
+
+/// Set in a confirmed time while the slot's connection is down.
+const LOST: u64 = 1 << 63;
+
+/// An L1. It is called on a connection's task, so it must be quick.
+pub(crate) trait Observer: Send + Sync {
+    /// `key` has changed, or may have.
+    fn invalidate(&self, key: &[u8]);
+
+    /// Some epochs have ended, and their copies only take up room.
+    fn collect_garbage(self: Arc<Self>);
+}
+
+pub(crate) struct Coherence {
+    slots: Box<[SlotState]>,
+    clock: Clock,
+    bound_millis: u64,
+    observers: RwLock<Vec<Weak<dyn Observer>>>,
+}
+
+struct SlotState {
+    epoch: AtomicU32,
+    confirmed_millis: AtomicU64,
+}
+
+/// How far the copies of a slot can be trusted now.
+#[derive(Clone, Copy)]
+pub(crate) struct Standing {
+    pub(crate) epoch: u32,
+    /// How far they may trail Redis, if the connection is lost or that is over the bound.
+    pub(crate) staleness: Option<Duration>,
+}
+
+impl Coherence {
+    pub(super) fn new(slot_count: usize, bound: Duration) -> Self {
+        let unconfirmed = |_| SlotState { epoch: 0.into(), confirmed_millis: LOST.into() };
+        Self {
+            slots: (0..slot_count).map(unconfirmed).collect(),
+            clock: Clock::system(),
+            bound_millis: bound.as_millis() as u64,
+            observers: RwLock::default(),
+        }
+    }
+
+    #[inline]
+    pub(crate) fn is_cluster(&self) -> bool {
+        self.slots.len() > 1
+    }
+
+    pub(crate) fn bound(&self) -> Duration {
+        Duration::from_millis(self.bound_millis)
+    }
+
+    #[inline]
+    pub(super) fn slot_of(&self, key: &[u8]) -> usize {
+        if self.is_cluster() { cluster_slot(key) } else { 0 }
+    }
+
+    #[inline]
+    pub(crate) fn epoch(&self, key: &[u8]) -> u32 {
+        self.slots[self.slot_of(key)].epoch.load(Ordering::Acquire)
+    }
+
+    #[inline]
+    pub(crate) fn standing(&self, key: &[u8]) -> Standing {
+        let slot = &self.slots[self.slot_of(key)];
+        // In this order, a new epoch's time never vouches for an old epoch's copies.
+        let confirmed = slot.confirmed_millis.load(Ordering::Acquire);
+        let epoch = slot.epoch.load(Ordering::Acquire);
+        let age_millis = self.now().as_unix_millis().saturating_sub(confirmed & !LOST);
+        let is_stale = confirmed & LOST != 0 || age_millis >= self.bound_millis;
+        Standing { epoch, staleness: is_stale.then(|| Duration::from_millis(age_millis)) }
+    }
+
+    pub(crate) fn observe(&self, observer: Weak<dyn Observer>) {
+        let mut observers = self.observers.write();
+        observers.retain(|observer| observer.strong_count() > 0);
+        observers.push(observer);
+    }
+
+    /// Unlike `Instant`, it counts the time for which the machine was suspended.
+    #[inline]
+    pub(super) fn now(&self) -> Timestamp {
+        self.clock.now()
+    }
+
+    pub(super) fn invalidate(&self, key: &[u8]) {
+        self.observers.read().iter().filter_map(Weak::upgrade).for_each(|l1| l1.invalidate(key));
+    }
+
+    pub(super) fn collect_garbage(&self) {
+        self.observers.read().iter().filter_map(Weak::upgrade).for_each(Observer::collect_garbage);
+    }
+
+    /// The new epoch has no copies yet, so it is confirmed as of now.
+    pub(super) fn start_epoch(&self, slot: usize, now: Timestamp) {
+        self.slots[slot].epoch.fetch_add(1, Ordering::AcqRel);
+        self.slots[slot].confirmed_millis.store(now.as_unix_millis(), Ordering::Release);
+    }
+
+    /// Has no effect on a slot that is lost, whose mark outweighs any time.
+    pub(super) fn confirm(&self, slot: usize, asked: Timestamp) {
+        self.slots[slot].confirmed_millis.fetch_max(asked.as_unix_millis(), Ordering::AcqRel);
+    }
+
+    pub(super) fn lose(&self, slot: usize) {
+        self.slots[slot].confirmed_millis.fetch_or(LOST, Ordering::AcqRel);
+    }
+}
+
+/// As the cluster specification has it: only the part in the first braces counts, if there is one.
+fn cluster_slot(key: &[u8]) -> usize {
+    let tag = key.iter().position(|&byte| byte == b'{').and_then(|open| {
+        let rest = &key[open + 1..];
+        rest.iter().position(|&byte| byte == b'}').map(|close| &rest[..close])
+    });
+    let hashed = tag.filter(|tag| !tag.is_empty()).unwrap_or(key);
+    usize::from(crc16::State::<crc16::XMODEM>::calculate(hashed)) % CLUSTER_SLOTS
+}
+
+#[cfg(test)]
+mod tests {
+    use super::cluster_slot;
+    use proptest::prelude::*;
+    use redis::cluster_routing::Slot;
+
+    proptest! {
+        #[test]
+        fn slots_are_those_of_the_redis_crate(key in "[ab{}]{0,8}") {
+            let slot = Slot::new(cluster_slot(key.as_bytes()) as u16);
+            prop_assert_eq!(slot, Some(Slot::for_key(&key)));
+        }
+    }
+}

@@ -1,0 +1,165 @@
+//! Which node owns each slot. One lock orders every change to owners, epochs and confirmed times.
+
+use super::coherence::Coherence;
+use super::link::Link;
+use super::node::{Node, Role};
+use super::target::Address;
+use larder::Timestamp;
+use parking_lot::RwLock;
+use std::ops::RangeInclusive;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+use tokio::sync::watch;
+
+/// How long a node without slots is kept, as the target of a migration is at first.
+const LINGER: Duration = Duration::from_secs(5);
+
+pub(super) struct Routes {
+    pub(super) coherence: Arc<Coherence>,
+    table: RwLock<Table>,
+    /// Counts the changes of owner.
+    pub(super) moves: watch::Sender<u64>,
+}
+
+struct Table {
+    owners: Vec<Option<Arc<Node>>>,
+    /// Each node, and when it was last asked for by address.
+    nodes: Vec<(Arc<Node>, Instant)>,
+}
+
+/// A node's word on who owns some slots.
+pub(super) struct Claim {
+    pub(super) slots: RangeInclusive<usize>,
+    pub(super) owner: Address,
+}
+
+impl Table {
+    fn slots_of<'a>(&'a self, node: &'a Node) -> impl Iterator<Item = usize> + 'a {
+        let is_node = move |owner: &Arc<Node>| std::ptr::eq(&**owner, node);
+        (0..self.owners.len()).filter(move |&slot| self.owners[slot].as_ref().is_some_and(is_node))
+    }
+
+    fn node(&mut self, address: &Address, start: impl Fn(&Arc<Node>)) -> Arc<Node> {
+        if let Some((node, wanted)) = self.nodes.iter_mut().find(|(n, _)| n.address == *address) {
+            *wanted = Instant::now();
+            return node.clone();
+        }
+        let node = Node::new(address.clone(), Role::Data);
+        self.nodes.push((node.clone(), Instant::now()));
+        start(&node);
+        node
+    }
+}
+
+impl Routes {
+    pub(super) fn new(slot_count: usize, bound: Duration) -> Self {
+        Self {
+            coherence: Arc::new(Coherence::new(slot_count, bound)),
+            table: RwLock::new(Table { owners: vec![None; slot_count], nodes: Vec::new() }),
+            moves: watch::Sender::new(0),
+        }
+    }
+
+    /// The owner of `key`; with no key, an owner that is up if there is one.
+    pub(super) fn owner(&self, key: Option<&[u8]>) -> Option<Arc<Node>> {
+        let table = self.table.read();
+        let mut owners = table.owners.iter().flatten();
+        match key {
+            Some(key) => table.owners[self.coherence.slot_of(key)].clone(),
+            None => owners.clone().find(|node| node.is_up()).or_else(|| owners.next()).cloned(),
+        }
+    }
+
+    /// The nodes that own a slot.
+    pub(super) fn primaries(&self) -> Vec<Arc<Node>> {
+        let table = self.table.read();
+        let nodes = table.nodes.iter().map(|(node, _)| node);
+        nodes.filter(|node| table.slots_of(node).next().is_some()).cloned().collect()
+    }
+
+    /// The node at `address`. A new one is passed to `start`.
+    pub(super) fn node(&self, address: &Address, start: impl Fn(&Arc<Node>)) -> Arc<Node> {
+        self.table.write().node(address, start)
+    }
+
+    /// Follows `claims` for each slot that has no owner, or whose owner `yields`.
+    pub(super) fn assign(
+        &self,
+        claims: &[Claim],
+        yields: impl Fn(&Node) -> bool,
+        start: impl Fn(&Arc<Node>),
+    ) {
+        let mut has_moved = false;
+        let mut table = self.table.write();
+        let now = self.coherence.now();
+        for Claim { slots, owner } in claims {
+            let known = table.nodes.iter().find(|(node, _)| node.address == *owner);
+            let mut heir = known.map(|(node, _)| node.clone());
+            for slot in *slots.start()..table.owners.len().min(slots.end() + 1) {
+                let is_heir = |node| heir.as_ref().is_some_and(|heir| Arc::ptr_eq(heir, node));
+                if table.owners[slot].as_ref().is_some_and(|old| is_heir(old) || !yields(old)) {
+                    continue;
+                }
+                let heir = heir.get_or_insert_with(|| table.node(owner, &start));
+                table.owners[slot] = Some(heir.clone());
+                self.coherence.start_epoch(slot, now);
+                if !heir.is_up() {
+                    self.coherence.lose(slot);
+                }
+                has_moved = true;
+            }
+        }
+        if has_moved {
+            self.moves.send_modify(|moves| *moves += 1);
+            drop(table);
+            self.coherence.collect_garbage();
+        }
+    }
+
+    pub(super) fn connected(&self, node: &Node, link: Link) {
+        self.restart_slots(node, || node.set_up(link));
+    }
+
+    pub(super) fn flushed(&self, node: &Node) {
+        self.restart_slots(node, || {});
+    }
+
+    fn restart_slots(&self, node: &Node, then: impl FnOnce()) {
+        let table = self.table.write();
+        let now = self.coherence.now();
+        table.slots_of(node).for_each(|slot| self.coherence.start_epoch(slot, now));
+        then();
+        let has_slots = table.slots_of(node).next().is_some();
+        drop(table);
+        if has_slots {
+            self.coherence.collect_garbage();
+        }
+    }
+
+    pub(super) fn disconnected(&self, node: &Node) {
+        let table = self.table.write();
+        table.slots_of(node).for_each(|slot| self.coherence.lose(slot));
+    }
+
+    /// `node` has answered a question sent at `asked`. An epoch begun since has a later time.
+    pub(super) fn confirm(&self, node: &Node, asked: Timestamp) {
+        let table = self.table.read();
+        table.slots_of(node).for_each(|slot| self.coherence.confirm(slot, asked));
+    }
+
+    /// Whether `node` is forgotten, as it is once it has had no slot and no use for a while.
+    pub(super) fn retire_if_unused(&self, node: &Arc<Node>) -> bool {
+        let mut table = self.table.write();
+        let Some(place) = table.nodes.iter().position(|(other, _)| Arc::ptr_eq(other, node)) else {
+            return true;
+        };
+        if table.slots_of(node).next().is_some() {
+            table.nodes[place].1 = Instant::now();
+        }
+        let is_unused = table.nodes[place].1.elapsed() > LINGER;
+        if is_unused {
+            table.nodes.swap_remove(place);
+        }
+        is_unused
+    }
+}
