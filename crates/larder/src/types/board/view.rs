@@ -21,6 +21,14 @@ pub struct Row {
     pub place: usize,
 }
 
+impl Row {
+    /// A row of a board that is kept elsewhere, and has no subscores.
+    #[doc(hidden)]
+    pub fn new(member: Blob, score: i64, rank: usize, place: usize) -> Self {
+        Self { member, score, subscore: None, rank, place }
+    }
+}
+
 /// Where one member stands on a leaderboard.
 #[derive(Clone, Copy, Debug, PartialEq)]
 #[non_exhaustive]
@@ -37,6 +45,15 @@ pub struct Standing {
     pub total: usize,
     /// The percentage of members that did no better than this one: 100 in first place.
     pub percentile: f64,
+}
+
+impl Standing {
+    /// A standing without a subscore. `place` is from 1 to `total`.
+    #[doc(hidden)]
+    pub fn new(score: i64, rank: usize, place: usize, total: usize) -> Self {
+        let percentile = 100.0 * (total + 1 - place) as f64 / total as f64;
+        Self { score, subscore: None, rank, place, total, percentile }
+    }
 }
 
 /// A leaderboard as [`Board::read`](crate::Board::read) lends it, for several answers that agree.
@@ -65,16 +82,9 @@ impl BoardView<'_> {
     /// Where `member` stands.
     pub fn standing(self, member: impl ToBytes) -> Option<Standing> {
         let (rank, key) = member.with_bytes(|member| self.0.entries.rank_and_score(member))?;
-        let (rules, place, total) = (self.0.rules, self.place(key), self.len());
-        let percentile = 100.0 * (total + 1 - place) as f64 / total as f64;
-        Some(Standing {
-            score: rules.score(key),
-            subscore: rules.subscore(key),
-            rank,
-            place,
-            total,
-            percentile,
-        })
+        let rules = self.0.rules;
+        let standing = Standing::new(rules.score(key), rank, self.place(key), self.len());
+        Some(Standing { subscore: rules.subscore(key), ..standing })
     }
 
     /// The best `count` members.
