@@ -39,6 +39,7 @@ mod link;
 mod listener;
 mod network;
 mod node;
+mod peek;
 mod reply;
 mod request;
 mod routes;
@@ -52,6 +53,7 @@ pub use reply::{FromReply, Reply};
 
 pub(crate) use coherence::{Coherence, Observer};
 pub(crate) use listener::{Listener, Notice, Topic};
+pub(crate) use peek::{leave_process, peek};
 pub(crate) use request::Request;
 
 use crate::Result;
@@ -172,6 +174,7 @@ impl Remote {
     /// One reply for each command.
     pub(crate) async fn send(&self, request: Request<'_>) -> Result<Vec<Reply>> {
         request.commands.iter().try_for_each(Command::check)?;
+        leave_process().await;
         let replies = match &*self.0 {
             Backend::Network(network) => {
                 let _eviction = Eviction { coherence: &network.routes.coherence, request };
@@ -186,6 +189,7 @@ impl Remote {
     /// Subscribes to `topics`. Whatever is published after this returns is heard, or is a gap.
     pub(crate) async fn listen(&self, topics: impl IntoIterator<Item = Topic>) -> Result<Listener> {
         let topics: Vec<Topic> = topics.into_iter().collect();
+        leave_process().await;
         let source = match &*self.0 {
             Backend::Network(network) => Source::Network(Membership::join(network, topics).await?),
             #[cfg(feature = "in-process")]
@@ -225,6 +229,7 @@ impl Remote {
     }
 
     pub(crate) async fn barrier(&self) -> Result<()> {
+        leave_process().await;
         match self.network() {
             Some(network) => network.barrier().await,
             None => Ok(()),

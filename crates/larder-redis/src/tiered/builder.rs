@@ -1,0 +1,84 @@
+//! An L1's settings.
+
+use super::copies::Copies;
+use super::fetch::Caps;
+use super::{Shared, Tiered};
+use crate::Remote;
+use larder::{Eviction, Maintenance, Store, StoreBuilder};
+use std::sync::Arc;
+use std::time::Duration;
+use tokio::sync::Semaphore;
+
+const LARGE_FETCHES_AT_ONCE: usize = 4;
+
+/// The settings of a [`Tiered`].
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct TieredBuilder {
+    remote: Remote,
+    store: StoreBuilder,
+    caps: Caps,
+    stale_window: Duration,
+}
+
+impl TieredBuilder {
+    pub(super) fn new(remote: &Remote) -> Self {
+        Self {
+            remote: remote.clone(),
+            store: Store::builder().max_memory(64 << 20),
+            caps: Caps { members: 50_000, bytes: 4 << 20 },
+            stale_window: Duration::ZERO,
+        }
+    }
+
+    /// The store that holds the copies, and so L1's limits. The default takes up to 64 MiB.
+    ///
+    /// Any copy may be evicted, whatever the store's policy.
+    pub fn store(self, store: StoreBuilder) -> Self {
+        Self { store, ..self }
+    }
+
+    /// The most members of a collection that is copied. Reads of a larger one go to Redis. The
+    /// default is 50,000.
+    pub fn max_members(mut self, members: usize) -> Self {
+        self.caps.members = members;
+        self
+    }
+
+    /// The most bytes of a string or a collection that is copied. The default is 4 MiB, and it is
+    /// never more than a quarter of the store's limit.
+    pub fn max_value_bytes(mut self, bytes: usize) -> Self {
+        self.caps.bytes = bytes;
+        self
+    }
+
+    /// While Redis is down or silent, serves copies for `window` past
+    /// [`max_staleness`](crate::RemoteBuilder::max_staleness). By default none is served.
+    ///
+    /// [`Tiered::served`] says whether a read was stale, and [`Tiered::stats`] counts such reads.
+    pub fn serve_stale(self, window: Duration) -> Self {
+        Self { stale_window: window, ..self }
+    }
+
+    /// An empty L1.
+    pub fn build(self) -> Tiered {
+        let Self { remote, store, mut caps, stale_window } = self;
+        let store = store.eviction(Eviction::Marked).build();
+        caps.bytes = caps.bytes.min(store.limits().max_memory.unwrap_or(usize::MAX) / 4);
+        Tiered(Arc::new(Shared {
+            copies: remote.coherence().map(|coherence| Copies::observing(coherence, &store)),
+            remote,
+            store,
+            empty: scratch_store(),
+            counts: Default::default(),
+            caps,
+            stale_window,
+            large_fetches: Semaphore::new(LARGE_FETCHES_AT_ONCE),
+        }))
+    }
+}
+
+/// A store that is cheap to make and starts no thread.
+pub(super) fn scratch_store() -> Store {
+    Store::builder().stripes(1).maintenance(Maintenance::Manual).build()
+}

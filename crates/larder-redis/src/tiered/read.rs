@@ -1,0 +1,160 @@
+//! The way of a read: a hit, or else a fill, or else Redis's own answer.
+
+use super::builder::scratch_store;
+use super::churn::Advice;
+use super::copies::{Copies, Place};
+use super::fetch::{self, Shape};
+use super::flight::Landing;
+use super::served::report_stale;
+use super::{Shared, Tiered};
+use crate::Result;
+use crate::remote::leave_process;
+use larder::{ErrorKind, Expiry, Store};
+use std::time::Duration;
+
+impl Tiered {
+    /// Answers with `local` from a copy of `key`, or with `through` from Redis.
+    #[inline]
+    pub(crate) async fn read<T, F: Future<Output = Result<T>>>(
+        &self,
+        key: &[u8],
+        shape: Shape,
+        local: impl Fn(&Store, &[u8]) -> larder::Result<T>,
+        through: impl FnOnce() -> F,
+    ) -> Result<T> {
+        let shared = &*self.0;
+        let Some(copies) = &shared.copies else {
+            shared.counts.add_hit();
+            return Ok(local(shared.remote.local_store().unwrap_or(&shared.empty), key)?);
+        };
+        let hit = shared.hit(copies, key, |place| {
+            let answer = shared.answer(place, shape, &local)?;
+            if shape != Shape::String {
+                copies.churn.hit(place.hash);
+            }
+            Some(answer)
+        });
+        if let Some(answer) = hit {
+            return answer;
+        }
+        // Boxed, so that a hit does not pay for moving a large future.
+        Box::pin(shared.miss(copies, key, shape, local, through)).await
+    }
+}
+
+impl Shared {
+    /// What `look` finds, if the copies of `key` may be served now.
+    #[inline]
+    pub(super) fn hit<T>(
+        &self,
+        copies: &Copies,
+        key: &[u8],
+        look: impl FnOnce(Place<'_>) -> Option<T>,
+    ) -> Option<T> {
+        let standing = copies.coherence.standing(key);
+        if standing.staleness.is_some_and(|staleness| !self.tolerates(copies, staleness)) {
+            return None;
+        }
+        let found = look(copies.place(key, standing.epoch))?;
+        self.counts.add_hit();
+        if let Some(staleness) = standing.staleness {
+            self.counts.stale_hits.add_one();
+            report_stale(staleness);
+        }
+        Some(found)
+    }
+
+    #[cold]
+    fn tolerates(&self, copies: &Copies, staleness: Duration) -> bool {
+        let longest = copies.coherence.bound().saturating_add(self.stale_window);
+        !self.stale_window.is_zero() && staleness < longest
+    }
+
+    #[inline]
+    fn answer<T>(
+        &self,
+        place: Place<'_>,
+        shape: Shape,
+        local: &impl Fn(&Store, &[u8]) -> larder::Result<T>,
+    ) -> Option<Result<T>> {
+        match place.look(shape.form(), local)? {
+            Ok(answer) => Some(Ok(answer)),
+            Err(error) => self.restate(&error, place.key, local).map(Err),
+        }
+    }
+
+    /// An error names the copy. One about the arguments is made again for the key; the rest are left
+    /// to Redis.
+    #[cold]
+    fn restate<T>(
+        &self,
+        error: &larder::Error,
+        key: &[u8],
+        local: &impl Fn(&Store, &[u8]) -> larder::Result<T>,
+    ) -> Option<crate::Error> {
+        if error.kind() == ErrorKind::TooLarge {
+            return None;
+        }
+        local(&self.empty, key).err().filter(|again| again.kind() == error.kind()).map(Into::into)
+    }
+
+    async fn miss<T, F: Future<Output = Result<T>>>(
+        &self,
+        copies: &Copies,
+        key: &[u8],
+        shape: Shape,
+        local: impl Fn(&Store, &[u8]) -> larder::Result<T>,
+        through: impl FnOnce() -> F,
+    ) -> Result<T> {
+        leave_process().await;
+        self.counts.misses.add_one();
+        let standing = copies.coherence.standing(key);
+        let place = copies.place(key, standing.epoch);
+        // A copy made now could not be served until the next heartbeat is answered.
+        let advice = standing
+            .staleness
+            .map_or_else(|| copies.churn.miss(place.hash), |_| Advice::PassThrough);
+        if advice == Advice::Fetch {
+            match self.fill(place, shape).await {
+                Ok(landing) => {
+                    if let Some(answer) = self.answer_after(landing, place, shape, &local) {
+                        return answer;
+                    }
+                }
+                Err(error) if error.is_outage() => return Err(error),
+                // The key has another type, is migrating, or may not be read whole.
+                Err(_) => {}
+            }
+        }
+        self.counts.pass_throughs.add_one();
+        if advice == Advice::PassThroughAndTrack {
+            let probe = [fetch::read("EXISTS", key)];
+            return tokio::join!(self.ask_tracked::<()>(&probe), through()).1;
+        }
+        through().await
+    }
+
+    /// The copy needs no second look at the clock: it could be trusted when the read began.
+    fn answer_after<T>(
+        &self,
+        landing: Landing,
+        place: Place<'_>,
+        shape: Shape,
+        local: &impl Fn(&Store, &[u8]) -> larder::Result<T>,
+    ) -> Option<Result<T>> {
+        self.answer(place, shape, local).or_else(|| {
+            let answer = match landing {
+                Landing::Absent => local(&self.empty, place.key),
+                Landing::String(bytes, life) => {
+                    let (store, expiry) = (scratch_store(), life.deadline());
+                    let expiry = expiry.map_or(Expiry::Never, Expiry::from);
+                    store.string(place.key).set_with(bytes, expiry).ok()?;
+                    let answer = local(&store, place.key);
+                    store.key(place.key).exists().ok()?.then_some(answer)?
+                }
+                Landing::Nothing => return None,
+            };
+            Some(answer.map_err(Into::into))
+        })
+    }
+}

@@ -1,0 +1,86 @@
+//! What an L1 has done.
+
+use super::Tiered;
+use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
+
+const HIT_STRIPES: usize = 32;
+
+/// Counts since a [`Tiered`] was built, and what it holds now.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct TieredStats {
+    /// Reads that L1 answered at once. In process, that is all of them.
+    pub hits: u64,
+    /// Those of the hits that [`serve_stale`](crate::TieredBuilder::serve_stale) allowed.
+    pub stale_hits: u64,
+    /// Reads that had to wait for Redis.
+    pub misses: u64,
+    /// Keys that were fetched whole, or found absent. One fill serves many misses.
+    pub fills: u64,
+    /// Misses that Redis answered with the read's own command: the key was too large, changed too
+    /// often, or L1 could not be trusted.
+    pub pass_throughs: u64,
+    /// Changes that dropped a copy or overtook a fill.
+    pub invalidations: u64,
+    /// Copies dropped to stay within the limits.
+    pub evicted: u64,
+    /// Copies held, marks of absence included.
+    pub keys: usize,
+    /// The memory that they take.
+    pub memory_bytes: usize,
+}
+
+#[derive(Default)]
+pub(super) struct Counts {
+    /// Threads count apart, so that hits share no cache line.
+    hits: [HitCount; HIT_STRIPES],
+    pub(super) stale_hits: Count,
+    pub(super) misses: Count,
+    pub(super) fills: Count,
+    pub(super) pass_throughs: Count,
+}
+
+#[derive(Default)]
+#[repr(align(64))]
+struct HitCount(Count);
+
+#[derive(Default)]
+pub(super) struct Count(AtomicU64);
+
+impl Count {
+    #[inline]
+    pub(super) fn add_one(&self) {
+        self.0.fetch_add(1, Relaxed);
+    }
+
+    fn get(&self) -> u64 {
+        self.0.load(Relaxed)
+    }
+}
+
+impl Counts {
+    #[inline]
+    pub(super) fn add_hit(&self) {
+        static THREADS: AtomicUsize = AtomicUsize::new(0);
+        thread_local!(static STRIPE: usize = THREADS.fetch_add(1, Relaxed) % HIT_STRIPES);
+        self.hits[STRIPE.with(|&stripe| stripe)].0.add_one();
+    }
+}
+
+impl Tiered {
+    /// What this L1 has done and holds.
+    pub fn stats(&self) -> TieredStats {
+        let (counts, store) = (&self.0.counts, self.0.store.stats());
+        TieredStats {
+            hits: counts.hits.iter().map(|stripe| stripe.0.get()).sum(),
+            stale_hits: counts.stale_hits.get(),
+            misses: counts.misses.get(),
+            fills: counts.fills.get(),
+            pass_throughs: counts.pass_throughs.get(),
+            invalidations: self.0.copies.as_ref().map_or(0, |copies| copies.invalidations.get()),
+            evicted: store.evicted,
+            keys: store.keys,
+            memory_bytes: store.memory_bytes,
+        }
+    }
+}
