@@ -60,8 +60,9 @@ impl Clock {
     }
 
     /// A time that has not passed yet, and is cheaper to read than `now`.
+    #[doc(hidden)]
     #[inline]
-    fn soon(&self) -> Timestamp {
+    pub fn soon(&self) -> Timestamp {
         match &self.0 {
             Source::System(clock) => clock.soon(),
             Source::Manual(clock) => clock.now(),

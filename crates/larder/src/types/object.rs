@@ -2,13 +2,15 @@
 
 use crate::keyspace::{AnyObject, Value};
 use crate::slot::View;
-use crate::{Error, ErrorKind, Expiry, Kind, Result, Scope, SetOptions};
+use crate::{Error, ErrorKind, Expiry, Kind, Result, Scope, SetOptions, Timestamp};
 use larder_collections::allocation_bytes;
 use std::any::{Any, type_name};
 use std::sync::Arc;
 
 /// Far more than any machine holds, and little enough that sums of weights cannot overflow.
 const MAX_WEIGHT_BYTES: u64 = 1 << 36;
+
+type Erased = Arc<dyn Any + Send + Sync>;
 
 handle! {
     /// A Rust value behind an `Arc`, so that reading it decodes and copies nothing.
@@ -105,6 +107,13 @@ impl<S: Scope> Object<'_, S> {
             .lend(|view| Ok(find::<T>(view)?.and_then(|value| value.downcast_ref()).map(reader)))
     }
 
+    /// The value, whatever its type, and its deadline, in one lookup. The loading cache needs it.
+    #[doc(hidden)]
+    #[inline]
+    pub fn get_any(&self) -> Result<Option<(Erased, Option<Timestamp>)>> {
+        self.key.read(|view| Ok(find_any(view)?.map(|value| (value.clone(), view.deadline()))))
+    }
+
     /// Makes the key hold `value`, whatever it held, with no deadline.
     ///
     /// # Errors
@@ -158,15 +167,22 @@ impl<S: Scope> Object<'_, S> {
 }
 
 #[inline]
-fn find<T: Any>(view: View<'_>) -> Result<Option<&Arc<dyn Any + Send + Sync>>> {
+fn find_any(view: View<'_>) -> Result<Option<&Erased>> {
     let Some(entry) = view.entry() else { return Ok(None) };
     match entry.value() {
-        Some(Value::Object(object)) if object.value.is::<T>() => Ok(Some(&object.value)),
-        Some(Value::Object(_)) => Err(Error::new(
+        Some(Value::Object(object)) => Ok(Some(&object.value)),
+        _ => Err(Kind::Object.mismatch(entry.kind())),
+    }
+}
+
+#[inline]
+fn find<T: Any>(view: View<'_>) -> Result<Option<&Erased>> {
+    match find_any(view)? {
+        Some(value) if !value.is::<T>() => Err(Error::new(
             ErrorKind::WrongType,
             format!("its object is not a `{}`", type_name::<T>()),
         )),
-        _ => Err(Kind::Object.mismatch(entry.kind())),
+        found => Ok(found),
     }
 }
 

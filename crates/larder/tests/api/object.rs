@@ -73,3 +73,15 @@ fn a_panic_in_a_drop_leaves_the_write_done_and_the_store_usable() -> Result<()> 
     store.check_invariants();
     Ok(())
 }
+
+#[test]
+fn an_object_of_any_type_comes_with_its_deadline() -> Result<()> {
+    let (store, _) = store_with_clock();
+    assert!(store.object("o").get_any()?.is_none());
+    store.object("o").set_with(Arc::new(7_u8), SECOND)?;
+    let (value, deadline) = store.object("o").get_any()?.unwrap();
+    assert_eq!((value.downcast_ref(), deadline), (Some(&7_u8), Some(store.now() + SECOND)));
+    store.string("o").set("text")?;
+    assert_eq!(error_kind(store.object("o").get_any()), ErrorKind::WrongType);
+    Ok(())
+}
