@@ -1,0 +1,91 @@
+//! A cache's statistics, counted by each thread on its own.
+
+use std::sync::atomic::{AtomicU64, Ordering};
+use thread_local::ThreadLocal;
+
+/// What a cache and its clones have done since it was built.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct CacheStats {
+    /// Keys that were answered at once, with a value or a remembered miss.
+    pub hits: u64,
+    /// Keys that were not, or whose reload fell to the caller.
+    pub misses: u64,
+    /// Answers that were old values: served past their TTL, or because a load failed.
+    pub stale_answers: u64,
+    /// Answers that were the `default_on_error`.
+    pub default_answers: u64,
+    /// Misses that the Bloom guard answered.
+    pub guarded: u64,
+    /// Calls of a loader. A bulk load is one.
+    pub loads: u64,
+    /// Loads that returned an error.
+    pub failed_loads: u64,
+    /// Loads that timed out.
+    pub timed_out_loads: u64,
+    /// Loads that the circuit breaker refused.
+    pub refused_loads: u64,
+    /// Loaded values that were returned but could not be stored.
+    pub unstored: u64,
+}
+
+impl CacheStats {
+    /// The hits as a part of all lookups, from 0 to 1. It is 0 before the first.
+    pub fn hit_ratio(&self) -> f64 {
+        self.hits as f64 / (self.hits + self.misses).max(1) as f64
+    }
+}
+
+/// One of the fields of [`CacheStats`].
+#[derive(Clone, Copy, Debug)]
+#[expect(missing_docs)]
+pub enum Count {
+    Hit,
+    Miss,
+    Stale,
+    Default,
+    Guarded,
+    Load,
+    Failure,
+    Timeout,
+    Refused,
+    Unstored,
+}
+
+/// Aligned to the pair of cache lines that processors fetch together.
+#[derive(Debug, Default)]
+#[repr(align(128))]
+struct OfOneThread([AtomicU64; Count::Unstored as usize + 1]);
+
+/// The counts behind [`CacheStats`].
+#[derive(Debug, Default)]
+pub struct Counts(ThreadLocal<OfOneThread>);
+
+impl Counts {
+    /// Adds one.
+    #[inline]
+    pub fn add(&self, count: Count) {
+        // This thread is the only writer, which saves a locked instruction.
+        let count = &self.0.get_or_default().0[count as usize];
+        count.store(count.load(Ordering::Relaxed) + 1, Ordering::Relaxed);
+    }
+
+    /// The sums over all threads, those that have ended included.
+    pub fn stats(&self) -> CacheStats {
+        let sum = |count: Count| {
+            self.0.iter().map(|thread| thread.0[count as usize].load(Ordering::Relaxed)).sum()
+        };
+        CacheStats {
+            hits: sum(Count::Hit),
+            misses: sum(Count::Miss),
+            stale_answers: sum(Count::Stale),
+            default_answers: sum(Count::Default),
+            guarded: sum(Count::Guarded),
+            loads: sum(Count::Load),
+            failed_loads: sum(Count::Failure),
+            timed_out_loads: sum(Count::Timeout),
+            refused_loads: sum(Count::Refused),
+            unstored: sum(Count::Unstored),
+        }
+    }
+}
