@@ -24,6 +24,20 @@ fn address(shared: &Shared) -> usize {
     std::ptr::from_ref(shared).addr()
 }
 
+fn is_inside(shared: &Shared) -> bool {
+    STACK.with(|stack| {
+        stack.stores.iter().take(stack.depth.get()).any(|store| store.get() == address(shared))
+    })
+}
+
+impl crate::Store {
+    /// Whether this thread is in one of the store's closures, where a `Drop` must put off its work.
+    #[doc(hidden)]
+    pub fn is_entered(&self) -> bool {
+        is_inside(&self.0)
+    }
+}
+
 impl Entered {
     #[inline]
     pub(crate) fn new(shared: &Shared) -> Self {
@@ -44,11 +58,8 @@ impl Entered {
 
     #[cold]
     fn refuse_nested(shared: &Shared) {
-        let inside = STACK.with(|stack| {
-            stack.stores.iter().take(stack.depth.get()).any(|store| store.get() == address(shared))
-        });
         assert!(
-            !inside,
+            !is_inside(shared),
             "a store was used from inside one of its own closures, which would deadlock; \
              inside a transaction, use the `Txn` that the closure is given"
         );

@@ -74,18 +74,28 @@ impl<T> Wait<T> {
     where
         T: 'static,
     {
+        self.try_map(|done| Ok(convert(done)))
+    }
+
+    /// [`map`](Self::map) with a step that can fail, for `larder-patterns`.
+    #[doc(hidden)]
+    pub fn try_map<U>(self, convert: impl FnOnce(T) -> Result<U> + Send + 'static) -> Wait<U>
+    where
+        T: 'static,
+    {
         let (Self { mut goal, seat }, mut convert) = (self, Some(convert));
         let goal = move |seat: &mut Seat| {
             let Some(done) = goal(seat)? else { return Ok(None) };
             // Those behind in line must not wait for the user's code.
             seat.vacate();
-            Ok(convert.take().map(|convert| convert(done)))
+            convert.take().map(|convert| convert(done)).transpose()
         };
         Wait { goal: Box::new(goal), seat }
     }
 
     /// Tries `first` once, before the goal, and finishes at once if that gives the result.
-    pub(crate) fn preceded_by(
+    #[doc(hidden)]
+    pub fn preceded_by(
         self,
         first: impl FnOnce(&crate::Store) -> Result<Option<T>> + Send + 'static,
     ) -> Self

@@ -259,3 +259,17 @@ fn blocking_inside_a_transaction_panics_rather_than_sleep_on_its_locks() {
     let message = panic_message(|| store.transact(|_| chat.recv().timeout(SECOND).wait()));
     assert!(message.contains("inside one of its own closures"), "{message}");
 }
+
+#[test]
+fn a_wait_can_have_steps_before_and_after_its_transaction() {
+    let store = Store::new();
+    let (inside, after) = (store.clone(), store.clone());
+    let wait = store
+        .wait_for(move |tx| Ok(Some((tx.counter("n").get()?, inside.is_entered()))))
+        .preceded_by(|store| store.counter("n").incr(1).map(|_| None))
+        .try_map(move |seen| {
+            assert_eq!((seen, after.is_entered()), ((1, true), false));
+            after.counter("n").take(2)
+        });
+    assert_eq!(wait.wait().unwrap_err().kind(), ErrorKind::Insufficient);
+}
