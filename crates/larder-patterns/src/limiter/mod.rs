@@ -9,6 +9,7 @@ pub use decision::Decision;
 pub use quota::Quota;
 #[doc(hidden)]
 pub use quota::{Algorithm, Refill, Window};
+pub(crate) use quota::{checked_count, checked_millis};
 
 use crate::namespace::Namespace;
 use larder::{Result, Scope, Store, ToBytes, Wait};

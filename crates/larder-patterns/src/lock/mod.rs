@@ -1,1 +1,170 @@
+//! Locks that are held under a lease.
 
+mod fence;
+mod lease;
+mod roster;
+mod settings;
+mod tenure;
+
+pub use lease::{Lease, PendingLease};
+#[doc(hidden)]
+pub use settings::{LockAccess, LockSettings};
+
+use crate::token::random_token;
+use larder::{Result, Scope, Store, ToBytes, Wait};
+use roster::Roster;
+use std::sync::{Arc, OnceLock};
+use tenure::Tenure;
+
+/// A named lock, held under a [`Lease`] so that a holder that dies cannot keep it.
+///
+/// Locks with one name on one store are the same lock. Its [builder](LockBuilder) makes it
+/// reentrant, fair, the reading side of a read-write lock, or a semaphore.
+///
+/// # Examples
+/// ```
+/// use larder::{ErrorKind, Store};
+/// use larder_patterns::Lock;
+///
+/// let lock = Lock::builder(&Store::new(), ("order", 1001)).build();
+/// let lease = lock.acquire().wait()?;
+/// assert_eq!(lock.try_acquire().unwrap_err().kind(), ErrorKind::Busy);
+/// assert!(lease.release()?);
+/// # Ok::<(), larder::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+#[doc(alias = "Mutex")]
+pub struct Lock {
+    store: Store,
+    roster: Result<Arc<Roster>>,
+}
+
+/// The settings of a [`Lock`].
+#[derive(Clone, Debug)]
+#[must_use]
+pub struct LockBuilder {
+    store: Store,
+    settings: LockSettings,
+}
+
+impl LockBuilder {
+    crate::lock_setters!();
+
+    /// The lock, which is not taken yet. If a setting is out of range, every use says so.
+    pub fn build(self) -> Lock {
+        Lock { store: self.store, roster: self.settings.checked().map(Roster::new).map(Arc::new) }
+    }
+}
+
+impl Lock {
+    /// Settings for the lock called `name`.
+    pub fn builder(store: &Store, name: impl ToBytes) -> LockBuilder {
+        LockBuilder { store: store.clone(), settings: LockSettings::new(name.to_blob()) }
+    }
+
+    /// Takes the lock if it can be had now. Takes O(log n) time for n holders and waiters.
+    ///
+    /// On a durable store, the first lease and one in a million after it wait for the disk.
+    ///
+    /// # Errors
+    /// [`Busy`](larder::ErrorKind::Busy) if it is taken or promised to a waiter in line,
+    /// [`InvalidArgument`](larder::ErrorKind::InvalidArgument) if a setting is out of range, and the
+    /// store's own, such as [`NotDurable`](larder::ErrorKind::NotDurable).
+    #[doc(alias = "try_lock")]
+    pub fn try_acquire(&self) -> Result<Lease> {
+        self.within(&self.store).try_acquire()?.start()
+    }
+
+    /// Waits for the lock, for as long as a [`timeout`](Wait::timeout) allows.
+    ///
+    /// Dropping the wait takes nothing, and gives up its place in line. It fails as
+    /// [`try_acquire`](Self::try_acquire) does, but never with `Busy`.
+    #[doc(alias = "lock")]
+    pub fn acquire(&self) -> Wait<Lease> {
+        let roster = match &self.roster {
+            Ok(roster) => roster.clone(),
+            Err(error) => {
+                let error = error.clone();
+                return self.store.wait_for(move |_| Err(error.clone()));
+            }
+        };
+        let (store, token) = (self.store.downgrade(), random_token());
+        let waiter = Arc::new(Waiter { roster, place: OnceLock::new() });
+        let (arriving, admitted) = (waiter.clone(), waiter.clone());
+        self.store
+            .wait_for(move |tx| {
+                waiter.roster.admit(tx, &token, waiter.place.get().map(|place| &place.kept.entry))
+            })
+            .preceded_by(move |store| arriving.arrive(store).map(|()| None))
+            .try_map(move |grant| {
+                admitted.place.get().map(Tenure::disown);
+                PendingLease { store, roster: admitted.roster.clone(), grant }.start()
+            })
+    }
+
+    /// The lock as part of a transaction on its store.
+    pub fn within<'a, S: Scope>(&'a self, scope: &'a S) -> LockWithin<'a, S> {
+        LockWithin { lock: self, scope }
+    }
+}
+
+/// A call to `acquire` that has not finished.
+struct Waiter {
+    roster: Arc<Roster>,
+    place: OnceLock<Tenure>,
+}
+
+impl Waiter {
+    fn arrive(&self, store: &Store) -> Result<()> {
+        if self.roster.settings.is_fair {
+            let added = store.transact(|tx| self.roster.line_up(tx))?;
+            self.place.get_or_init(|| Tenure::renewed(store, self.roster.clone(), added));
+        }
+        Ok(())
+    }
+}
+
+/// A [`Lock`] inside a transaction, from [`Lock::within`].
+#[derive(Debug)]
+pub struct LockWithin<'a, S: Scope> {
+    lock: &'a Lock,
+    scope: &'a S,
+}
+
+impl<S: Scope> LockWithin<'_, S> {
+    /// Takes the lock if it can be had now, and if the transaction commits.
+    ///
+    /// # Errors
+    /// As for [`Lock::try_acquire`].
+    pub fn try_acquire(&self) -> Result<PendingLease> {
+        let (roster, token) = (self.roster()?, random_token());
+        let grant = self.scope.transact(|tx| roster.admit(tx, &token, None))?;
+        let grant = grant.ok_or_else(|| roster.settings.busy())?;
+        Ok(PendingLease { store: self.lock.store.downgrade(), roster: roster.clone(), grant })
+    }
+
+    /// With `?`, lets the transaction commit only while `lease` holds this lock.
+    ///
+    /// # Errors
+    /// [`LeaseLost`](larder::ErrorKind::LeaseLost) if it does not.
+    pub fn ensure_held(&self, lease: &Lease) -> Result<()> {
+        let roster = self.roster()?;
+        let is_held = roster.contains(self.scope, &lease.tenure.kept.entry)?;
+        if is_held { Ok(()) } else { Err(roster.settings.lease_lost()) }
+    }
+
+    /// Ends `lease` if the transaction commits.
+    ///
+    /// # Errors
+    /// [`LeaseLost`](larder::ErrorKind::LeaseLost) if it does not hold this lock, so that `?` rolls
+    /// back the work that it should have guarded.
+    pub fn release(&self, lease: &Lease) -> Result<()> {
+        let roster = self.roster()?;
+        let was_held = roster.remove(self.scope, &lease.tenure.kept.entry)?;
+        if was_held { Ok(()) } else { Err(roster.settings.lease_lost()) }
+    }
+
+    fn roster(&self) -> Result<&Arc<Roster>> {
+        self.lock.roster.as_ref().map_err(Clone::clone)
+    }
+}
