@@ -9,7 +9,7 @@ pub use outcome::OnceOutcome;
 use crate::namespace::Namespace;
 use attempt::Attempt;
 use larder::{Error, ErrorKind, FromBytes, Result, Scope, Store, ToBytes, Txn};
-use record::{Record, State, busy};
+use record::{Record, State};
 use std::time::Duration;
 
 const DEFAULT_KEEP: Duration = Duration::from_secs(24 * 3_600);
@@ -179,15 +179,7 @@ impl<S: Scope> OnceWithin<'_, S> {
         body: impl Fn(&Txn<'_>) -> Result<T>,
     ) -> Result<OnceOutcome<T>> {
         let record = self.once.record(key)?;
-        self.scope.transact(|tx| match record.state(tx)? {
-            State::Done(result) => OnceOutcome::repeat(&result),
-            State::Running => Err(busy()),
-            State::Free => {
-                let value = body(tx)?;
-                record.remember(tx, &value)?;
-                Ok(OnceOutcome::first(value))
-            }
-        })
+        self.scope.transact(|tx| record.run_in(tx, &body))
     }
 
     /// As [`Once::get`].
@@ -209,5 +201,20 @@ impl<S: Scope> OnceWithin<'_, S> {
     pub fn forget(&self, key: impl ToBytes) -> Result<bool> {
         let record = self.once.record(key)?;
         self.scope.transact(|tx| record.forget(tx))
+    }
+}
+
+impl OnceWithin<'_, Txn<'_>> {
+    /// [`run`](Self::run) with your own error type, for [`Store::try_transact`].
+    ///
+    /// # Errors
+    /// As for `run`.
+    pub fn try_run<T: ToBytes + FromBytes, E: From<Error>>(
+        &self,
+        key: impl ToBytes,
+        body: impl FnOnce(&Txn<'_>) -> Result<T, E>,
+    ) -> Result<OnceOutcome<T>, E> {
+        let record = self.once.record(key)?;
+        self.scope.try_transact(|tx| record.run_in(tx, body))
     }
 }

@@ -3,7 +3,10 @@
 //! It holds an object while an operation runs, and then the result as a string. Objects are not
 //! persisted, so a crash frees the key, and no lease is needed that a slow operation could outlast.
 
-use larder::{Blob, Error, ErrorKind, Kind, Result, Retention, Scope, SetOptions, ToBytes, Txn};
+use super::OnceOutcome;
+use larder::{
+    Blob, Error, ErrorKind, FromBytes, Kind, Result, Retention, Scope, SetOptions, ToBytes, Txn,
+};
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
@@ -41,6 +44,23 @@ impl Record {
             Some(_) => State::Free,
             None => tx.string(&self.key).get()?.map_or(State::Free, State::Done),
         })
+    }
+
+    /// Runs `body` and stores its result in the same transaction, which needs no mark.
+    pub(super) fn run_in<T: ToBytes + FromBytes, E: From<Error>>(
+        &self,
+        tx: &Txn<'_>,
+        body: impl FnOnce(&Txn<'_>) -> Result<T, E>,
+    ) -> Result<OnceOutcome<T>, E> {
+        match self.state(tx)? {
+            State::Done(result) => Ok(OnceOutcome::repeat(&result)?),
+            State::Running => Err(busy().into()),
+            State::Free => {
+                let value = body(tx)?;
+                self.remember(tx, &value)?;
+                Ok(OnceOutcome::first(value))
+            }
+        }
     }
 
     pub(super) fn start(&self, tx: &Txn<'_>, mark: Mark) -> Result<()> {

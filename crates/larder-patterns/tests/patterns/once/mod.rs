@@ -125,6 +125,22 @@ fn a_result_rolls_back_with_its_transaction() {
 }
 
 #[test]
+fn an_error_of_ones_own_undoes_the_body_even_if_the_transaction_goes_on() -> Result<()> {
+    let store = Store::new();
+    let once = payments(&store);
+    store.transact(|tx| {
+        let declined = once.within(tx).try_run("k", |tx| -> anyhow::Result<i64> {
+            tx.counter("orders").incr(1)?;
+            anyhow::bail!("declined")
+        });
+        assert_eq!(declined.unwrap_err().to_string(), "declined");
+        Ok(())
+    })?;
+    assert!(store.is_empty());
+    Ok(())
+}
+
+#[test]
 fn neither_a_running_call_nor_its_result_is_evicted() -> Result<()> {
     let store = crowded_store();
     let once = Once::builder(&store, "pay").max_wait(Duration::ZERO).build();
