@@ -59,19 +59,29 @@ pub fn from_prefix(bytes: [u8; INLINE_BYTES], len: u8) -> Blob {
 /// If `target` is the shorter.
 #[inline(always)]
 pub fn copy_short(target: &mut [u8], source: &[u8]) {
-    #[inline(always)]
-    fn both_ends<const N: usize>(target: &mut [u8], source: &[u8]) {
-        let tail = source.len() - N;
-        target[..N].copy_from_slice(&source[..N]);
-        target[tail..tail + N].copy_from_slice(&source[tail..]);
+    // As integers, since the compiler would merge the arms' slice copies into one call.
+    macro_rules! both_ends {
+        ($word:ty) => {{
+            const N: usize = size_of::<$word>();
+            for at in [0, source.len() - N] {
+                let word = <$word>::from_ne_bytes(*chunk(source, at));
+                *target[at..].first_chunk_mut::<N>().expect(IN_BOUNDS) = word.to_ne_bytes();
+            }
+        }};
     }
-    let target = &mut target[..source.len()];
     match source.len() {
-        8..16 => both_ends::<8>(target, source),
-        16..=32 => both_ends::<16>(target, source),
-        4..8 => both_ends::<4>(target, source),
-        _ => target.copy_from_slice(source),
+        8..16 => both_ends!(u64),
+        16..=32 => both_ends!(u128),
+        4..8 => both_ends!(u32),
+        len => target[..len].copy_from_slice(source),
     }
+}
+
+const IN_BOUNDS: &str = "the length has been checked";
+
+#[inline(always)]
+fn chunk<const N: usize>(bytes: &[u8], at: usize) -> &[u8; N] {
+    bytes[at..].first_chunk().expect(IN_BOUNDS)
 }
 
 /// Compares as `==` does, but without a call to `memcmp` for strings of usual length.

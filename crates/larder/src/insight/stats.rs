@@ -1,5 +1,6 @@
 //! A store's counters.
 
+use super::Outcome;
 use crate::Store;
 use crate::keyspace::{Shard, Usage};
 use std::sync::atomic::{AtomicU64, Ordering};
@@ -53,8 +54,8 @@ impl Store {
             keys: usage.keys as usize,
             keys_with_deadlines,
             memory_bytes: usage.bytes as usize,
-            hits: sum(|shard| &shard.hits),
-            misses: sum(|shard| &shard.misses),
+            hits: self.0.reads.total(Outcome::Hit),
+            misses: self.0.reads.total(Outcome::Miss),
             expired: sum(|shard| &shard.counts.expired_keys),
             expired_members: sum(|shard| &shard.counts.expired_members),
             evicted: sum(|shard| &shard.counts.evicted),

@@ -4,7 +4,7 @@
 //! finds it there.
 
 use crate::limits::{MAX_KEY_BYTES, too_large};
-use crate::{Blob, Error, Result};
+use crate::{Blob, Result};
 use larder_collections::Seed;
 use larder_collections::blob::copy_short;
 use larder_collections::table::stagger;
@@ -66,9 +66,9 @@ pub(crate) struct KeyName {
 impl KeyName {
     #[inline]
     pub(crate) fn new(key: &[u8], seed: Seed) -> Self {
-        let mut name =
-            Self { hash: KeyHash(0), len: key.len(), short: [0; SHORT_KEY_BYTES], long: None };
-        if key.len() <= SHORT_KEY_BYTES {
+        let len = key.len();
+        let mut name = Self { hash: KeyHash(0), len, short: [0; SHORT_KEY_BYTES], long: None };
+        if len <= SHORT_KEY_BYTES {
             name.hash = KeyHash::of(key, seed);
             copy_short(&mut name.short, key);
         } else {
@@ -99,14 +99,18 @@ impl KeyName {
 
     #[inline]
     pub(crate) fn checked(&self) -> Result<Name<'_>> {
-        if self.len > MAX_KEY_BYTES {
-            return Err(self.too_large());
-        }
-        Ok(Name { hash: self.hash, bytes: self.bytes() })
+        let bytes = match self.short.get(..self.len) {
+            Some(short) => short,
+            None => self.checked_long()?,
+        };
+        Ok(Name { hash: self.hash, bytes })
     }
 
     #[cold]
-    fn too_large(&self) -> Error {
-        too_large("key", self.len as u64, MAX_KEY_BYTES).on_key(self.bytes())
+    fn checked_long(&self) -> Result<&[u8]> {
+        if self.len > MAX_KEY_BYTES {
+            return Err(too_large("key", self.len as u64, MAX_KEY_BYTES).on_key(self.bytes()));
+        }
+        Ok(self.bytes())
     }
 }

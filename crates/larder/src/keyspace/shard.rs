@@ -1,8 +1,7 @@
 //! A stripe with its lock, and what is read or counted there without the lock.
 
-use super::{Entry, SharedUsage, Stripe};
+use super::{SharedUsage, Stripe};
 use crate::Timestamp;
-use crate::features::{Feature, Features};
 use crate::store::Shared;
 use crate::sync::{RwLock, RwLockReadGuard, RwLockWriteGuard};
 use crate::wait::Observers;
@@ -14,9 +13,6 @@ const SPINS: u32 = 32;
 /// Aligned to the pair of cache lines that processors fetch together.
 #[repr(C, align(128))]
 pub(crate) struct Shard {
-    /// These two share the lock's cache line, which a read has just written anyway.
-    pub(crate) hits: AtomicU64,
-    pub(crate) misses: AtomicU64,
     lock: RwLock<Stripe>,
     /// The stripe's `next_due` or earlier, so that upkeep locks only stripes with work.
     next_due_millis: AtomicU64,
@@ -48,8 +44,6 @@ impl Shard {
     pub(crate) fn new(stripe: Stripe) -> Self {
         Self {
             next_due_millis: AtomicU64::new(stripe.next_due().as_unix_millis()),
-            hits: AtomicU64::new(0),
-            misses: AtomicU64::new(0),
             evictable: SharedUsage::default(),
             counts: Counts::default(),
             lock: RwLock::new(stripe),
@@ -73,19 +67,6 @@ impl Shard {
         let guard = lock(&self.lock);
         self.counts.lock_waits.fetch_add(1, Ordering::Relaxed);
         guard
-    }
-
-    /// Counts a read, and under a limit the use of what it found.
-    #[inline]
-    pub(crate) fn count_read(&self, found: Option<&Entry>, features: Features) {
-        let Some(entry) = found else {
-            self.misses.fetch_add(1, Ordering::Relaxed);
-            return;
-        };
-        self.hits.fetch_add(1, Ordering::Relaxed);
-        if features.has(Feature::Limit) {
-            entry.count_use();
-        }
     }
 
     /// Takes the lock if that needs no waiting to speak of.
@@ -148,18 +129,5 @@ impl<'s> Held<'s> {
     #[inline]
     fn position(held: &[Self], index: usize) -> usize {
         held.binary_search_by_key(&index, |held| held.index).expect("the stripe is held")
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use larder_collections::Seed;
-
-    #[test]
-    fn counting_a_read_writes_only_the_cache_line_of_the_lock() {
-        assert_eq!(std::mem::offset_of!(Shard, lock), 2 * size_of::<AtomicU64>());
-        let lock = parking_lot::RwLock::new(Stripe::new(Seed::new(0)));
-        assert_eq!(lock.data_ptr().addr() - (&raw const lock).addr(), size_of::<usize>());
     }
 }

@@ -91,7 +91,7 @@ impl Access for Store {
         loop {
             let stripe = shard.read();
             if let Ok(entry) = find_live(shared, shard, &stripe, name, &now) {
-                shard.count_read(entry, features);
+                shared.count_read(entry, features);
                 return operation(View::new(shared, &now, entry))
                     .map_err(|error| error.on_key(name.bytes));
             }
@@ -154,7 +154,7 @@ impl Access for Store {
                 }
             }
             if due.is_empty() {
-                count_reads(shared, &names, &views);
+                count_reads(shared, &views);
                 return operation(&views);
             }
             drop(views);

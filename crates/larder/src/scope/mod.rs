@@ -65,10 +65,10 @@ fn check_all(keys: &[KeyName]) -> Result<SmallVec<[Name<'_>; 4]>> {
     keys.iter().map(KeyName::checked).collect()
 }
 
-fn count_reads(shared: &Shared, names: &[Name<'_>], views: &[View<'_>]) {
+fn count_reads(shared: &Shared, views: &[View<'_>]) {
     let features = shared.features.get();
-    for (name, view) in names.iter().zip(views) {
-        shared.shard(name.hash).count_read(view.entry(), features);
+    for view in views {
+        shared.count_read(view.entry(), features);
     }
 }
 

@@ -279,7 +279,7 @@ impl Access for Txn<'_> {
             }
             entry => entry,
         };
-        self.shared.shard(name.hash).count_read(entry, self.shared.features.get());
+        self.shared.count_read(entry, self.shared.features.get());
         operation(View::new(self.shared, &ledger.now, entry))
             .map_err(|error| error.on_key(name.bytes))
     }
@@ -313,7 +313,7 @@ impl Access for Txn<'_> {
             View::new(self.shared, &state.ledger.now, stripe.find(name))
         });
         let views: SmallVec<[_; 4]> = views.collect();
-        count_reads(self.shared, &names, &views);
+        count_reads(self.shared, &views);
         operation(&views)
     }
 

@@ -1,10 +1,10 @@
 //! The state behind a store.
 
 use super::{Store, WeakStore};
-use crate::features::Switches;
-use crate::insight::SlowLog;
+use crate::features::{Feature, Features, Switches};
+use crate::insight::{Outcome, ReadCounts, SlowLog};
 use crate::journal::{Journal, Position};
-use crate::keyspace::{KeyHash, Shard, Stripe};
+use crate::keyspace::{Entry, KeyHash, Shard, Stripe};
 use crate::limit::Limit;
 use crate::messages::Hub;
 use crate::scope::Entered;
@@ -25,6 +25,7 @@ pub(crate) struct Shared {
     pub(crate) limit: Box<Limit>,
     pub(crate) hub: Box<Hub>,
     pub(crate) slow_log: Box<SlowLog>,
+    pub(crate) reads: Box<ReadCounts>,
     pub(crate) journal: OnceLock<Arc<dyn Journal>>,
     pub(crate) upkeep: Upkeep,
     pub(crate) this: WeakStore,
@@ -52,6 +53,7 @@ impl Shared {
             limit: Box::default(),
             hub: Box::default(),
             slow_log: Box::default(),
+            reads: Box::default(),
             journal: OnceLock::new(),
             upkeep: Upkeep::new(maintenance),
             this: WeakStore(this.clone()),
@@ -59,6 +61,16 @@ impl Shared {
         }));
         store.clock().manual().inspect(|clock| clock.attach(store.downgrade()));
         store
+    }
+
+    /// Counts a read, and under a limit the use of what it found.
+    #[inline]
+    pub(crate) fn count_read(&self, found: Option<&Entry>, features: Features) {
+        let Some(entry) = found else { return self.reads.count(Outcome::Miss) };
+        self.reads.count(Outcome::Hit);
+        if features.has(Feature::Limit) {
+            entry.count_use();
+        }
     }
 
     pub(super) fn settings(&self) -> Settings {

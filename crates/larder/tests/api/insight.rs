@@ -1,5 +1,7 @@
 use crate::support::{SECOND, store_with_clock};
 use larder::{CallKind, Kind, Result, Store};
+use std::cell::OnceCell;
+use std::sync::{Arc, Barrier};
 use std::time::Duration;
 
 #[test]
@@ -108,4 +110,31 @@ fn slow_calls_and_refusals_are_traced() {
     let mut lines = String::new();
     reader.read_to_string(&mut lines).unwrap();
     assert!(lines.contains("slow call") && lines.contains("refused a write"), "{lines}");
+}
+
+#[test]
+fn reads_are_counted_exactly_from_many_threads_and_as_they_end() {
+    struct LastRead(Store);
+    impl Drop for LastRead {
+        fn drop(&mut self) {
+            assert_eq!(self.0.string("absent").get().unwrap(), None);
+        }
+    }
+    thread_local!(static AT_THE_END: OnceCell<LastRead> = const { OnceCell::new() });
+
+    const THREADS: u64 = 100;
+    let (store, all_running) = (Store::new(), Arc::new(Barrier::new(THREADS as usize)));
+    store.string("k").set(1).unwrap();
+    let reader = |_| {
+        let (store, all_running) = (store.clone(), all_running.clone());
+        std::thread::spawn(move || {
+            AT_THE_END.with(|last| _ = last.set(LastRead(store.clone())));
+            store.string("k").get().unwrap();
+            all_running.wait();
+            (1..500).for_each(|_| _ = store.string("k").get().unwrap());
+        })
+    };
+    let readers: Vec<_> = (0..THREADS).map(reader).collect();
+    readers.into_iter().for_each(|reader| reader.join().unwrap());
+    assert_eq!((store.stats().hits, store.stats().misses), (THREADS * 500, THREADS));
 }
