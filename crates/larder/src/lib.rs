@@ -34,6 +34,8 @@ pub mod limits;
 mod messages;
 mod options;
 mod page;
+#[doc(hidden)]
+pub mod parts;
 mod pattern;
 mod scope;
 mod slot;

@@ -11,6 +11,7 @@ mod keyspace;
 mod limit;
 mod messages;
 mod object;
+mod parts;
 mod transactions;
 mod upkeep;
 mod waits;

@@ -22,10 +22,10 @@ use std::ops::RangeInclusive;
 #[must_use]
 pub struct BitField {
     /// Wide, so that an offset out of range waits to be refused by the call that uses it.
-    offset: u128,
-    width: u32,
-    is_signed: bool,
-    on_overflow: OnOverflow,
+    pub(crate) offset: u128,
+    pub(crate) width: u32,
+    pub(crate) is_signed: bool,
+    pub(crate) on_overflow: OnOverflow,
 }
 
 /// What becomes of a number that does not fit its [`BitField`].

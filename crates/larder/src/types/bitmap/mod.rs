@@ -6,7 +6,7 @@ mod range;
 
 pub use fields::{BitField, FieldOp, OnOverflow};
 pub use larder_collections::bitmap::Operation as BitOp;
-pub use range::BitRange;
+pub use range::{BitRange, Extent};
 
 use crate::keyspace::Text;
 use crate::page::Pages;

@@ -11,10 +11,11 @@ use std::ops::{Bound, Range, RangeBounds, RangeInclusive};
 /// bits are zero. [`bytes`](Self::bytes) and [`bits`](Self::bits) give Redis's ranges instead.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[must_use]
-pub struct BitRange(Extent);
+pub struct BitRange(pub(crate) Extent);
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-enum Extent {
+#[doc(hidden)]
+pub enum Extent {
     /// Wider than an offset, so that it can end after the last.
     Offsets(Range<u128>),
     OfString {

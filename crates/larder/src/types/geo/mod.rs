@@ -3,7 +3,7 @@
 mod search;
 mod units;
 
-pub use search::{GeoHit, GeoSearch};
+pub use search::{Centre, GeoHit, GeoSearch, Limit, Order, Shape};
 pub use units::{Distance, Point};
 
 use crate::page::Pages;
@@ -51,7 +51,7 @@ member_expiry!(Geo, SortedSet<Score>);
 /// An [`Expiry`], a [`Duration`] or a [`Timestamp`] converts into one.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[must_use]
-pub struct GeoOptions(ScoreOptions);
+pub struct GeoOptions(pub(crate) ScoreOptions);
 
 impl GeoOptions {
     /// Adds or moves any member, and removes its deadline.

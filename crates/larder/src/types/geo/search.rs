@@ -27,32 +27,36 @@ use larder_collections::sorted::{Score, SortedSet};
 #[derive(Clone, Debug, PartialEq)]
 #[must_use]
 pub struct GeoSearch {
-    centre: Centre,
-    shape: Shape,
-    order: Order,
-    limit: Limit,
+    pub(crate) centre: Centre,
+    pub(crate) shape: Shape,
+    pub(crate) order: Order,
+    pub(crate) limit: Limit,
 }
 
 #[derive(Clone, Debug, PartialEq)]
-enum Centre {
+#[doc(hidden)]
+pub enum Centre {
     Point(Point),
     Member(Blob),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-enum Shape {
+#[doc(hidden)]
+pub enum Shape {
     Circle { radius: Distance },
     Rectangle { width: Distance, height: Distance },
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-enum Order {
+#[doc(hidden)]
+pub enum Order {
     NearestFirst,
     FarthestFirst,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq)]
-enum Limit {
+#[doc(hidden)]
+pub enum Limit {
     None,
     First(usize),
     Any(usize),

@@ -31,13 +31,13 @@ impl Point {
         Position::new(self.lon, self.lat).is_some()
     }
 
-    pub(super) fn from_score(score: f64) -> Self {
+    pub(crate) fn from_score(score: f64) -> Self {
         let position = Position::from_score(score);
         Self::lon_lat(position.lon(), position.lat())
     }
 
     #[inline]
-    pub(super) fn checked(self) -> Result<Position> {
+    pub(crate) fn checked(self) -> Result<Position> {
         Position::new(self.lon, self.lat).ok_or_else(|| self.invalid())
     }
 

@@ -22,10 +22,10 @@ use larder_collections::deque::Deque;
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[must_use]
 pub struct ListSearch {
-    start: End,
-    skipped: usize,
-    limit: usize,
-    compared: usize,
+    pub(crate) start: End,
+    pub(crate) skipped: usize,
+    pub(crate) limit: usize,
+    pub(crate) compared: usize,
 }
 
 impl ListSearch {

@@ -18,7 +18,7 @@ pub struct StreamEntry {
 
 impl StreamEntry {
     #[inline]
-    pub(super) fn copied((id, fields): Entry<'_>) -> Self {
+    pub(crate) fn copied((id, fields): Entry<'_>) -> Self {
         Self { id, fields: fields.into() }
     }
 

@@ -11,8 +11,8 @@ use crate::{Blob, Timestamp, ToBytes};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[must_use]
 pub struct GroupStart {
-    start: StreamStart,
-    entries_read: Option<u64>,
+    pub(crate) start: StreamStart,
+    pub(crate) entries_read: Option<u64>,
 }
 
 impl GroupStart {
@@ -77,8 +77,8 @@ impl FetchOptions {
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[must_use]
 pub struct PendingOptions {
-    pub(super) consumer: Option<Blob>,
-    pub(super) min_idle: Duration,
+    pub(crate) consumer: Option<Blob>,
+    pub(crate) min_idle: Duration,
 }
 
 impl PendingOptions {

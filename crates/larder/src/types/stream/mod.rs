@@ -22,7 +22,7 @@ pub use self::group::ConsumerGroup;
 pub use self::group_options::{
     ClaimIdleOptions, ClaimOptions, Deliveries, FetchOptions, GroupStart, PendingOptions,
 };
-pub use self::options::{References, StreamAddOptions, StreamHistory, StreamStart, Trim};
+pub use self::options::{NewId, References, StreamAddOptions, StreamHistory, StreamStart, Trim};
 pub use self::reports::{
     Claimed, ConsumerInfo, Fetched, GroupDetails, GroupInfo, PendingEntry, PendingSummary, Removal,
     StreamDetails, StreamInfo,

@@ -24,9 +24,9 @@ pub enum References {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[must_use]
 pub struct Trim {
-    pub(super) keep: Keep,
-    pub(super) precision: Precision,
-    pub(super) references: References,
+    pub(crate) keep: Keep,
+    pub(crate) precision: Precision,
+    pub(crate) references: References,
 }
 
 impl Trim {
@@ -64,7 +64,8 @@ impl Trim {
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-pub(super) enum NewId {
+#[doc(hidden)]
+pub enum NewId {
     #[default]
     FromClock,
     Within(u64),
@@ -77,9 +78,9 @@ pub(super) enum NewId {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[must_use]
 pub struct StreamAddOptions {
-    pub(super) id: NewId,
-    pub(super) trim: Option<Trim>,
-    pub(super) needs_stream: bool,
+    pub(crate) id: NewId,
+    pub(crate) trim: Option<Trim>,
+    pub(crate) needs_stream: bool,
 }
 
 impl StreamAddOptions {

@@ -10,13 +10,14 @@ use xxhash_rust::xxh3::xxh3_64;
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[must_use]
 pub struct Condition {
-    test: Test,
+    pub(crate) test: Test,
     /// The outcome of the test that lets the write happen.
-    outcome: bool,
+    pub(crate) outcome: bool,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq)]
-enum Test {
+#[doc(hidden)]
+pub enum Test {
     Nothing,
     Exists,
     Equals(Blob),

@@ -7,9 +7,9 @@ mod span;
 mod subsequence;
 mod update;
 
-pub use condition::Condition;
+pub use condition::{Condition, Test};
 pub(crate) use many::{get_many, set_many_if};
-pub(crate) use span::Span;
+pub use span::Span;
 pub use subsequence::{CommonRun, CommonSubsequence};
 
 use crate::limits::checked_blob;

@@ -3,13 +3,14 @@
 use std::ops::{Bound, Range, RangeBounds};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) struct Span {
-    start: Bound<i64>,
-    end: Bound<i64>,
+#[doc(hidden)]
+pub struct Span {
+    pub start: Bound<i64>,
+    pub end: Bound<i64>,
 }
 
 impl Span {
-    pub(crate) fn new(range: impl RangeBounds<i64>) -> Self {
+    pub fn new(range: impl RangeBounds<i64>) -> Self {
         Self { start: range.start_bound().cloned(), end: range.end_bound().cloned() }
     }
 
@@ -18,13 +19,13 @@ impl Span {
     }
 
     /// Whether both bounds count from the end, and in the wrong order.
-    pub(crate) fn is_reversed(self) -> bool {
+    pub fn is_reversed(self) -> bool {
         matches!((self.start, self.end), (Bound::Included(start), Bound::Included(end)) if end < start && start < 0)
     }
 
     /// The indexes that it means among `len`. As in Redis, an inclusive end that lies before the
     /// first index means the first.
-    pub(crate) fn resolve(self, len: u128) -> Range<u128> {
+    pub fn resolve(self, len: u128) -> Range<u128> {
         self.clamp(len, 1)
     }
 

@@ -42,8 +42,8 @@ pub enum Aggregate {
 #[derive(Clone, Debug, Default, PartialEq)]
 #[must_use]
 pub struct CombineOptions {
-    weights: Option<Vec<f64>>,
-    aggregate: Aggregate,
+    pub(crate) weights: Option<Vec<f64>>,
+    pub(crate) aggregate: Aggregate,
 }
 
 impl CombineOptions {

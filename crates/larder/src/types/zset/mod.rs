@@ -7,7 +7,7 @@ mod view;
 pub(crate) mod write;
 
 pub use combine::{Aggregate, CombineOptions};
-pub use range::ZsetRange;
+pub use range::{Bounds, ZsetRange};
 pub use view::{ZsetIter, ZsetView};
 pub use write::{Changes, ScoreOptions};
 

@@ -23,14 +23,15 @@ use std::ops::{Bound, Range, RangeBounds};
 #[derive(Clone, Debug, PartialEq)]
 #[must_use]
 pub struct ZsetRange {
-    bounds: Bounds,
-    reversed: bool,
-    skip: usize,
-    take: usize,
+    pub(crate) bounds: Bounds,
+    pub(crate) reversed: bool,
+    pub(crate) skip: usize,
+    pub(crate) take: usize,
 }
 
 #[derive(Clone, Debug, PartialEq)]
-enum Bounds {
+#[doc(hidden)]
+pub enum Bounds {
     Rank(Bound<usize>, Bound<usize>),
     Index(i64, i64),
     Score(Bound<f64>, Bound<f64>),
