@@ -41,6 +41,11 @@ impl Timing {
         self.max_staleness / 4
     }
 
+    /// How long a heartbeat may wait for an answer that it can do without.
+    pub(super) fn brief_wait(&self) -> Duration {
+        self.heartbeat().min(self.timeout / 2)
+    }
+
     /// The pause after `failures` in a row. It is random, so that machines do not return together.
     pub(super) fn backoff(&self, failures: u32) -> Duration {
         let longest = SHORTEST.saturating_mul(1 << failures.min(24)).min(self.max_backoff);

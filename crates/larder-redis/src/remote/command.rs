@@ -8,11 +8,13 @@ use std::fmt;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
+/// How a server's `NOSCRIPT` goes on.
+pub(super) const NO_SCRIPT: &str = "No matching script";
+
 /// They would change the connection that all callers share.
 const STATEFUL: &str = "ASKING AUTH DISCARD EXEC HELLO MONITOR MULTI PSUBSCRIBE PSYNC \
     PUNSUBSCRIBE QUIT READONLY READWRITE REPLCONF RESET SELECT SSUBSCRIBE SUBSCRIBE SUNSUBSCRIBE \
     SYNC UNSUBSCRIBE UNWATCH WATCH";
-const STATEFUL_CLIENT: &str = "CACHING REPLY TRACKING";
 const BLOCKING: &str = "BLMOVE BLMPOP BLPOP BRPOP BRPOPLPUSH BZMPOP BZPOPMAX BZPOPMIN";
 
 /// A Redis command or a call of a [`Script`], for [`Remote::run`](crate::Remote::run).
@@ -121,9 +123,13 @@ impl Command {
     /// Refuses what would disturb the other users of a shared connection.
     pub(super) fn check(&self) -> Result<()> {
         let (None, [name, rest @ ..]) = (&self.script, &self.words[..]) else { return Ok(()) };
+        let is_under = |container, subcommands| {
+            is_among(name, container)
+                && rest.first().is_some_and(|word| is_among(word, subcommands))
+        };
         let is_stateful = is_among(name, STATEFUL)
-            || is_among(name, "CLIENT")
-                && rest.first().is_some_and(|w| is_among(w, STATEFUL_CLIENT));
+            || is_under("CLIENT", "CACHING REPLY TRACKING")
+            || is_under("SCRIPT", "DEBUG");
         if is_stateful {
             return Err(Error::invalid(format!(
                 "{name} would change the state of a shared connection"

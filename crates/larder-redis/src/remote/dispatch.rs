@@ -4,7 +4,7 @@
 
 use super::Request;
 use super::cluster::redirection;
-use super::command::ScriptForm;
+use super::command::{NO_SCRIPT, ScriptForm};
 use super::link::{Link, loss, within};
 use super::network::Network;
 use super::node::Node;
@@ -53,23 +53,31 @@ impl Dispatch<'_> {
         let mut attempts = 0;
         loop {
             let pipeline = self.pipeline();
-            let node = match self.importer.take() {
-                Some(node) => node,
-                None => self.network.owner(self.request.first_key().map(|key| &**key))?,
-            };
-            match self.exchange(&node, &pipeline).await? {
-                Some(values) => match values.iter().find_map(as_error) {
-                    Some(error) => self.prepare_retry(&node, error)?,
+            let node = self.importer.take().map_or_else(|| self.owner(), Ok)?;
+            match self.exchange(&node, &pipeline).await {
+                Ok(Some(values)) => match values.iter().find_map(as_error) {
+                    Some(error) => self.prepare_retry(&node, error).await?,
                     None => return self.replies(values),
                 },
-                None if self.request.is_read_only() => {}
-                None => return Err(loss(&node.address)),
+                Ok(None) if self.request.is_read_only() => {}
+                Ok(None) => return Err(loss(&node.address)),
+                // Nothing was sent, and meanwhile a successor has been found.
+                Err(_) if self.is_replaced(&node) && attempts < PROMPT_ATTEMPTS => {}
+                Err(error) => return Err(error),
             }
             attempts += 1;
             if attempts >= PROMPT_ATTEMPTS {
                 tokio::time::sleep(PAUSE).await;
             }
         }
+    }
+
+    fn owner(&self) -> Result<Arc<Node>> {
+        self.network.owner(self.request.first_key().map(|key| &**key))
+    }
+
+    fn is_replaced(&self, node: &Node) -> bool {
+        self.owner().is_ok_and(|owner| !std::ptr::eq(&*owner, node))
     }
 
     fn pipeline(&self) -> Pipeline {
@@ -134,10 +142,13 @@ impl Dispatch<'_> {
     }
 
     /// Fails with `error`, unless it says that the request did not run and how it might.
-    fn prepare_retry(&mut self, node: &Node, error: &ServerError) -> Result<()> {
+    async fn prepare_retry(&mut self, node: &Node, error: &ServerError) -> Result<()> {
         let is_cluster = self.network.routes.coherence.is_cluster();
         let target = error.details().and_then(|details| redirection(&node.address, details));
+        // A script can fail with any code after it has written, so the server's wording counts too.
+        let says = |start| error.details().is_some_and(|details| details.starts_with(start));
         let has_script = self.request.commands.iter().any(Command::is_script);
+        let is_digest = has_script && self.script_form == ScriptForm::Digest;
         match (error.code(), target.filter(|_| is_cluster)) {
             ("MOVED", Some((slot, owner))) => {
                 let claim = Claim { slots: slot..=slot, owner };
@@ -147,8 +158,14 @@ impl Dispatch<'_> {
             ("ASK", Some((_, importer))) if !self.request.is_tracked => {
                 self.importer = Some(self.network.node(&importer));
             }
-            ("TRYAGAIN", _) if is_cluster => {}
-            ("NOSCRIPT", _) if has_script && self.script_form == ScriptForm::Digest => {
+            ("TRYAGAIN", _) if is_cluster && says("Multiple keys") => {}
+            ("READONLY", _) if says("You can't write") => {
+                Box::pin(self.network.rediscover()).await;
+                if !self.is_replaced(node) {
+                    return Err(refusal(error));
+                }
+            }
+            ("NOSCRIPT", _) if is_digest && says(NO_SCRIPT) => {
                 self.script_form = ScriptForm::Source;
             }
             _ => return Err(refusal(error)),

@@ -1,6 +1,6 @@
 //! A store in this process, in place of a server.
 
-use super::command::ScriptForm;
+use super::command::{NO_SCRIPT, ScriptForm};
 use super::{Notice, Request, Topic};
 use crate::{Command, Error, ErrorKind, Reply, Result};
 use larder::{Store, Subscription};
@@ -69,7 +69,7 @@ async fn exchange(session: &mut Session, request: Request<'_>) -> Result<Vec<Rep
     let mut replies = Vec::with_capacity(request.commands.len());
     for command in request.commands {
         replies.push(match run(session, command, request.first_script_form()).await {
-            Err(error) if command.is_script() && error.code() == Some("NOSCRIPT") => {
+            Err(error) if command.is_script() && error.to_string().contains(NO_SCRIPT) => {
                 run(session, command, ScriptForm::Source).await
             }
             reply => reply,

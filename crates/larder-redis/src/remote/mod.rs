@@ -40,6 +40,7 @@ mod listener;
 mod network;
 mod node;
 mod peek;
+mod relay;
 mod reply;
 mod request;
 mod routes;

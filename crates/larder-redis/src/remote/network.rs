@@ -10,7 +10,7 @@ use super::sentinel::Sentinels;
 use super::subscriber::Subscriber;
 use super::target::{Address, Target};
 use crate::{Error, ErrorKind, FromReply, Result};
-use futures_util::future::{select_ok, try_join_all};
+use futures_util::future::{join_all, select_ok, try_join_all};
 use redis::{PushInfo, PushKind, Value};
 use std::ops::Deref;
 use std::sync::Arc;
@@ -69,7 +69,7 @@ impl Network {
             Topology::Standalone => network.set_primary(network.target.seeds[0].clone()),
             Topology::Sentinel(sentinels) => {
                 sentinels.nodes().iter().for_each(|node| network.start(node));
-                sentinels.follow(&network).await?;
+                sentinels.follow(&network, timing.brief_wait()).await?;
             }
             Topology::Cluster(cluster) => cluster.discover(&network).await?,
         }
@@ -78,7 +78,7 @@ impl Network {
         if primaries.is_empty() {
             return Err(Error::unavailable("no node of the cluster has a slot"));
         }
-        let links = futures_util::future::join_all(primaries.iter().map(|node| node.link())).await;
+        let links = join_all(primaries.iter().map(|node| node.link())).await;
         links.into_iter().reduce(Result::or).transpose()?;
         Ok(network)
     }
@@ -171,7 +171,8 @@ impl Network {
             Topology::Cluster(cluster) => cluster.consult(self, node, link).await?,
             Topology::Sentinel(sentinels) if node.role == Role::Data => {
                 // Without sentinels, the last known primary is the best there is.
-                tokio::join!(sentinels.follow(self), self.ask::<()>(node, link, &["PING"])).1?;
+                let following = sentinels.follow(self, self.timing.brief_wait());
+                tokio::join!(following, self.ask::<()>(node, link, &["PING"])).1?;
             }
             _ => self.ask(node, link, &["PING"]).await?,
         }
@@ -182,7 +183,9 @@ impl Network {
     /// Looks for a successor to a node that cannot be reached. Its task tries again if this fails.
     pub(super) async fn rediscover(self: &Arc<Self>) {
         match &self.topology {
-            Topology::Sentinel(sentinels) => _ = sentinels.follow(self).await,
+            Topology::Sentinel(sentinels) => {
+                _ = sentinels.follow(self, self.timing.brief_wait()).await
+            }
             // The heartbeat of any node that is up brings the news.
             Topology::Cluster(cluster) if self.routes.primaries().iter().all(|n| n.is_down()) => {
                 _ = cluster.discover(self).await;
@@ -195,7 +198,7 @@ impl Network {
     pub(super) async fn barrier(self: &Arc<Self>) -> Result<()> {
         let rounds = async {
             if let Topology::Sentinel(sentinels) = &self.topology {
-                sentinels.follow(self).await?;
+                sentinels.follow(self, self.timing.timeout / 2).await?;
             }
             // A slot that moves meanwhile starts a new epoch, which has no older copies.
             try_join_all(self.routes.primaries().iter().map(|node| self.catch_up(node))).await
@@ -207,7 +210,10 @@ impl Network {
 
     async fn catch_up(self: &Arc<Self>, node: &Node) -> Result<()> {
         loop {
-            let link = node.link().await?;
+            let link = match node.link().await {
+                Err(_) if !self.routes.is_primary(node) => return Ok(()),
+                link => link?,
+            };
             let asked = self.routes.coherence.now();
             let answer = match &self.topology {
                 Topology::Cluster(cluster) => cluster.consult(self, node, &link).await,

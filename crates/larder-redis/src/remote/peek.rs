@@ -11,7 +11,7 @@ tokio::task_local! {
 /// The output of `read`, if it needs nothing from Redis.
 #[inline]
 pub(crate) fn peek<F: Future>(read: F) -> Option<F::Output> {
-    let read = pin!(read);
+    let read = pin!(tokio::task::unconstrained(read));
     match PEEKING.sync_scope((), || read.poll(&mut Context::from_waker(Waker::noop()))) {
         Poll::Ready(output) => Some(output),
         Poll::Pending => None,

@@ -9,7 +9,6 @@ use parking_lot::RwLock;
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
-use tokio::sync::watch;
 
 /// How long a node without slots is kept, as the target of a migration is at first.
 const LINGER: Duration = Duration::from_secs(5);
@@ -17,8 +16,6 @@ const LINGER: Duration = Duration::from_secs(5);
 pub(super) struct Routes {
     pub(super) coherence: Arc<Coherence>,
     table: RwLock<Table>,
-    /// Counts the changes of owner.
-    pub(super) moves: watch::Sender<u64>,
 }
 
 struct Table {
@@ -56,7 +53,6 @@ impl Routes {
         Self {
             coherence: Arc::new(Coherence::new(slot_count, bound)),
             table: RwLock::new(Table { owners: vec![None; slot_count], nodes: Vec::new() }),
-            moves: watch::Sender::new(0),
         }
     }
 
@@ -75,6 +71,10 @@ impl Routes {
         let table = self.table.read();
         let nodes = table.nodes.iter().map(|(node, _)| node);
         nodes.filter(|node| table.slots_of(node).next().is_some()).cloned().collect()
+    }
+
+    pub(super) fn is_primary(&self, node: &Node) -> bool {
+        self.table.read().slots_of(node).next().is_some()
     }
 
     /// The node at `address`. A new one is passed to `start`.
@@ -110,7 +110,6 @@ impl Routes {
             }
         }
         if has_moved {
-            self.moves.send_modify(|moves| *moves += 1);
             drop(table);
             self.coherence.collect_garbage();
         }

@@ -9,6 +9,7 @@ use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
 use parking_lot::Mutex;
 use std::sync::Arc;
+use std::time::Duration;
 
 pub(super) struct Sentinels {
     service: String,
@@ -33,8 +34,9 @@ impl Sentinels {
         &self.nodes
     }
 
-    /// Asks them all, since only the one that leads a failover knows of it at once.
-    pub(super) async fn follow(&self, network: &Arc<Network>) -> Result<()> {
+    /// Asks them all, since only the one that leads a failover knows of it at once. After the first
+    /// answer the others have `grace`, so that a silent one holds up nothing for long.
+    pub(super) async fn follow(&self, network: &Arc<Network>, grace: Duration) -> Result<()> {
         let mut answers: FuturesUnordered<_> =
             self.nodes.iter().map(|node| self.ask(network, node)).collect();
         let mut failure = Error::unavailable("there is no sentinel to ask");
@@ -46,8 +48,7 @@ impl Sentinels {
                 None => return Err(failure),
             }
         }
-        // One silent sentinel must not hold up the heartbeat.
-        within(network.timing.heartbeat().min(network.timing.timeout / 2), async {
+        within(grace, async {
             while let Some(answer) = answers.next().await {
                 answer.into_iter().for_each(|word| self.heed(network, word));
             }

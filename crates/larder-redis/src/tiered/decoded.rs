@@ -39,6 +39,7 @@ impl Tiered {
         key: &[u8],
         decode: impl FnOnce(&[u8]) -> Result<V>,
     ) -> Result<Option<Decoded<V>>> {
+        tokio::task::consume_budget().await;
         let look = |place: Place<'_>| {
             let kept = self.0.store.object(&*place.name(Form::Derived)).read(Decoded::<V>::clone);
             kept.ok().flatten().map(Some).or_else(|| place.is_absent().then_some(None))

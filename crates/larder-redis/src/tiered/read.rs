@@ -22,6 +22,8 @@ impl Tiered {
         local: impl Fn(&Store, &[u8]) -> larder::Result<T>,
         through: impl FnOnce() -> F,
     ) -> Result<T> {
+        // A loop of hits must not starve the task that brings the invalidations.
+        tokio::task::consume_budget().await;
         let shared = &*self.0;
         let Some(copies) = &shared.copies else {
             shared.counts.add_hit();
