@@ -151,6 +151,11 @@ pub fn checked_span(what: &str, span: Duration) -> Result<Duration> {
     Err(Error::new(ErrorKind::InvalidArgument, cause))
 }
 
+/// `span` as a store's clock counts it: in milliseconds, rounded up.
+pub fn whole_millis(span: Duration) -> u64 {
+    (Timestamp::EPOCH + span).as_unix_millis()
+}
+
 fn date_of(day: i64) -> Result<Date> {
     in_range(Span::new().try_days(day).and_then(after_day_zero))
 }

@@ -1,4 +1,7 @@
 //! The recipes that people write by hand on Redis, on a Larder [`Store`](larder::Store).
+//!
+//! Each pattern goes by the store's clock, works from threads and from async code, and joins a
+//! transaction with `within`. `docs/patterns.md` in the repository says what each guarantees.
 
 mod attendance;
 mod cache;
@@ -18,24 +21,33 @@ mod sessions;
 pub mod token;
 mod uniques;
 
-#[allow(unused_imports, unreachable_pub)]
+pub use attendance::{Attendance, AttendanceBuilder, AttendanceWithin, Day};
+pub use cache::{Cache, CacheBuilder, CacheStats, CacheWithin, LoadError, Refresh};
+pub use counters::{CountBatch, Counters, CountersBuilder, CountersWithin, Flusher};
+pub use latest::{Latest, LatestBuilder, LatestWithin};
+pub use leaderboard::{
+    Leaderboard, LeaderboardBuilder, LeaderboardWithin, Period, PeriodBoard, TopAndStanding,
+};
+pub use limiter::{Decision, Quota, RateLimiter, RateLimiterWithin};
+pub use lock::{Lease, Lock, LockBuilder, LockWithin, PendingLease};
+pub use once::{Once, OnceBuilder, OnceOutcome, OnceWithin};
+pub use queue::{
+    DeadLetter, Job, JobOptions, Queue, QueueBuilder, QueueCounts, QueueWithin, Retry,
+};
+pub use sessions::{Session, SessionWithin, Sessions, SessionsBuilder, SessionsWithin};
+pub use uniques::{Uniques, UniquesBuilder, UniquesWithin};
+
+// What `larder-redis` shares with this crate. It is no part of the stable API.
+#[doc(hidden)]
 pub use {
-    attendance::*, cache::*, counters::*, latest::*, leaderboard::*, limiter::*, lock::*, once::*,
-    queue::*, sessions::*, uniques::*,
+    cache::loading,
+    leaderboard::{Edition, Leader, Schedule, Today},
+    limiter::{Algorithm, Refill, Window},
+    lock::{LockAccess, LockSettings},
+    queue::{Due, QueueSettings},
+    sessions::{SessionId, SessionSettings, callers_session_fields, stored_session_field},
 };
 
 #[cfg(doctest)]
-#[doc = include_str!("../../../docs/patterns/cache.md")]
-mod manual_patterns_cache {}
-
-#[cfg(doctest)]
-#[doc = include_str!("../../../docs/patterns/locks.md")]
-mod manual_patterns_locks {}
-
-#[cfg(doctest)]
-#[doc = include_str!("../../../docs/patterns/queues.md")]
-mod manual_patterns_queues {}
-
-#[cfg(doctest)]
-#[doc = include_str!("../../../docs/patterns/counts.md")]
-mod manual_patterns_counts {}
+#[doc = include_str!("../../../docs/patterns.md")]
+mod manual {}

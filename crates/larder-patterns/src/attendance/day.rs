@@ -91,8 +91,9 @@ impl FromStr for Day {
 
     fn from_str(text: &str) -> Result<Self> {
         const SHOWN_CHARS: usize = 40;
+        let shown = || String::from_iter(text.chars().take(SHOWN_CHARS));
         Self::checked(Date::strptime("%Y-%m-%d", text))
-            .ok_or_else(|| no_date(format_args!("\"{text:.SHOWN_CHARS$}\"")))
+            .ok_or_else(|| no_date(format_args!("{:?}", shown())))
     }
 }
 

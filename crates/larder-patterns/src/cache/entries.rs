@@ -196,11 +196,11 @@ impl<K: ToBytes + Clone + Send + Sync, V: Send + Sync + 'static> Tier for Local<
         })
     }
 
-    async fn keep(&self, lead: &Lead<V>, (): (), answer: Answer<V>) -> Kept {
-        self.0.0.store_loaded(lead, &answer).unwrap_or_else(|_| {
+    async fn keep(&self, lead: &Lead<V>, (): (), answer: Answer<V>) -> Result<Kept> {
+        self.0.0.store_loaded(lead, &answer).or_else(|_| {
             // The old value must not be served after the new one has been returned.
             _ = self.0.0.store.key(lead.name()).delete();
-            Kept::Refused
+            Ok(Kept::Refused)
         })
     }
 

@@ -64,6 +64,7 @@ pub struct Schedule {
     latest: RwLock<Option<Arc<Today>>>,
 }
 
+#[expect(clippy::missing_errors_doc, reason = "`Leaderboard` documents them")]
 impl Schedule {
     pub(super) fn new(calendar: Calendar, periods: Vec<Period>, keep: Duration) -> Self {
         Self { calendar, periods, keep: keep.min(LONGEST_SPAN), latest: RwLock::new(None) }

@@ -112,7 +112,7 @@ impl Roster {
         // The lock's key comes first, as in `admit`, so that numbers are drawn in order of arrival.
         tx.key(&self.key).exists()?;
         let (number, _) = fence::draw(tx)?;
-        self.add(tx, format!("q{}:{number:020}", self.settings.access.letter()).to_blob())
+        self.add(tx, self.settings.place_in_line(number))
     }
 
     fn add(&self, tx: &Txn<'_>, entry: Blob) -> Result<Added> {

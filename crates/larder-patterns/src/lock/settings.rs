@@ -7,6 +7,7 @@ use std::time::Duration;
 const LONGEST_OWNER_BYTES: usize = 1_024;
 
 /// How a lock is taken.
+#[doc(hidden)]
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum LockAccess {
     Exclusive,
@@ -22,6 +23,7 @@ impl LockAccess {
     }
 }
 
+#[doc(hidden)]
 #[derive(Clone, Debug)]
 pub struct LockSettings {
     pub name: Blob,
@@ -64,6 +66,11 @@ impl LockSettings {
     /// The time between renewals, which lets one fail without the lease running out.
     pub fn renewal_interval(&self) -> Duration {
         self.lease / 3
+    }
+
+    /// The entry of a waiter in line. Such entries sort by their numbers.
+    pub fn place_in_line(&self, number: u64) -> Blob {
+        format!("q{}:{number:020}", self.access.letter()).as_bytes().into()
     }
 
     pub fn busy(&self) -> Error {

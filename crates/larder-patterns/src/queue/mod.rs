@@ -12,7 +12,7 @@ pub use within::QueueWithin;
 
 use crate::namespace::Namespace;
 use larder::{Blob, Result, Scope, Store, ToBytes, Wait};
-use state::Layout;
+use state::{Layout, State};
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -86,12 +86,12 @@ impl Queue {
     /// gets a job is not defined.
     pub fn claim(&self) -> Wait<Job> {
         let layout = Arc::clone(&self.layout);
-        self.store.wait_for(move |tx| layout.open(tx)?.claim())
+        self.store.wait_for(move |tx| layout.open_for_worker(tx)?.claim())
     }
 
     /// Claims the job that has been due for longest, if there is one.
     pub fn try_claim(&self) -> Result<Option<Job>> {
-        self.within(&self.store).try_claim()
+        self.workers_step(|queue| queue.claim())
     }
 
     /// Removes a job that is done.
@@ -104,18 +104,18 @@ impl Queue {
     /// last attempt.
     #[doc(alias = "nack", alias = "fail")]
     pub fn retry(&self, job: &Job) -> Result<Retry> {
-        self.within(&self.store).retry(job)
+        self.workers_step(|queue| queue.retry(job))
     }
 
     /// Makes a job that can never succeed a dead letter at once.
     pub fn bury(&self, job: &Job) -> Result<()> {
-        self.within(&self.store).bury(job)
+        self.workers_step(|queue| queue.bury(job))
     }
 
     /// Starts a job's lease afresh, for work that takes longer than one.
-    #[doc(alias = "renew")]
-    pub fn extend(&self, job: &Job) -> Result<()> {
-        self.within(&self.store).extend(job)
+    #[doc(alias = "extend")]
+    pub fn renew(&self, job: &Job) -> Result<()> {
+        self.workers_step(|queue| queue.renew(job))
     }
 
     /// Removes a job, whether waiting, claimed or dead, and returns whether it was there.
@@ -137,5 +137,9 @@ impl Queue {
     /// How many jobs are in each state. Takes O(log² n) time.
     pub fn counts(&self) -> Result<QueueCounts> {
         self.within(&self.store).counts()
+    }
+
+    fn workers_step<R>(&self, step: impl Fn(State<'_, '_>) -> Result<R>) -> Result<R> {
+        self.store.transact(|tx| step(self.layout.open_for_worker(tx)?))
     }
 }

@@ -35,6 +35,12 @@ impl Layout {
     pub(super) fn open<'a, 's>(&'a self, tx: &'a Txn<'s>) -> Result<State<'a, 's>> {
         Ok(State { settings: self.settings.as_ref().map_err(Error::clone)?, keys: self, tx })
     }
+
+    /// A claim takes a little room. If that were refused, a full store's queue could never drain.
+    pub(super) fn open_for_worker<'a, 's>(&'a self, tx: &'a Txn<'s>) -> Result<State<'a, 's>> {
+        tx.exempt_from_limits();
+        self.open(tx)
+    }
 }
 
 /// A queue inside a transaction.
@@ -83,7 +89,7 @@ impl<'a, 's> State<'a, 's> {
         self.payloads().remove(job.id()).map(drop)
     }
 
-    pub(super) fn extend(&self, job: &Job) -> Result<()> {
+    pub(super) fn renew(&self, job: &Job) -> Result<()> {
         let stage = match self.end_lease(job)? {
             Attempt::NotLast => self.claimed(),
             Attempt::Last => self.dead(),

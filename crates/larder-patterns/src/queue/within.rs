@@ -57,8 +57,8 @@ impl<S: Scope> QueueWithin<'_, S> {
     }
 
     /// Starts a job's lease afresh.
-    pub fn extend(&self, job: &Job) -> Result<()> {
-        self.step(|queue| queue.extend(job))
+    pub fn renew(&self, job: &Job) -> Result<()> {
+        self.step(|queue| queue.renew(job))
     }
 
     /// Removes a job in any state, and returns whether it was there.

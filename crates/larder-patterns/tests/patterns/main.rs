@@ -10,5 +10,6 @@ mod lock;
 mod once;
 mod queue;
 mod sessions;
+mod support;
 mod tour;
 mod uniques;

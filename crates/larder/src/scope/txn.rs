@@ -179,6 +179,13 @@ impl<'s> Txn<'s> {
         self.state().reads.iter_mut().for_each(|reads| reads.add_deadline(time));
     }
 
+    /// Lets the whole transaction pass the store's limits. It serves a pattern whose step must grow a
+    /// little before a later one can free more.
+    #[doc(hidden)]
+    pub fn exempt_from_limits(&self) {
+        self.state().ledger.note(crate::slot::Effect::Exempt);
+    }
+
     /// Starts or stops noting what is used, and returns what had been noted.
     pub(crate) fn track_reads(&self, reads: Option<Box<Reads>>) -> Option<Box<Reads>> {
         std::mem::replace(&mut self.state().reads, reads)

@@ -29,7 +29,7 @@ impl Ledger {
         if held.is_empty() || !shared.features.get().has(Feature::Limit) {
             return Ok(());
         }
-        if self.effect == Effect::Frees {
+        if matches!(self.effect, Effect::Frees | Effect::Exempt) {
             return Ok(());
         }
         if self.uses_spare_room(shared) {

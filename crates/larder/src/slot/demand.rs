@@ -21,11 +21,13 @@ pub(crate) enum Effect {
     Overwrites,
     /// They add to a collection.
     Adds,
+    /// Whatever it does, it is not refused.
+    Exempt,
 }
 
 impl Ledger {
     #[inline]
-    pub(super) fn note(&mut self, effect: Effect) {
+    pub(crate) fn note(&mut self, effect: Effect) {
         self.effect = self.effect.max(effect);
     }
 

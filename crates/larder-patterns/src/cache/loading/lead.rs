@@ -47,7 +47,7 @@ where
         }
         if !granted.is_empty() {
             let results = match call(tier, &granted, loader).await {
-                Ok(values) => keep_all(tier, &granted, rights, values).await,
+                Ok(values) => keep_all(tier, &granted, rights, values).await?,
                 Err(failure) => vec![Outcome::Failed(failure); granted.len()],
             };
             for ((place, _, lead), outcome) in granted.iter().zip(results) {
@@ -61,7 +61,7 @@ where
                     end(place, &lead, Outcome::Failed(Failure::TimedOut));
                 }
             } else {
-                tier.sleep_until(tier.now() + pause).await;
+                tier.pause(pause).await;
                 pause = (pause * 2).min(LOOK_AGAIN.1);
             }
         }
@@ -132,22 +132,22 @@ async fn keep_all<T: Tier>(
     granted: &Led<T>,
     rights: Vec<T::Right>,
     values: Vec<Option<T::Value>>,
-) -> Vec<Outcome<T::Value>> {
+) -> Result<Vec<Outcome<T::Value>>, T::Error> {
     let mut keeps = Vec::with_capacity(granted.len());
     for (((_, _, lead), right), value) in granted.iter().zip(rights).zip(values) {
         let answer = value.map(Arc::new);
         keeps.push(async move {
-            match tier.keep(lead, right, answer.clone()).await {
+            Ok(match tier.keep(lead, right, answer.clone()).await? {
                 Kept::Stored => Outcome::Answered(answer),
                 Kept::Superseded => Outcome::Superseded(answer),
                 Kept::Refused => {
                     tier.loads().counts.add(Count::Unstored);
                     Outcome::Answered(answer)
                 }
-            }
+            })
         });
     }
-    join_all(keeps).await
+    join_all(keeps).await.into_iter().collect()
 }
 
 /// The limit of a load that starts now.

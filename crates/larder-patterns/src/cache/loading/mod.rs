@@ -13,11 +13,12 @@ mod source;
 pub use super::stats::{Count, Counts};
 pub use flights::{Flights, Lead};
 pub use resolve::{load, load_many, refresh};
-pub use settings::{Lifetime, Policy, Settings, invalid};
+pub use settings::{Lifetime, Policy, Settings, in_whole_millis, invalid};
 
 use larder::{Blob, Timestamp, ToBytes};
 use source::Source;
 use std::sync::Arc;
+use std::time::Duration;
 
 /// A value, or `None` for a key that the source does not have.
 pub type Answer<V> = Option<Arc<V>>;
@@ -60,7 +61,6 @@ pub enum Kept {
 }
 
 /// Where a cache keeps its values. A `name` is the key that an entry is stored under.
-#[expect(clippy::missing_errors_doc, reason = "the errors are the cache's own")]
 pub trait Tier: Sync {
     /// The user's key.
     type Key: ToBytes + Clone + Send + Sync;
@@ -83,6 +83,11 @@ pub trait Tier: Sync {
     /// Ends at `time`.
     fn sleep_until(&self, time: Timestamp) -> impl Future<Output = ()> + Send;
 
+    /// Waits for another machine, which goes by real time.
+    fn pause(&self, time: Duration) -> impl Future<Output = ()> + Send {
+        self.sleep_until(self.now() + time)
+    }
+
     /// Whether the Bloom guard lets `key` through.
     fn admits(&self, key: &Self::Key) -> impl Future<Output = Result<bool, Self::Error>> + Send;
 
@@ -101,7 +106,7 @@ pub trait Tier: Sync {
         lead: &Lead<Self::Value>,
         right: Self::Right,
         answer: Answer<Self::Value>,
-    ) -> impl Future<Output = Kept> + Send;
+    ) -> impl Future<Output = Result<Kept, Self::Error>> + Send;
 
     /// Passes a reload to the user's refresher, or gives it back if there is none.
     fn delegate(&self, key: &Self::Key, lead: Lead<Self::Value>) -> Option<Lead<Self::Value>>;

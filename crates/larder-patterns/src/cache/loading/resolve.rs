@@ -78,9 +78,11 @@ pub async fn refresh<T: Tier, E: Send + Sync + 'static>(
     }
 }
 
+type Listing<V, E> = fn(Result<Option<V>, E>) -> Result<Vec<Option<V>>, E>;
+
 fn for_one_key<K, V, E, F: Future<Output = Result<Option<V>, E>>>(
     loader: F,
-) -> impl FnMut(Vec<K>) -> Map<F, fn(F::Output) -> Result<Vec<Option<V>>, E>> {
+) -> impl FnMut(Vec<K>) -> Map<F, Listing<V, E>> {
     let mut loader = Some(loader);
     move |_| {
         let loader = loader.take().expect("a key that its caller has loaded is answered");

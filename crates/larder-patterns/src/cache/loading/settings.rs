@@ -49,7 +49,7 @@ pub fn invalid(cause: &str) -> Error {
 }
 
 /// Cut to `LONGEST`, and rounded up to the milliseconds that deadlines have.
-fn in_whole_millis(time: Duration) -> Duration {
+pub fn in_whole_millis(time: Duration) -> Duration {
     Duration::from_millis(time.min(LONGEST).as_nanos().div_ceil(1_000_000) as u64)
 }
 

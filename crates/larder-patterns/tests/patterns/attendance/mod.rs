@@ -1,4 +1,4 @@
-use crate::counters::support::{
+use crate::support::{
     DAY, HOUR, SECOND, crowd, crowded_store, error_kind, failure, open, seeded, store_with_clock,
 };
 use larder::{ErrorKind, ManualClock, Result, Store};
@@ -135,6 +135,8 @@ fn a_day_is_a_real_date_and_stops_at_the_ends_of_its_range() -> Result<()> {
         let error = text.parse::<Day>().unwrap_err();
         assert!(error.kind() == ErrorKind::InvalidArgument && error.to_string().len() < 120);
     }
+    let error = "\x1b[2J\n".parse::<Day>().unwrap_err();
+    assert!(error.to_string().contains(r#""\u{1b}[2J\n""#), "{error}");
     for (year, month, day) in [(2025, 0, 1), (2025, 1, 255), (u16::MAX, 1, 1), (9999, 1, 1)] {
         assert_eq!(error_kind(Day::new(year, month, day)), ErrorKind::InvalidArgument);
     }

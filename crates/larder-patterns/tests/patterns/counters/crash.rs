@@ -1,7 +1,7 @@
 //! Counters on a disk that fails and loses power.
 
-use super::support::{failure, open, seeded};
 use super::{Database, flushed, views};
+use crate::support::{failure, open, seeded};
 use larder::{ManualClock, Result};
 use larder_persist::simulation::{self, SimulatedDisk};
 use proptest::prelude::*;

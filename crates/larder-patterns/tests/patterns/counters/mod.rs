@@ -1,13 +1,12 @@
 mod crash;
 mod schedule;
-pub(crate) mod support;
 
+use crate::support::{crowd, crowded_store, error_kind, failure, store_with_clock};
 use larder::{Blob, ErrorKind, Result, Store};
 use larder_patterns::{CountBatch, Counters};
 use std::collections::{BTreeMap, BTreeSet};
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::time::Duration;
-use support::{crowd, crowded_store, error_kind, failure, store_with_clock};
 
 /// A sink that recognises a repeated batch.
 #[derive(Clone, Debug, Default)]

@@ -1,7 +1,7 @@
 //! Flushing at an interval, from a thread and from a task.
 
-use super::support::{SECOND, failure, store_with_clock};
 use super::{flushed, views};
+use crate::support::{SECOND, failure, store_with_clock};
 use futures_util::FutureExt;
 use larder::{ErrorKind, Result, Store};
 use larder_patterns::Counters;

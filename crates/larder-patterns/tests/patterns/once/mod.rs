@@ -1,4 +1,4 @@
-use crate::counters::support::{
+use crate::support::{
     HOUR, SECOND, crowd, crowded_store, error_kind, failure, open, seeded, store_with_clock,
 };
 use futures_util::FutureExt;

@@ -1,4 +1,4 @@
-//! Stores for the tests of the patterns that count.
+//! Stores, and what else the tests have in common.
 
 use larder::{ErrorKind, Eviction, ManualClock, Result, Store, StoreBuilder};
 use larder_persist::Durable;
