@@ -1,4 +1,28 @@
 //! A coherent local cache under Redis or Valkey, and patterns shared between machines.
+//!
+//! - [`Remote`] is the way to the servers, for your own commands, messages and streams.
+//! - [`Tiered`] has the verbs of a [`Store`](larder::Store)'s handles, and answers reads from local
+//!   copies that Redis invalidates.
+//! - [`Cache`], [`Lock`], [`RateLimiter`], [`Queue`], [`Sessions`] and [`Leaderboard`] are those of
+//!   [`larder_patterns`], shared by all machines.
+//!
+//! `docs/redis.md` in the repository states what holds under each fault.
+//!
+//! # Examples
+//! ```
+//! use larder_redis::{Remote, Tiered};
+//!
+//! # #[tokio::main(flavor = "current_thread")] async fn main() -> larder_redis::Result<()> {
+//! // With a server: `Remote::connect("redis://127.0.0.1").await?`.
+//! let remote = Remote::in_process(&larder::Store::new());
+//! let l1 = Tiered::builder(&remote).build();
+//! l1.zset("board").incr("ann", 5.0).await?;
+//! assert_eq!(l1.zset("board").rev_rank("ann").await?, Some(0));
+//! # Ok(()) }
+//! ```
+
+#[macro_use]
+mod lua;
 
 mod cache;
 mod error;
@@ -10,30 +34,26 @@ mod queue;
 mod remote;
 mod sessions;
 mod tiered;
+mod timepiece;
 mod verbs;
+mod wait;
 
-#[allow(unused_imports, unreachable_pub)]
-pub use {
-    cache::*, error::*, leaderboard::*, limiter::*, lock::*, messages::*, queue::*, remote::*,
-    sessions::*, tiered::*, verbs::*,
+pub use error::{Error, ErrorKind, Result};
+pub use messages::{Channel, Subscription};
+pub use remote::{Command, FromReply, Remote, RemoteBuilder, Reply, Script};
+pub use tiered::{Served, Tiered, TieredBuilder, TieredStats};
+pub use verbs::{
+    Bitmap, ConsumerGroup, Counter, Geo, Hash, Hll, Key, List, Set, Str, Stream, Zset,
 };
+pub use wait::Wait;
+
+pub use cache::{Cache, CacheBuilder, Codec, CodecError, Json, LoadError, Postcard, Refresh};
+pub use leaderboard::{Leaderboard, PeriodBoard};
+pub use limiter::RateLimiter;
+pub use lock::{Lease, Lock, LockBuilder};
+pub use queue::Queue;
+pub use sessions::{Session, Sessions};
 
 #[cfg(doctest)]
-#[doc = include_str!("../../../docs/redis/remote.md")]
-mod manual_redis_remote {}
-
-#[cfg(doctest)]
-#[doc = include_str!("../../../docs/redis/verbs.md")]
-mod manual_redis_verbs {}
-
-#[cfg(doctest)]
-#[doc = include_str!("../../../docs/redis/cache.md")]
-mod manual_redis_cache {}
-
-#[cfg(doctest)]
-#[doc = include_str!("../../../docs/redis/locks.md")]
-mod manual_redis_locks {}
-
-#[cfg(doctest)]
-#[doc = include_str!("../../../docs/redis/queues.md")]
-mod manual_redis_queues {}
+#[doc = include_str!("../../../docs/redis.md")]
+mod manual {}

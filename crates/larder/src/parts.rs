@@ -49,6 +49,12 @@ opened! {
     PendingOptions { consumer: Option<Blob>, min_idle: Duration }
 }
 
+impl From<GeoSearch> for crate::GeoSearch {
+    fn from(GeoSearch { centre, shape, order, limit }: GeoSearch) -> Self {
+        Self { centre, shape, order, limit }
+    }
+}
+
 /// Defines a function that makes each type from its fields.
 macro_rules! constructors {
     ($($function:ident $(<$item:ident>)? -> $name:ident { $($field:ident: $type:ty),* })*) => {$(

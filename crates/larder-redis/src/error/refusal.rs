@@ -4,12 +4,18 @@ use super::ErrorKind;
 
 /// `ERR` says nothing, so its text decides. The first match counts.
 const PHRASES: &[(&str, ErrorKind)] = &[
+    ("bit offset is not", ErrorKind::OutOfRange),
     ("not an integer", ErrorKind::Parse),
     ("not a valid float", ErrorKind::Parse),
     ("hash value is not a float", ErrorKind::Parse),
     ("would overflow", ErrorKind::Overflow),
     ("NaN", ErrorKind::NotANumber),
     ("no such key", ErrorKind::NotFound),
+    ("could not decode requested zset member", ErrorKind::NotFound),
+    ("requires the key to exist", ErrorKind::NotFound),
+    ("The ID specified in XADD", ErrorKind::OutOfRange),
+    ("Invalid bitfield type", ErrorKind::InvalidArgument),
+    ("objects are the same", ErrorKind::InvalidArgument),
     ("out of range", ErrorKind::OutOfRange),
     ("invalid longitude", ErrorKind::OutOfRange),
     ("exceeds maximum allowed size", ErrorKind::TooLarge),
@@ -21,6 +27,7 @@ const PHRASES: &[(&str, ErrorKind)] = &[
 pub(super) fn kind_of(text: &str) -> ErrorKind {
     let (code, detail) = text.split_once(' ').unwrap_or((text, ""));
     match code {
+        "WRONGTYPE" if detail.contains("HyperLogLog") => ErrorKind::Parse,
         "WRONGTYPE" => ErrorKind::WrongType,
         "OOM" => ErrorKind::OutOfMemory,
         "NOAUTH" | "NOPERM" | "WRONGPASS" => ErrorKind::Denied,

@@ -124,7 +124,7 @@ impl Coherence {
 }
 
 /// As the cluster specification has it: only the part in the first braces counts, if there is one.
-fn cluster_slot(key: &[u8]) -> usize {
+pub(crate) fn cluster_slot(key: &[u8]) -> usize {
     let tag = key.iter().position(|&byte| byte == b'{').and_then(|open| {
         let rest = &key[open + 1..];
         rest.iter().position(|&byte| byte == b'}').map(|close| &rest[..close])

@@ -1,6 +1,7 @@
 //! Commands and scripts, before they are sent.
 
-use crate::{Error, Result};
+use crate::{Error, ErrorKind, Result};
+use larder::limits::{MAX_KEY_BYTES, MAX_VALUE_BYTES};
 use larder::{Blob, ToBytes};
 use smallvec::SmallVec;
 use std::borrow::Cow;
@@ -120,8 +121,19 @@ impl Command {
         lend(&words)
     }
 
+    /// Redis takes longer keys than a store does, and hangs up on a value that is too long.
+    fn check_sizes(&self) -> Result<()> {
+        let key = self.named_keys().map(|key| ("key", key.len(), MAX_KEY_BYTES));
+        let word = self.words.iter().map(|word| ("value", word.len(), MAX_VALUE_BYTES));
+        key.chain(word).find(|(_, len, limit)| len > limit).map_or(Ok(()), |(what, len, limit)| {
+            let cause = format!("a {what} of {len} bytes is over the limit of {limit}");
+            Err(Error::new(ErrorKind::TooLarge, cause))
+        })
+    }
+
     /// Refuses what would disturb the other users of a shared connection.
     pub(super) fn check(&self) -> Result<()> {
+        self.check_sizes()?;
         let (None, [name, rest @ ..]) = (&self.script, &self.words[..]) else { return Ok(()) };
         let is_under = |container, subcommands| {
             is_among(name, container)

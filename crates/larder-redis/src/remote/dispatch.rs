@@ -23,16 +23,21 @@ struct Dispatch<'a> {
     network: &'a Arc<Network>,
     request: Request<'a>,
     script_form: ScriptForm,
-    /// Where an `ASK` has sent the next attempt.
-    importer: Option<Arc<Node>>,
+    /// Where a redirection has sent the next attempt.
+    detour: Option<Detour>,
     /// Whether the server may have the request, and has not answered.
     is_in_flight: bool,
+}
+
+enum Detour {
+    Asked(Arc<Node>),
+    Moved(Arc<Node>),
 }
 
 pub(super) async fn send(network: &Arc<Network>, request: Request<'_>) -> Result<Vec<Reply>> {
     let script_form = request.first_script_form();
     let mut dispatch =
-        Dispatch { network, request, script_form, importer: None, is_in_flight: false };
+        Dispatch { network, request, script_form, detour: None, is_in_flight: false };
     let patience =
         network.timing.timeout.saturating_add(request.longest_block().unwrap_or_default());
     let outcome = within(patience, dispatch.run()).await.unwrap_or_else(|| {
@@ -53,7 +58,10 @@ impl Dispatch<'_> {
         let mut attempts = 0;
         loop {
             let pipeline = self.pipeline();
-            let node = self.importer.take().map_or_else(|| self.owner(), Ok)?;
+            let node = match self.detour.take() {
+                Some(Detour::Asked(node) | Detour::Moved(node)) => node,
+                None => self.owner()?,
+            };
             match self.exchange(&node, &pipeline).await {
                 Ok(Some(values)) => match values.iter().find_map(as_error) {
                     Some(error) => self.prepare_retry(&node, error).await?,
@@ -88,7 +96,7 @@ impl Dispatch<'_> {
             words.iter().for_each(|word| redis::RedisWrite::write_arg(&mut command, word));
             pipeline.add_command(command);
         };
-        if self.importer.is_some() {
+        if matches!(self.detour, Some(Detour::Asked(_))) {
             add(&[b"ASKING"]);
         }
         if self.request.is_tracked {
@@ -151,12 +159,16 @@ impl Dispatch<'_> {
         let is_digest = has_script && self.script_form == ScriptForm::Digest;
         match (error.code(), target.filter(|_| is_cluster)) {
             ("MOVED", Some((slot, owner))) => {
+                // A command whose keys were given as plain arguments would go to the same node again.
+                if self.request.first_key().is_none() {
+                    self.detour = Some(Detour::Moved(self.network.node(&owner)));
+                }
                 let claim = Claim { slots: slot..=slot, owner };
                 self.network.assign(&[claim], |owner| std::ptr::eq(owner, node));
             }
             // What is read from a node that does not own the slot yet must not be kept.
             ("ASK", Some((_, importer))) if !self.request.is_tracked => {
-                self.importer = Some(self.network.node(&importer));
+                self.detour = Some(Detour::Asked(self.network.node(&importer)));
             }
             ("TRYAGAIN", _) if is_cluster && says("Multiple keys") => {}
             ("READONLY", _) if says("You can't write") => {

@@ -139,21 +139,23 @@ pub(super) fn loss(address: &Address) -> Error {
 
 /// The server's own words are left out: one that does not know `HELLO` repeats the password.
 fn rejection(address: &Address, error: &RedisError) -> Error {
-    let (kind, reason) = match (error.kind(), error.code()) {
-        (redis::ErrorKind::Io, _) => (ErrorKind::Unavailable, error.to_string()),
-        (redis::ErrorKind::AuthenticationFailed, _) | (_, Some("NOAUTH" | "WRONGPASS")) => {
-            (ErrorKind::Denied, "the user or the password is wrong or missing".into())
-        }
-        (redis::ErrorKind::RESP3NotSupported, _) | (_, Some("NOPROTO")) => {
-            (ErrorKind::Unsupported, "it lacks RESP3, which client tracking needs".into())
-        }
-        (redis::ErrorKind::Parse, _) => {
-            (ErrorKind::Unsupported, "it does not speak Redis's protocol".into())
-        }
-        _ if error.to_string().contains("switch database") => {
-            (ErrorKind::InvalidArgument, "it refuses the database of the URL".into())
-        }
-        _ => (ErrorKind::Unavailable, format!("the handshake failed: {}", error.category())),
-    };
+    let lacks_hello = error.detail().is_some_and(|detail| detail.starts_with("unknown command"));
+    let (kind, reason) =
+        match (error.kind(), if lacks_hello { Some("NOPROTO") } else { error.code() }) {
+            (redis::ErrorKind::Io, _) => (ErrorKind::Unavailable, error.to_string()),
+            (redis::ErrorKind::AuthenticationFailed, _) | (_, Some("NOAUTH" | "WRONGPASS")) => {
+                (ErrorKind::Denied, "the user or the password is wrong or missing".into())
+            }
+            (redis::ErrorKind::RESP3NotSupported, _) | (_, Some("NOPROTO")) => {
+                (ErrorKind::Unsupported, "it lacks RESP3, which client tracking needs".into())
+            }
+            (redis::ErrorKind::Parse, _) => {
+                (ErrorKind::Unsupported, "it does not speak Redis's protocol".into())
+            }
+            _ if error.to_string().contains("switch database") => {
+                (ErrorKind::InvalidArgument, "it refuses the database of the URL".into())
+            }
+            _ => (ErrorKind::Unavailable, format!("the handshake failed: {}", error.category())),
+        };
     Error::new(kind, format!("cannot connect to {address}: {reason}"))
 }

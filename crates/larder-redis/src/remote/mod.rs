@@ -1,21 +1,5 @@
 //! The way to Redis: commands, scripts and subscriptions, over the network or in process.
 //!
-//! What the rest of the crate builds on, all of which works in process too:
-//!
-//! ```text
-//! static TAKE: Script = Script::new("...");                  // or Script::from(String)
-//! let (granted, wait): (bool, u64) = remote.run(TAKE.call().key(k).arg(1)).await?;
-//! let value: Option<Blob> = remote.run(Command::new("GET").key(k).read_only()).await?;
-//! let (count, ()): (i64, ()) = remote.atomic([incr, expire]).await?;           // MULTI, EXEC
-//! remote.run(Command::new("BLPOP").key(k).arg(5).blocking(five_seconds))       // own connection
-//!
-//! let mut listener = remote.listen([Topic::channel(name)]).await?;   // in force on return
-//! match listener.next().await? { Notice::Message { .. } => .., Notice::Gap => .. }
-//!
-//! remote.downgrade().upgrade()      // for a watchdog, which must not keep connections open
-//! remote.local_store()              // the store of `Remote::in_process`, for its clock
-//! ```
-//!
 //! - Replies have RESP3's shapes. Decode into [`Reply`] to see them as they are.
 //! - Every key of a command that is not `read_only` is dropped from each L1 over this `Remote` when
 //!   the call ends, however it ends. So a writer reads its own writes, scripts included.
@@ -52,7 +36,7 @@ pub use builder::RemoteBuilder;
 pub use command::{Command, Script};
 pub use reply::{FromReply, Reply};
 
-pub(crate) use coherence::{Coherence, Observer};
+pub(crate) use coherence::{Coherence, Observer, cluster_slot};
 pub(crate) use listener::{Listener, Notice, Topic};
 pub(crate) use peek::{leave_process, peek};
 pub(crate) use request::Request;
@@ -62,7 +46,7 @@ use larder::Store;
 use listener::Source;
 use network::OpenNetwork;
 use std::fmt;
-use std::sync::{Arc, Weak};
+use std::sync::Arc;
 use subscriber::Membership;
 
 /// Redis or Valkey: one server, a primary behind sentinels, or a cluster.
@@ -89,16 +73,6 @@ enum Backend {
     Network(OpenNetwork),
     #[cfg(feature = "in-process")]
     InProcess(in_process::InProcess),
-}
-
-/// A [`Remote`] that does not keep its connections open.
-#[derive(Clone, Debug)]
-pub(crate) struct WeakRemote(Weak<Backend>);
-
-impl WeakRemote {
-    pub(crate) fn upgrade(&self) -> Option<Remote> {
-        self.0.upgrade().map(Remote)
-    }
 }
 
 impl Remote {
@@ -197,10 +171,6 @@ impl Remote {
             Backend::InProcess(local) => Source::InProcess(local.listen(&topics)?),
         };
         Ok(Listener { source, remote: self.clone() })
-    }
-
-    pub(crate) fn downgrade(&self) -> WeakRemote {
-        WeakRemote(Arc::downgrade(&self.0))
     }
 
     /// The store that answers, if that is in this process.

@@ -110,6 +110,7 @@ fn secure(info: ConnectionInfo, builder: &RemoteBuilder) -> Result<ConnectionInf
         return if has_certificates { Err(unused()) } else { Ok(info) };
     }
     // rustls panics if a program links two providers and picks none. One already picked stays.
+    #[allow(deprecated, reason = "the other provider needs more than a C compiler to build")]
     let _ = rustls::crypto::ring::default_provider().install_default();
     let client = redis::Client::build_with_tls(info, certificates)
         .map_err(|_| Error::invalid("a certificate or a key is not valid PEM"))?;

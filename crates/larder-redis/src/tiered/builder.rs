@@ -79,6 +79,6 @@ impl TieredBuilder {
 }
 
 /// A store that is cheap to make and starts no thread.
-pub(super) fn scratch_store() -> Store {
+pub(crate) fn scratch_store() -> Store {
     Store::builder().stripes(1).maintenance(Maintenance::Manual).build()
 }

@@ -143,7 +143,7 @@ impl<'a> Place<'a> {
         };
         let installs = self.shard().installs.load(Ordering::SeqCst);
         let answer = attempt();
-        if installs % 2 == 0 && installs == self.shard().installs.load(Ordering::SeqCst) {
+        if installs.is_multiple_of(2) && installs == self.shard().installs.load(Ordering::SeqCst) {
             return answer;
         }
         let _no_installs = self.lock();

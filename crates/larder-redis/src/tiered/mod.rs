@@ -1,19 +1,7 @@
 //! L1: local copies of Redis's keys, which Redis invalidates.
 //!
-//! What the typed handles and the cache build on:
-//!
-//! ```text
-//! l1.read(
-//!     key,
-//!     Shape::Zset,
-//!     |store, name| store.zset(name).score(&member),
-//!     || l1.remote().run(Command::new("ZSCORE").key(key).arg(&member).read_only()),
-//! ).await
-//!
-//! l1.remote().run(Command::new("ZADD").key(key).arg(score).arg(member)).await     // a write
-//!
-//! l1.read_decoded(key, |bytes| codec.decode(bytes)).await      // Option<Decoded<V>>
-//! ```
+//! The typed handles build on `Tiered::read`, which takes two ways to answer, and the cache on
+//! `Tiered::read_decoded`.
 //!
 //! - The first closure gets the copy's own `name`, which is not `key`. It may run several times,
 //!   also on a missing key, and must read that one key and write nothing.
@@ -40,6 +28,7 @@ pub use builder::TieredBuilder;
 pub use served::Served;
 pub use stats::TieredStats;
 
+pub(crate) use builder::scratch_store;
 pub(crate) use decoded::Decoded;
 pub(crate) use fetch::Shape;
 

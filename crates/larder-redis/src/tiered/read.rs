@@ -108,6 +108,8 @@ impl Shared {
         local: impl Fn(&Store, &[u8]) -> larder::Result<T>,
         through: impl FnOnce() -> F,
     ) -> Result<T> {
+        // Bad arguments get a store's own error, whichever way the read would go.
+        local(&self.empty, key)?;
         leave_process().await;
         self.counts.misses.add_one();
         let standing = copies.coherence.standing(key);

@@ -1,7 +1,51 @@
 //! What needs no server.
 
-mod cache;
-mod locks;
-mod queues;
+mod local;
+mod lockstep;
 mod remote;
-mod verbs;
+#[path = "../suite/mod.rs"]
+mod suite;
+
+use anyhow::Result;
+use larder::{ManualClock, Store};
+use larder_redis::{Remote, Tiered};
+use suite::Time;
+
+fn store_with_clock() -> (Store, ManualClock) {
+    let clock = ManualClock::new();
+    (Store::builder().clock(clock.clone()).build(), clock)
+}
+
+#[tokio::test]
+async fn local_patterns_pass_the_suite() -> Result<()> {
+    let (store, clock) = store_with_clock();
+    local::patterns::check_all([&store; 2], &Time::Manual(clock)).await
+}
+
+#[tokio::test]
+async fn shared_patterns_pass_the_suite() -> Result<()> {
+    let (store, clock) = store_with_clock();
+    let machines = [(); 2].map(|()| Remote::in_process(&store));
+    suite::patterns::check_all(machines.each_ref(), &Time::Manual(clock)).await
+}
+
+#[tokio::test]
+async fn caches_pass_the_suite() -> Result<()> {
+    let (store, clock) = store_with_clock();
+    let machines = [(); 2].map(|()| Remote::in_process(&store));
+    suite::cache::check_all(machines.each_ref(), &Time::Manual(clock)).await
+}
+
+#[tokio::test]
+async fn messages_and_waits_pass_the_suite() -> Result<()> {
+    let store = Store::new();
+    let machines = [(); 2].map(|()| Remote::in_process(&store));
+    suite::waits::check_all(machines.each_ref()).await
+}
+
+#[tokio::test]
+async fn verbs_answer_as_a_stores_do() -> Result<()> {
+    let l1 = Tiered::builder(&Remote::in_process(&Store::new())).build();
+    tokio::spawn(suite::verbs::compare(l1, 1)).await?;
+    Ok(())
+}

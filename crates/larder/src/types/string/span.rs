@@ -20,7 +20,11 @@ impl Span {
 
     /// Whether both bounds count from the end, and in the wrong order.
     pub fn is_reversed(self) -> bool {
-        matches!((self.start, self.end), (Bound::Included(start), Bound::Included(end)) if end < start && start < 0)
+        match (self.start, self.end) {
+            (Bound::Included(start), Bound::Included(end)) => end < start && start < 0,
+            (Bound::Excluded(start), Bound::Included(end)) => end <= start && start < 0,
+            _ => false,
+        }
     }
 
     /// The indexes that it means among `len`. As in Redis, an inclusive end that lies before the

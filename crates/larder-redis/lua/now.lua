@@ -1,0 +1,2 @@
+-- Answers with the server's time in milliseconds.
+return require('clock').millis

@@ -1,0 +1,59 @@
+//! The keys of a shared cache, which are a stored format.
+//!
+//! | Key | Holds |
+//! |---|---|
+//! | `larder:cache:{<name>:v1:<key>}` | The value, or [`ABSENT`] |
+//! | `larder:cache:{<name>:v1:<key>}:load` | The token of the load under way |
+//! | `larder:cache:{<name>:v1}:ids:<bits>:<hashes>` | The Bloom guard |
+//!
+//! The braces keep a value and its lease in one slot of a cluster, and spread the values.
+
+use larder::{Blob, ToBytes};
+use larder_patterns::namespace::Namespace;
+use smallvec::SmallVec;
+
+/// A remembered miss. It is JSON so that it breaks no other language's parser.
+pub(super) const ABSENT: &[u8] = br#"{"larder:absent":true}"#;
+
+const LEASE_SUFFIX: &[u8] = b":load";
+
+/// The key of a value, built without an allocation if it has a usual length.
+pub(super) type Name = SmallVec<[u8; 96]>;
+
+#[derive(Clone, Debug)]
+pub(super) struct Layout {
+    pub(super) namespace: Namespace,
+    /// The namespace without its closing brace.
+    prefix: Blob,
+}
+
+impl Layout {
+    pub(super) fn new(name: impl ToBytes) -> Self {
+        let namespace = Namespace::in_one_slot("cache", name);
+        let prefix = namespace.with_bytes(|closed| closed[..closed.len() - 1].into());
+        Self { namespace, prefix }
+    }
+
+    #[inline]
+    pub(super) fn value(&self, key: impl ToBytes) -> Name {
+        (&self.prefix, key).with_bytes(|open| {
+            let mut name = Name::new();
+            for (place, piece) in open.split(|&byte| byte == b'}').enumerate() {
+                name.extend_from_slice(if place == 0 { b"" } else { b"%7D" });
+                name.extend_from_slice(piece);
+            }
+            name.push(b'}');
+            name
+        })
+    }
+
+    /// Matches the key of every value.
+    pub(super) fn values(&self) -> Blob {
+        [&larder::escape_pattern(&self.prefix)[..], b":*}"].concat().into()
+    }
+}
+
+/// The lease of the value `name`, or the pattern of leases for a pattern of values.
+pub(super) fn lease_of(name: &[u8]) -> Blob {
+    [name, LEASE_SUFFIX].concat().into()
+}

@@ -1,0 +1,125 @@
+//! Rate limits that machines share.
+
+use crate::timepiece::Timepiece;
+use crate::{Command, Remote, Result, Script, Wait};
+use larder::{Blob, ToBytes};
+use larder_patterns::namespace::Namespace;
+use larder_patterns::{Algorithm, Decision, Quota, Refill, Window};
+
+// Each takes the cost and then its quota, and answers with the numbers of a `Decision`.
+static FIXED_WINDOW: Script = script!("limiter/fixed_window", "whole");
+static SLIDING_WINDOW: Script = script!("limiter/sliding_window", "whole", "clock");
+static TOKEN_BUCKET: Script = script!("limiter/token_bucket", "whole", "clock");
+
+/// A [`larder_patterns::RateLimiter`] that all machines share, on the server's clock.
+///
+/// # Examples
+/// ```
+/// use larder_patterns::Quota;
+/// use larder_redis::{RateLimiter, Remote};
+/// use std::time::Duration;
+///
+/// # #[tokio::main(flavor = "current_thread")] async fn main() -> larder_redis::Result<()> {
+/// let remote = Remote::in_process(&larder::Store::new());
+/// let logins = RateLimiter::new(&remote, "login", Quota::fixed_window(1, Duration::from_secs(60)));
+/// assert!(logins.check("ann").await?.is_allowed());
+/// assert!(logins.check("ann").await?.retry_after().is_some());
+/// # Ok(()) }
+/// ```
+#[derive(Clone, Debug)]
+pub struct RateLimiter {
+    remote: Remote,
+    namespace: Namespace,
+    algorithm: larder::Result<Algorithm>,
+}
+
+impl RateLimiter {
+    /// The limiter called `name`. If `quota` is out of range, every use says so.
+    pub fn new(remote: &Remote, name: impl ToBytes, quota: Quota) -> Self {
+        // A step uses one key, so the keys may spread over a cluster.
+        let namespace = Namespace::new("rate", name);
+        Self { remote: remote.clone(), namespace, algorithm: quota.algorithm() }
+    }
+
+    /// Admits or refuses a call that costs 1, in one round trip.
+    ///
+    /// # Errors
+    /// [`InvalidArgument`](crate::ErrorKind::InvalidArgument) if the quota is out of range, and as
+    /// for [`Remote::run`]. Whether an [outage](crate::Error::is_outage) admits is for the caller to
+    /// decide. A refusal is no error.
+    pub fn check(&self, key: impl ToBytes) -> impl Future<Output = Result<Decision>> + Send {
+        self.check_n(key, 1)
+    }
+
+    /// Admits the whole of `cost` or none of it. A cost of zero only tells how the key stands.
+    ///
+    /// # Errors
+    /// As for [`check`](Self::check), and [`InvalidArgument`](crate::ErrorKind::InvalidArgument) if
+    /// `cost` is above the limit or the burst.
+    pub fn check_n(
+        &self,
+        key: impl ToBytes,
+        cost: u64,
+    ) -> impl Future<Output = Result<Decision>> + Send {
+        let call = self.call(key, cost);
+        async { decide(&self.remote, call?).await }
+    }
+
+    /// Waits until a call that costs 1 is admitted, sleeping for each refusal's `retry_after`.
+    ///
+    /// Timed out, it has used up nothing. Waiters are not served in order, nor woken by a
+    /// [`reset`](Self::reset). It fails as [`check`](Self::check) does.
+    pub fn until_allowed(&self, key: impl ToBytes) -> Wait<Decision> {
+        self.until_allowed_n(key, 1)
+    }
+
+    /// [`until_allowed`](Self::until_allowed) for any cost. Cheaper calls can keep it waiting.
+    pub fn until_allowed_n(&self, key: impl ToBytes, cost: u64) -> Wait<Decision> {
+        let subject = (self.remote.clone(), self.call(key, cost));
+        Wait::new(Timepiece::of(&self.remote), subject, |(remote, call), patience| async move {
+            let (call, clock) = (call?, &patience.clock);
+            loop {
+                let decision = decide(&remote, call.clone()).await?;
+                let Some(pause) = decision.retry_after() else { return Ok(Some(decision)) };
+                if patience.during(clock.sleep_until(clock.now() + pause)).await.is_none() {
+                    return Ok(None);
+                }
+            }
+        })
+    }
+
+    /// Gives `key` its whole quota back, and returns whether it had used any.
+    ///
+    /// # Errors
+    /// As for [`check`](Self::check).
+    pub fn reset(&self, key: impl ToBytes) -> impl Future<Output = Result<bool>> + Send {
+        let key = self.key(key);
+        async { self.remote.run(Command::new("DEL").key(key?)).await }
+    }
+
+    fn key(&self, key: impl ToBytes) -> Result<Blob> {
+        Ok((&self.namespace, self.algorithm.clone()?.letter(), key).to_blob())
+    }
+
+    fn call(&self, key: impl ToBytes, cost: u64) -> Result<Command> {
+        let algorithm = self.algorithm.clone()?;
+        algorithm.check_cost(cost)?;
+        let call = match algorithm {
+            Algorithm::FixedWindow(Window { limit, millis }) => {
+                FIXED_WINDOW.call().args([cost, limit, millis])
+            }
+            Algorithm::SlidingWindow(Window { limit, millis }) => {
+                SLIDING_WINDOW.call().args([cost, limit, millis])
+            }
+            Algorithm::TokenBucket(Refill { burst, units_a_token, units_a_milli }) => {
+                TOKEN_BUCKET.call().args([cost, burst, units_a_token, units_a_milli])
+            }
+        };
+        Ok(call.key(self.key(key)?))
+    }
+}
+
+async fn decide(remote: &Remote, call: Command) -> Result<Decision> {
+    let (remaining, retry_millis, reset_millis) = remote.run(call).await?;
+    Ok(Decision::new(remaining, retry_millis, reset_millis))
+}

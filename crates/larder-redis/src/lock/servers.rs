@@ -1,0 +1,167 @@
+//! The servers that keep a lock, and the steps that are put to their vote. One server is its own
+//! majority, so Redlock and the plain lock are the same code.
+
+use crate::remote::Topic;
+use crate::timepiece::Timepiece;
+use crate::{Command, Error, FromReply, Remote, Result, Script};
+use futures_util::StreamExt;
+use futures_util::stream::FuturesUnordered;
+use larder::{Blob, Timestamp, ToBytes};
+use larder_patterns::namespace::Namespace;
+use larder_patterns::{LockAccess, LockSettings};
+use std::time::Duration;
+
+static ACQUIRE: Script = script!("lock/acquire", "whole", "clock", "lock/roster");
+static RENEW: Script = script!("lock/renew", "whole", "clock", "lock/roster");
+static RELEASE: Script = script!("lock/release", "whole", "clock", "lock/roster");
+
+/// How long the other servers get to answer once a majority has agreed.
+const LONGEST_GRACE: Duration = Duration::from_millis(50);
+
+#[derive(Debug)]
+pub(super) struct Servers {
+    pub(super) remotes: Vec<Remote>,
+    pub(super) settings: LockSettings,
+    pub(super) clock: Timepiece,
+    keys: [Blob; 3],
+}
+
+/// One server's answer to a try.
+pub(super) enum Answer {
+    Granted { fresh: u64, inherited: u64 },
+    Refused { retry_after: Duration, number: u64 },
+}
+
+impl FromReply for Answer {
+    fn from_reply(reply: crate::Reply) -> Result<Self> {
+        Ok(match reply.decode()? {
+            (0, _, millis, number) => {
+                Self::Refused { retry_after: Duration::from_millis(millis), number }
+            }
+            (fresh, inherited, ..) => Self::Granted { fresh, inherited },
+        })
+    }
+}
+
+/// What each server answered, in their order. `None` if it failed or was not waited for.
+pub(super) type Answers<T> = Vec<Option<T>>;
+
+impl Servers {
+    pub(super) fn new(remotes: Vec<Remote>, settings: LockSettings) -> Result<Self> {
+        let settings = settings.checked()?;
+        let first = remotes.first().ok_or_else(|| Error::invalid("a Redlock needs a server"))?;
+        if remotes.len() > 1 && settings.is_fair {
+            return Err(Error::invalid(
+                "a Redlock cannot be fair: its servers' lines would differ",
+            ));
+        }
+        if remotes.len() > 1 && matches!(settings.access, LockAccess::Permits(_)) {
+            return Err(Error::invalid(
+                "a Redlock cannot count permits: majorities would exceed them",
+            ));
+        }
+        let namespace = Namespace::in_one_slot("lock", &settings.name);
+        let keys = ["roster", "deadlines", "fence"].map(|part| (&namespace, part).to_blob());
+        Ok(Self { clock: Timepiece::of(first), remotes, settings, keys })
+    }
+
+    pub(super) fn majority(&self) -> usize {
+        self.remotes.len() / 2 + 1
+    }
+
+    pub(super) fn is_redlock(&self) -> bool {
+        self.remotes.len() > 1
+    }
+
+    /// Where a server tells of a change that may let a waiter in.
+    pub(super) fn topic(&self) -> Topic {
+        Topic::channel(&self.keys[0])
+    }
+
+    /// Until when a lease is safe to use, if it was asked for at `asked_at`.
+    pub(super) fn valid_until(&self, asked_at: Timestamp) -> Timestamp {
+        let lease = self.settings.lease;
+        let has_one_clock = matches!(&self.remotes[..], [only] if only.local_store().is_some());
+        let drift =
+            if has_one_clock { Duration::ZERO } else { lease / 100 + Duration::from_millis(2) };
+        asked_at + lease - drift
+    }
+
+    pub(super) async fn acquire(&self, entry: &Blob, place: &[u8]) -> Result<Answers<Answer>> {
+        let owner = ("", self.settings.owner.as_deref().unwrap_or_default()).to_blob();
+        let permits = match self.settings.access {
+            LockAccess::Permits(permits) => permits,
+            LockAccess::Exclusive | LockAccess::Shared => 0,
+        };
+        // The owner is escaped as it is in the entry.
+        let call = self.call(&ACQUIRE, entry).arg(&owner[1..]).arg(permits).arg(place);
+        self.run(call, |answer| matches!(answer, Answer::Granted { .. })).await
+    }
+
+    /// Whether a majority still had `entry`. They learn of the fencing token `agreed`.
+    pub(super) async fn renew(&self, entry: &Blob, agreed: Option<u64>) -> Result<bool> {
+        self.vote(self.call(&RENEW, entry).arg(agreed.unwrap_or(0))).await
+    }
+
+    /// Whether a majority still had `entry`.
+    pub(super) async fn release(&self, entry: &Blob) -> Result<bool> {
+        self.vote(self.call(&RELEASE, entry)).await
+    }
+
+    fn call(&self, script: &Script, entry: &Blob) -> Command {
+        script.call().keys(&self.keys).arg(entry).arg(self.settings.lease.as_millis())
+    }
+
+    async fn vote(&self, call: Command) -> Result<bool> {
+        let answers = self.run(call, |is_yes: &bool| *is_yes).await?;
+        let count = |answer| answers.iter().filter(|other| **other == Some(answer)).count();
+        if count(true) >= self.majority() {
+            Ok(true)
+        } else if count(false) > self.remotes.len() - self.majority() {
+            Ok(false)
+        } else {
+            Err(Error::unavailable("the servers that answer do not agree on who has the lock"))
+        }
+    }
+
+    async fn run<T: FromReply>(&self, call: Command, is_yes: fn(&T) -> bool) -> Result<Answers<T>> {
+        self.ask(|remote| remote.run(call.clone()), is_yes).await
+    }
+
+    /// Asks all the servers at once. Unless a majority answers, it fails as the first one did.
+    pub(super) async fn ask<'a, T, F: Future<Output = Result<T>>>(
+        &'a self,
+        question: impl Fn(&'a Remote) -> F,
+        is_yes: fn(&T) -> bool,
+    ) -> Result<Answers<T>> {
+        let mut pending = FuturesUnordered::new();
+        for (index, remote) in self.remotes.iter().enumerate() {
+            let answer = question(remote);
+            pending.push(async move { (index, answer.await) });
+        }
+        let mut answers: Answers<T> = self.remotes.iter().map(|_| None).collect();
+        let (mut yes, mut no, mut failure, mut grace_ends) = (0, 0, None, None);
+        while !pending.is_empty() {
+            let next = match grace_ends {
+                Some(end) => tokio::time::timeout_at(end, pending.next()).await.unwrap_or(None),
+                None => pending.next().await,
+            };
+            match next {
+                Some((index, Ok(answer))) => {
+                    *(if is_yes(&answer) { &mut yes } else { &mut no }) += 1;
+                    answers[index] = Some(answer);
+                }
+                Some((_, Err(error))) => _ = failure.get_or_insert(error),
+                None => break,
+            }
+            if yes.max(no) >= self.majority() {
+                let grace = LONGEST_GRACE.min(self.settings.lease / 10);
+                grace_ends.get_or_insert_with(|| tokio::time::Instant::now() + grace);
+            }
+        }
+        match failure {
+            Some(error) if yes + no < self.majority() => Err(error),
+            _ => Ok(answers),
+        }
+    }
+}

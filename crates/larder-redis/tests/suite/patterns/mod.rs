@@ -1,0 +1,21 @@
+//! The patterns, on two machines. The parent module says whether they are the local or the shared ones.
+
+mod leaderboard;
+mod limiter;
+mod lock;
+mod queue;
+mod sessions;
+
+use super::{Backend, Leaderboard, Lock, Queue, RateLimiter, Sessions, go};
+use crate::suite::Time;
+use anyhow::Result;
+
+type Machines<'a> = [&'a Backend; 2];
+
+pub(crate) async fn check_all(machines: Machines<'_>, time: &Time) -> Result<()> {
+    lock::check_all(machines, time).await?;
+    limiter::check_all(machines, time).await?;
+    queue::check_all(machines, time).await?;
+    sessions::check_all(machines, time).await?;
+    leaderboard::check_all(machines).await
+}
