@@ -36,7 +36,7 @@ pub use blocked::{Blocked, Step};
 pub use line::{LineError, quote, split_line};
 pub use number::format_double;
 #[cfg(feature = "port")]
-pub use port::{Port, PortBuilder};
+pub use port::{Port, PortBuilder, split_requests};
 pub use reply::{Protocol, Reply};
 pub use service::{Service, ServiceBuilder};
 pub use session::Session;

@@ -5,6 +5,8 @@ mod input;
 mod output;
 mod request;
 
+pub use request::split_requests;
+
 use crate::Service;
 use connection::Connection;
 use std::io::{self, Write};

@@ -56,6 +56,27 @@ pub(super) struct Parser {
     unquoted: Vec<Vec<u8>>,
 }
 
+/// The commands in a client's bytes, and whether the connection would be ended. It serves fuzzing.
+#[doc(hidden)]
+pub fn split_requests<'a>(pieces: impl IntoIterator<Item = &'a [u8]>) -> (Vec<Vec<Vec<u8>>>, bool) {
+    let (mut parser, mut input, mut requests) = (Parser::default(), Vec::new(), Vec::new());
+    for piece in pieces {
+        input.extend_from_slice(piece);
+        loop {
+            let bytes = match parser.parse(&input, Allowance::FULL) {
+                Ok(Some(Request { words, bytes })) => {
+                    requests.push(words.into_iter().map(<[u8]>::to_vec).collect());
+                    bytes
+                }
+                Ok(None) => break,
+                Err(_) => return (requests, true),
+            };
+            input.drain(..bytes);
+        }
+    }
+    (requests, false)
+}
+
 impl Parser {
     /// The first command, or `None` until more has been appended to `input`.
     #[inline]

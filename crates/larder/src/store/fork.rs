@@ -1,10 +1,10 @@
 //! Point-in-time copies, and what is read from one.
 
-use super::Shared;
+use super::shared::{Settings, Shared};
 use crate::digest::Digester;
 use crate::keyspace::{Entry, Life};
 use crate::time::Moment;
-use crate::{Digest, Store, Timestamp};
+use crate::{Clock, Digest, Store, Timestamp};
 use larder_collections::table::{Segment, Table};
 
 /// Every key at one instant, without the locks.
@@ -64,8 +64,16 @@ impl Store {
     /// ```
     #[must_use]
     pub fn fork(&self) -> Self {
+        self.fork_with_clock(self.clock().clone())
+    }
+
+    /// [`fork`](Self::fork) on another clock, which must not be behind this store's. It serves the
+    /// test kit, whose forks each have their own time.
+    #[doc(hidden)]
+    pub fn fork_with_clock(&self, clock: impl Into<Clock>) -> Self {
         let stripes: Vec<_> = self.0.read_all().iter().map(|stripe| stripe.fork()).collect();
-        let fork = Shared::open(self.0.settings(), stripes.into_iter());
+        let settings = Settings { clock: clock.into(), ..self.0.settings() };
+        let fork = Shared::open(settings, stripes.into_iter());
         fork.0.install_limits(self.limits());
         fork.set_slow_threshold(self.slow_threshold());
         fork

@@ -1,32 +1,8 @@
-use crate::model::{Model, check_against};
 use crate::support::{error_kind, store_with_clock};
-use larder::{Blob, BloomOptions, Cursor, Error, ErrorKind, Result, Scope, Store};
-use proptest::prelude::*;
-use std::collections::BTreeSet;
+use larder::{Blob, BloomOptions, Cursor, Error, ErrorKind, Result, Store};
 
 /// So rarely wrong that a set is its model.
 const EXACT: BloomOptions = BloomOptions::new().capacity(2).error_rate(1e-12);
-
-#[derive(Clone, Default)]
-struct Items(BTreeSet<u8>);
-
-impl Model for Items {
-    type Op = Vec<u8>;
-
-    fn check(&mut self, items: &Vec<u8>, db: &impl Scope) {
-        let filter = db.bloom("k");
-        let new: Vec<_> = items.iter().map(|&item| self.0.insert(item)).collect();
-        assert_eq!(filter.add_many_with(items, EXACT).unwrap(), new);
-        assert_eq!(filter.len().unwrap(), self.0.len() as u64);
-        let expected: Vec<_> = (0..40).map(|item| self.0.contains(&item)).collect();
-        assert_eq!(filter.contains_many(0..40).unwrap(), expected);
-    }
-}
-
-#[test]
-fn a_filter_agrees_with_a_set() {
-    check_against::<Items>(12, 20, prop::collection::vec(0..40_u8, 0..4));
-}
 
 #[test]
 fn a_filter_made_by_its_first_item_grows() -> Result<()> {

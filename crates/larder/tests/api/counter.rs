@@ -1,51 +1,5 @@
-use crate::model::{Model, check_against};
 use crate::support::{SECOND, error_kind, store_with_clock};
-use larder::{ErrorKind, Result, Scope, Ttl};
-use proptest::prelude::*;
-
-#[derive(Clone, Debug)]
-enum Op {
-    Set(i64),
-    Incr(i64),
-    Take(u64),
-}
-
-#[derive(Clone, Default)]
-struct Counts([i64; 3]);
-
-impl Model for Counts {
-    type Op = (usize, Op);
-
-    fn check(&mut self, (key, op): &Self::Op, db: &impl Scope) {
-        let (counter, count) = (db.counter(key), &mut self.0[*key]);
-        let wide = i128::from(*count);
-        let (reply, expected) = match *op {
-            Op::Set(new) => (counter.set(new).map(|()| new), Ok(new)),
-            Op::Incr(delta) => (
-                counter.incr(delta),
-                (wide + i128::from(delta)).try_into().or(Err(ErrorKind::Overflow)),
-            ),
-            Op::Take(amount) if wide < amount.into() => {
-                (counter.take(amount), Err(ErrorKind::Insufficient))
-            }
-            Op::Take(amount) => (counter.take(amount), Ok(*count - amount as i64)),
-        };
-        assert_eq!(reply.map_err(|error| error.kind()), expected);
-        *count = expected.unwrap_or(*count);
-        assert_eq!(counter.get().unwrap(), *count);
-    }
-}
-
-#[test]
-fn counters_agree_with_plain_integers() {
-    let number = || prop_oneof![-5..20_i64, Just(i64::MAX), Just(i64::MIN)];
-    let op = prop_oneof![
-        number().prop_map(Op::Set),
-        number().prop_map(Op::Incr),
-        number().prop_map(|amount| Op::Take(amount as u64)),
-    ];
-    check_against::<Counts>(32, 40, (0..3_usize, op));
-}
+use larder::{ErrorKind, Result, Ttl};
 
 #[test]
 fn a_counter_reads_only_integers_as_redis_writes_them() -> Result<()> {

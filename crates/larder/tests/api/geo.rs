@@ -1,13 +1,5 @@
-use crate::model::{Model, check_against};
 use crate::support::{SECOND, error_kind, store_with_clock};
-use larder::{
-    Distance, ErrorKind, GeoHit, GeoOptions, GeoSearch, Kind, Point, Result, Scope, Store,
-    Timestamp, Ttl,
-};
-use larder_collections::geo::Position;
-use proptest::prelude::*;
-use std::collections::BTreeMap;
-use std::time::Duration;
+use larder::{Distance, ErrorKind, GeoHit, GeoSearch, Kind, Point, Result, Store, Ttl};
 
 const PARIS: Point = Point::lon_lat(2.3522, 48.8566);
 
@@ -24,113 +16,6 @@ fn cities() -> Result<Store> {
 
 fn names(hits: Result<Vec<GeoHit>>) -> Vec<String> {
     hits.unwrap().iter().map(|hit| hit.member.to_string()).collect()
-}
-
-#[derive(Clone, Debug)]
-enum Op {
-    Add { places: Vec<(u8, Point)>, only_if_present: Option<bool>, ttl: Option<Duration> },
-    Remove(u8),
-    Search { centre: Point, radius: Distance, limit: usize },
-    StoreSearch { centre: Point, radius: Distance },
-}
-
-type Places = BTreeMap<String, (Position, Option<Timestamp>)>;
-
-#[derive(Clone, Default)]
-struct Maps([Places; 2]);
-
-fn position(point: Point) -> Position {
-    Position::new(point.lon(), point.lat()).unwrap()
-}
-
-fn within(places: &Places, centre: Point, radius: Distance) -> Vec<(String, f64)> {
-    let measured =
-        places.iter().map(|(name, place)| (name.clone(), position(centre).meters_to(place.0)));
-    let mut found: Vec<_> = measured.filter(|hit| hit.1 <= radius.as_meters()).collect();
-    found.sort_by(|a, b| a.1.total_cmp(&b.1));
-    found
-}
-
-impl Model for Maps {
-    type Op = (usize, Op);
-
-    fn check(&mut self, &(key, ref op): &Self::Op, db: &impl Scope) {
-        let geo = db.geo(key);
-        match op.clone() {
-            Op::Add { places, only_if_present, ttl } => {
-                let options = ttl.map_or(GeoOptions::new(), GeoOptions::from);
-                let options = match only_if_present {
-                    Some(true) => options.if_present(),
-                    Some(false) => options.if_absent(),
-                    None => options,
-                };
-                let changes = geo.add_many_with(places.clone(), options).unwrap();
-                let (mut added, mut moved) = (0, 0);
-                for (name, point) in places.iter().map(|(id, point)| (id.to_string(), point)) {
-                    if only_if_present
-                        .is_none_or(|wanted| wanted == self.0[key].contains_key(&name))
-                    {
-                        let stored = Position::from_score(position(*point).score());
-                        match self.0[key].insert(name, (stored, ttl.map(|ttl| db.now() + ttl))) {
-                            None => added += 1,
-                            Some((old, _)) => moved += usize::from(old != stored),
-                        }
-                    }
-                }
-                assert_eq!((changes.added, changes.updated), (added, moved));
-            }
-            Op::Remove(id) => {
-                assert_eq!(geo.remove(id).unwrap(), self.0[key].remove(&id.to_string()).is_some());
-            }
-            Op::Search { centre, radius, limit } => {
-                let hits = geo.search(&GeoSearch::around(centre).radius(radius).limit(limit));
-                let hits = hits.unwrap().into_iter();
-                let hits = hits.map(|hit| (hit.member.to_string(), hit.distance.as_meters()));
-                let mut expected = within(&self.0[key], centre, radius);
-                expected.truncate(limit);
-                assert_eq!(hits.collect::<Vec<_>>(), expected);
-            }
-            Op::StoreSearch { centre, radius } => {
-                let stored = geo.store_search(0, &GeoSearch::around(centre).radius(radius));
-                let found = within(&self.0[0], centre, radius).into_iter();
-                self.0[key] =
-                    found.map(|(name, _)| (name.clone(), (self.0[0][&name].0, None))).collect();
-                assert_eq!(stored.unwrap(), self.0[key].len());
-            }
-        }
-        let held =
-            geo.iter().map(Result::unwrap).map(|(name, at)| (name.to_string(), position(at)));
-        let expected = self.0[key].iter().map(|(name, place)| (name.clone(), place.0));
-        assert_eq!(held.collect::<BTreeMap<_, _>>(), expected.collect());
-        assert_eq!(geo.exists().unwrap(), !self.0[key].is_empty());
-    }
-
-    fn expire(&mut self, now: Timestamp) {
-        for places in &mut self.0 {
-            places.retain(|_, (_, deadline)| deadline.is_none_or(|deadline| deadline > now));
-        }
-    }
-}
-
-#[test]
-fn geo_sets_agree_with_maps_of_positions() {
-    let point = || {
-        let lon = prop_oneof![178.0..180.0, -180.0..-178.0];
-        (lon, 83.0..85.05).prop_map(|(lon, lat)| Point::lon_lat(lon, lat))
-    };
-    let radius = || (0.0..250.0).prop_map(Distance::km);
-    let place = || (any::<u8>(), point());
-    let places = prop_oneof![4 => prop::collection::vec(place(), 0..4), 1 => prop::collection::vec(place(), 200)];
-    let ttl = prop::option::of((1..3_u64).prop_map(Duration::from_secs));
-    let op = prop_oneof![
-        4 => (places, any::<Option<bool>>(), ttl)
-            .prop_map(|(places, only_if_present, ttl)| Op::Add { places, only_if_present, ttl }),
-        1 => any::<u8>().prop_map(Op::Remove),
-        4 => (point(), radius(), 0..200_usize)
-            .prop_map(|(centre, radius, limit)| Op::Search { centre, radius, limit }),
-        1 => (point(), radius()).prop_map(|(centre, radius)| Op::StoreSearch { centre, radius }),
-    ];
-    check_against::<Maps>(24, 40, (0..2_usize, op));
 }
 
 /// Redis 8.8 gave the expected values.

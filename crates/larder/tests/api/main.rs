@@ -1,6 +1,5 @@
 //! The public API's behaviour, in one binary so that it links once.
 
-mod model;
 mod support;
 
 mod bytes;
@@ -12,6 +11,7 @@ mod limit;
 mod messages;
 mod object;
 mod parts;
+mod pitfalls;
 mod transactions;
 mod upkeep;
 mod waits;

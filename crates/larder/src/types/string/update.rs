@@ -35,26 +35,3 @@ impl<S: Scope> Str<'_, S> {
         })
     }
 }
-
-#[cfg(test)]
-mod tests {
-    use crate::{ManualClock, Result, Store};
-    use std::time::Duration;
-
-    #[test]
-    fn an_update_sees_the_live_string_and_may_leave_it() -> Result<()> {
-        let (clock, second) = (ManualClock::new(), Duration::from_secs(1));
-        let store = Store::builder().clock(clock.clone()).build();
-        let claim = || {
-            store.string("k").update(|old, now| {
-                let new = old.is_none().then(|| ("v".into(), (now + second).into()));
-                Ok((old.map(|(text, deadline)| (text.to_vec(), deadline)), new))
-            })
-        };
-        assert_eq!(claim()?, None);
-        assert_eq!(claim()?, Some((b"v".to_vec(), Some(clock.now() + second))));
-        clock.advance(second);
-        assert_eq!(claim()?, None);
-        Ok(())
-    }
-}

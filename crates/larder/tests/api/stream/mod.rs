@@ -1,6 +1,5 @@
 mod blocking;
 mod groups;
-mod model;
 
 use std::ops::Bound::{Excluded, Unbounded};
 
