@@ -53,8 +53,8 @@ fn run(bench: &mut Bench) -> Result<()> {
         redis.query::<()>(&for_redis(&command))?;
     }
 
-    let rows: [(_, fn(&Name, usize) -> Words); 4] =
-        [("GET", get), ("SET", set), ("ZADD", add), ("ZREVRANK", rank)];
+    type Command = fn(&Name, usize) -> Words;
+    let rows: [(_, Command); 4] = [("GET", get), ("SET", set), ("ZADD", add), ("ZREVRANK", rank)];
     for (work, make) in rows {
         let commands = |round: u64| -> Vec<Words> {
             let names = random_names(CALLS, KEYS, round);

@@ -9,7 +9,8 @@ fn the_redis_crate_works_on_both_protocols() -> RedisResult<()> {
     for protocol in [2, 3] {
         let served = Served::start(&[]);
         let (mut first, mut second) = (served.connect(protocol), served.connect(protocol));
-        let (scores, fields): (Vec<(String, f64)>, HashMap<String, Vec<u8>>) = redis::pipe()
+        type Fields = HashMap<String, Vec<u8>>;
+        let (scores, fields): (Vec<(String, f64)>, Fields) = redis::pipe()
             .atomic()
             .zadd("z", "ann", 1.5)
             .ignore()

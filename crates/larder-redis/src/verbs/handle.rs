@@ -59,7 +59,7 @@ macro_rules! handle {
         key_verbs!($name);
 
         impl $crate::Tiered {
-            #[doc = concat!("The [`", stringify!($name), "`] at `key`, which need not exist.")]
+            #[doc = concat!("The [`struct@", stringify!($name), "`] at `key`, which need not exist.")]
             #[inline]
             pub fn $open(&self, key: impl larder::ToBytes) -> $name<'_> {
                 $name { l1: std::borrow::Cow::Borrowed(self), key: self.key(key) }
