@@ -51,7 +51,7 @@ fn main() -> Result<()> {
         let resident = resident_bytes()? >> 20;
         println!(
             "| {minute} | {rate:.0} | {resident} | {} | {} | {} | {received} |",
-            stats.keys, stats.expired_keys, stats.evicted
+            stats.keys, stats.expired, stats.evicted
         );
     }
     db.snapshot()?;
