@@ -119,8 +119,23 @@ pub(crate) fn make_room(shared: &Shared, shortfall: &Shortfall) -> Result<Usage>
     drop(settled);
     let credit = Usage { keys: growth.keys.max(0), bytes: growth.bytes.max(0) };
     shared.limit.used.add(credit);
+    let mut unspent = Unspent { shared, credit };
     shortfall.evict(shared);
-    Ok(credit)
+    Ok(std::mem::take(&mut unspent.credit))
+}
+
+/// Gives a reservation back if a victim's `Drop` panics, since the commit then never runs again.
+struct Unspent<'s> {
+    shared: &'s Shared,
+    credit: Usage,
+}
+
+impl Drop for Unspent<'_> {
+    fn drop(&mut self) {
+        if self.credit != Usage::default() {
+            self.shared.limit.used.add(Usage::default() - self.credit);
+        }
+    }
 }
 
 /// Evicts from the fullest stripes while something that `growth` adds to is over its limit.

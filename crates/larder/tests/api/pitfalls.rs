@@ -55,9 +55,11 @@ fn a_drop_that_panics_on_expiry_or_a_clear_leaves_the_store_whole() -> Result<()
 fn a_drop_that_panics_on_eviction_leaves_the_limit_and_its_count_right() -> Result<()> {
     const MAX_KEYS: usize = 8;
     // With one stripe a write evicts under its own lock, and with many it lets go first.
-    for stripes in [1, 64] {
-        let store =
-            Store::builder().stripes(stripes).max_keys(MAX_KEYS).eviction(Eviction::AnyKey).build();
+    for (stripes, seed) in
+        [1, 64].into_iter().flat_map(|stripes| (0..16).map(move |seed| (stripes, seed)))
+    {
+        let store = Store::builder().stripes(stripes).seed(seed);
+        let store = store.max_keys(MAX_KEYS).eviction(Eviction::AnyKey).build();
         store.object("bomb").set_with(Arc::new(Bomb), ObjectOptions::new())?;
         let fill = || (0..1_000).try_for_each(|key| store.string(key).set(0));
         assert_eq!(panic_message(fill), "boom");
