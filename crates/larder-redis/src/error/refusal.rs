@@ -29,6 +29,8 @@ pub(super) fn kind_of(text: &str) -> ErrorKind {
     match code {
         "WRONGTYPE" if detail.contains("HyperLogLog") => ErrorKind::Parse,
         "WRONGTYPE" => ErrorKind::WrongType,
+        // Valkey quotes the missing centre of a search, which may itself hold any phrase.
+        "ERR" if detail.starts_with("member ") => ErrorKind::NotFound,
         "OOM" => ErrorKind::OutOfMemory,
         "NOAUTH" | "NOPERM" | "WRONGPASS" => ErrorKind::Denied,
         "BUSY" | "CLUSTERDOWN" | "LOADING" | "MASTERDOWN" | "NOREPLICAS" | "TRYAGAIN" => {
