@@ -19,6 +19,10 @@ impl Dice {
         choices[self.rng.usize(..choices.len())].clone()
     }
 
+    pub(super) fn fraction(&mut self) -> f64 {
+        self.rng.f64()
+    }
+
     pub(super) fn one_in(&mut self, times: u32) -> bool {
         self.rng.u32(..times) == 0
     }

@@ -69,12 +69,10 @@ pub(super) async fn zsets(pair: &Pair, dice: &mut Dice) {
 
 pub(super) async fn geo_sets(pair: &Pair, dice: &mut Dice) {
     // No two members are equally far from anywhere, so a limit keeps the same ones on both sides.
-    let mut jitter =
-        fastrand::Rng::with_seed(dice.pick(&[1, 2, 3, 4, 5, 6, 7]) + pair.store.len() as u64);
-    let mut point = |dice: &mut Dice| {
+    let point = |dice: &mut Dice| {
         let (lon, lat) =
             dice.pick(&[(2.3, 48.8), (2.4, 48.9), (-70.0, -33.0), (179.0, 1.0), (0.0, 89.0)]);
-        Point::lon_lat(lon + jitter.f64() / 10.0, lat + jitter.f64() / 10.0)
+        Point::lon_lat(lon + dice.fraction() / 10.0, lat + dice.fraction() / 10.0)
     };
     let (key, member, other, members) =
         (&dice.key("geo"), dice.word(), dice.word(), dice.several(Dice::word));
