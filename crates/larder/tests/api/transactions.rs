@@ -158,6 +158,18 @@ fn a_transaction_does_not_revive_what_another_call_has_seen_expire() -> Result<(
 }
 
 #[test]
+fn a_trim_that_removes_nothing_trips_a_watch_only_if_the_list_exists() -> Result<()> {
+    let (store, _) = store_with_clock();
+    store.list("there").push_back("a")?;
+    for (key, is_unchanged) in [("there", false), ("missing", true)] {
+        let watch = store.watch([key])?;
+        assert_eq!(store.list(key).trim(..)?, 0);
+        assert_eq!(store.transact(|tx| tx.unchanged(&watch))?, is_unchanged, "{key}");
+    }
+    Ok(())
+}
+
+#[test]
 fn a_watch_trips_on_commits_expiry_and_clear_and_on_nothing_else() -> Result<()> {
     let (store, clock) = store_with_clock();
     let trips = |change: &dyn Fn() -> bool| {

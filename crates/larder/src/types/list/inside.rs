@@ -74,7 +74,8 @@ impl<S: Scope> List<'_, S> {
 
     /// Keeps only the items at `indices`, and returns how many went.
     ///
-    /// Takes O(1) time for each item that goes, and less if few stay.
+    /// Takes O(1) time for each item that goes, and less if few stay. As in Redis, it trips a
+    /// watch on the list even if none goes.
     #[doc(alias = "LTRIM")]
     pub fn trim(&self, indices: impl RangeBounds<i64>) -> Result<usize> {
         let indices = Span::new(indices);
@@ -106,6 +107,7 @@ fn trim(slot: &mut Slot<'_>, indices: Span) -> Result<usize> {
     let Some(mut list) = slot.edit::<Deque>()? else { return Ok(0) };
     let len = list.len();
     let kept = indices.resolve_in_list(len);
+    list.touch();
     list.cut(End::Back, len - kept.end);
     list.cut(End::Front, kept.start);
     Ok(len - kept.len())
