@@ -109,6 +109,17 @@ pub(super) fn has_ties(call: &Call, store: &Store) -> bool {
     call.has("BY") && (call.has("ALPHA") || is_set)
 }
 
+/// Whether two items at `key` tie in Redis's `ALPHA` order, which stops at a zero byte.
+fn differs_only_after_a_zero(key: &[u8], store: &Store) -> bool {
+    let mut items = store.list(key).range(..).unwrap_or_default();
+    items.extend(store.set(key).members().unwrap_or_default());
+    items.extend(store.zset(key).range(..).unwrap_or_default().into_iter().map(|member| member.0));
+    items.sort_unstable();
+    items.dedup();
+    let is_zero = |byte: &u8| *byte == 0;
+    items.windows(2).any(|pair| pair[0].split(is_zero).next() == pair[1].split(is_zero).next())
+}
+
 /// Whether a search ends short of the map's top and bottom, and starts short of 180° east.
 /// Otherwise Redis misses members.
 fn stays_on_map(call: &Call, geo: &Geo<'_>) -> bool {
@@ -191,6 +202,16 @@ pub(super) fn is_defined(call: &Call, store: Option<&Store>) -> bool {
         "SORT" | "SORT_RO" if call.has("BY") => {
             store.is_some_and(|store| !(stores && has_ties(call, store)))
         }
+        "SORT" | "SORT_RO" if call.has("ALPHA") => {
+            store.is_some_and(|store| !differs_only_after_a_zero(call.word(1), store))
+        }
+        // Hexadecimal is a stated limit.
+        "INCRBYFLOAT" => !store.is_some_and(|store| {
+            store
+                .string(call.word(1))
+                .get()
+                .is_ok_and(|old| old.is_some_and(|old| old.starts_with(b"0x")))
+        }),
         // Its time and memory grow with the product of the lengths.
         "LCS" => store.is_some_and(|store| {
             (1..=2).all(|index| store.string(call.word(index)).len().unwrap_or(0) < 300)
