@@ -3,9 +3,11 @@
 //! General RESP codecs build a tree of frames, start again when one is incomplete, and know no
 //! inline commands. This one borrows the words and resumes where it stopped.
 
+use super::input::Input;
 use crate::args::Words;
 use crate::number::parse_integer;
 use crate::split_line;
+use std::num::NonZeroUsize;
 use std::ops::Range;
 
 const MAX_LINE_BYTES: usize = 64 << 10;
@@ -56,25 +58,34 @@ pub(super) struct Parser {
     unquoted: Vec<Vec<u8>>,
 }
 
-/// The commands in a client's bytes, and whether the connection would be ended. It serves fuzzing.
-#[doc(hidden)]
-pub fn split_requests<'a>(pieces: impl IntoIterator<Item = &'a [u8]>) -> (Vec<Vec<Vec<u8>>>, bool) {
-    let (mut parser, mut input, mut requests) = (Parser::default(), Vec::new(), Vec::new());
-    for piece in pieces {
-        input.extend_from_slice(piece);
+/// The commands in `bytes`, which arrive `step` at a time, and why the connection would end.
+fn split(mut bytes: &[u8], step: usize) -> (Vec<Vec<Vec<u8>>>, Option<Violation>) {
+    let (mut parser, mut input, mut found) = (Parser::default(), Input::default(), Vec::new());
+    while !bytes.is_empty() {
+        let room = input.room();
+        let piece = bytes.split_off(..step.min(room.len()).min(bytes.len())).unwrap_or_default();
+        room[..piece.len()].copy_from_slice(piece);
+        input.fill(piece.len());
         loop {
-            let bytes = match parser.parse(&input, Allowance::FULL) {
+            let taken = match parser.parse(input.unread(), Allowance::FULL) {
                 Ok(Some(Request { words, bytes })) => {
-                    requests.push(words.into_iter().map(<[u8]>::to_vec).collect());
+                    found.push(words.into_iter().map(<[u8]>::to_vec).collect());
                     bytes
                 }
                 Ok(None) => break,
-                Err(_) => return (requests, true),
+                Err(violation) => return (found, Some(violation)),
             };
-            input.drain(..bytes);
+            input.consume(taken);
         }
     }
-    (requests, false)
+    (found, None)
+}
+
+/// The commands in a client's bytes, and whether the connection would be ended. It serves fuzzing.
+#[doc(hidden)]
+pub fn split_requests(bytes: &[u8], step: NonZeroUsize) -> (Vec<Vec<Vec<u8>>>, bool) {
+    let (requests, violation) = split(bytes, step.get());
+    (requests, violation.is_some())
 }
 
 impl Parser {
@@ -194,31 +205,9 @@ fn is_http(line: &[u8]) -> bool {
 
 #[cfg(test)]
 mod tests {
-    use super::super::input::Input;
     use super::*;
     use proptest::collection::vec;
     use proptest::prelude::*;
-
-    /// The commands in `bytes`, which arrive `step` at a time.
-    fn commands(mut bytes: &[u8], step: usize) -> Result<Vec<Vec<Vec<u8>>>, Violation> {
-        let (mut parser, mut input, mut found) = (Parser::default(), Input::default(), Vec::new());
-        while !bytes.is_empty() {
-            let room = input.room();
-            let count = step.min(room.len());
-            let count = std::io::Read::read(&mut bytes, &mut room[..count]).unwrap();
-            input.fill(count);
-            loop {
-                let Some(taken) = parser.parse(input.unread(), Allowance::FULL)?.map(|request| {
-                    found.push(request.words.iter().map(|word| word.to_vec()).collect());
-                    request.bytes
-                }) else {
-                    break;
-                };
-                input.consume(taken);
-            }
-        }
-        Ok(found)
-    }
 
     proptest! {
         #[test]
@@ -239,18 +228,18 @@ mod tests {
                 }
             }
             let words = sent.into_iter().map(|(_, words)| words).collect();
-            prop_assert_eq!(commands(&bytes, step), Ok(words));
+            prop_assert_eq!(split(&bytes, step), (words, None));
         }
 
         #[test]
         fn noise_has_one_meaning_however_it_is_cut(noise in "([*$][-0-3]{0,2}\r?\n|[a\"]|\r\n){0,12}") {
-            prop_assert_eq!(commands(noise.as_bytes(), 1), commands(noise.as_bytes(), usize::MAX));
+            prop_assert_eq!(split(noise.as_bytes(), 1), split(noise.as_bytes(), usize::MAX));
         }
     }
 
     #[test]
     fn the_limits_are_exact() {
-        let refusal = |text: &str| commands(text.as_bytes(), usize::MAX).err();
+        let refusal = |text: &str| split(text.as_bytes(), usize::MAX).1;
         assert_eq!(refusal("*1000001\r\n$536870912\r\n"), None);
         assert_eq!(refusal("*1000002\r\n"), Some(malformed("invalid multibulk length")));
         assert_eq!(refusal("*1\r\n$536870913\r\n"), Some(malformed("invalid bulk length")));

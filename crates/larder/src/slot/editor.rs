@@ -73,13 +73,6 @@ impl<C: Journaled> Editor<'_, C> {
     }
 }
 
-impl<C> Editor<'_, C> {
-    /// Trips the key's watches, whether or not anything changes.
-    pub(crate) fn touch(&mut self) {
-        self.recorder.ledger.open_key.changed = true;
-    }
-}
-
 impl<C> Deref for Editor<'_, C> {
     type Target = C;
 

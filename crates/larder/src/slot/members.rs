@@ -264,7 +264,10 @@ where
         }
         match self.resolve(member, expiry) {
             deadline if self.recorder.has_passed(deadline) => _ = self.remove(member),
-            deadline => self.set_member_deadline(member, deadline),
+            deadline => {
+                self.recorder.ledger.open_key.changed |= deadline.is_some();
+                self.set_member_deadline(member, deadline);
+            }
         }
     }
 

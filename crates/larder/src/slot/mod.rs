@@ -140,6 +140,12 @@ impl<'a> Slot<'a> {
         self.recorder.now()
     }
 
+    /// Trips the watches on the key, if it exists, although nothing may change.
+    #[inline]
+    pub(crate) fn touch(&mut self) {
+        self.recorder.ledger.open_key.changed |= self.exists();
+    }
+
     /// The entry, for a primitive to change, and where to record that.
     #[inline(always)]
     fn entry_mut(&mut self) -> Option<(&mut Entry, Recorder<'_>)> {

@@ -99,7 +99,7 @@ impl Slot<'_> {
     /// Removes the key, and says whether it was there.
     pub(crate) fn remove(&mut self) -> bool {
         let existed = self.exists();
-        self.recorder.ledger.open_key.changed |= existed;
+        self.touch();
         self.remove_unnoticed();
         existed
     }
@@ -126,8 +126,17 @@ impl Slot<'_> {
         None
     }
 
+    /// Makes the key expire so, if it exists. As in Redis, its present deadline counts as a change.
+    pub(crate) fn set_expiry(&mut self, expiry: Expiry) {
+        let deadline = self.resolve(expiry);
+        if expiry != Expiry::Keep && deadline.is_some() {
+            self.touch();
+        }
+        self.set_deadline(deadline);
+    }
+
     /// Sets the deadline of the key, if it exists. One that has passed removes it.
-    pub(crate) fn set_deadline(&mut self, deadline: Option<Timestamp>) {
+    pub(super) fn set_deadline(&mut self, deadline: Option<Timestamp>) {
         let old = self.view().deadline();
         if self.recorder.has_passed(deadline) {
             self.remove();

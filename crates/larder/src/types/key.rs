@@ -234,7 +234,7 @@ fn expire(slot: &mut Slot<'_>, expiry: Expiry, when: When) -> bool {
     let deadline = slot.resolve(expiry);
     let allowed = when.allows_deadline(slot.view().deadline(), deadline);
     if allowed {
-        slot.set_deadline(deadline);
+        slot.set_expiry(deadline.map_or(Expiry::Never, Expiry::At));
     }
     allowed
 }

@@ -81,9 +81,7 @@ impl<S: Scope> Object<'_, S> {
         expiry: impl Into<Expiry>,
     ) -> Result<Option<Arc<T>>> {
         let expiry = expiry.into();
-        self.key.write(|slot| {
-            Ok(get(slot.view())?.inspect(|_| slot.set_deadline(slot.resolve(expiry))))
-        })
+        self.key.write(|slot| Ok(get(slot.view())?.inspect(|_| slot.set_expiry(expiry))))
     }
 
     /// Deletes the key, and returns its value.

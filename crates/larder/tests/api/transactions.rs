@@ -170,6 +170,25 @@ fn a_trim_that_removes_nothing_trips_a_watch_only_if_the_list_exists() -> Result
 }
 
 #[test]
+fn setting_the_present_deadline_again_trips_a_watch_and_keeping_it_does_not() -> Result<()> {
+    let (store, _) = store_with_clock();
+    let (text, hash, deadline) = (store.string("s"), store.hash("h"), store.now() + SECOND);
+    text.set_with(1, deadline)?;
+    hash.set_with("f", 1, deadline)?;
+    let trips = |call: &dyn Fn() -> bool| {
+        let watch = store.watch(["s", "h"]).unwrap();
+        assert!(call());
+        !store.transact(|tx| tx.unchanged(&watch)).unwrap()
+    };
+    assert!(trips(&|| text.expire(deadline).is_ok()));
+    assert!(trips(&|| text.get_and_expire(deadline).is_ok()));
+    assert!(trips(&|| hash.expire_field("f", deadline).is_ok()));
+    assert!(!trips(&|| text.get_and_expire(larder::Expiry::Keep).is_ok()));
+    assert!(!trips(&|| hash.key().persist().is_ok()));
+    Ok(())
+}
+
+#[test]
 fn a_watch_trips_on_commits_expiry_and_clear_and_on_nothing_else() -> Result<()> {
     let (store, clock) = store_with_clock();
     let trips = |change: &dyn Fn() -> bool| {

@@ -107,8 +107,8 @@ fn trim(slot: &mut Slot<'_>, indices: Span) -> Result<usize> {
     let Some(mut list) = slot.edit::<Deque>()? else { return Ok(0) };
     let len = list.len();
     let kept = indices.resolve_in_list(len);
-    list.touch();
     list.cut(End::Back, len - kept.end);
     list.cut(End::Front, kept.start);
+    slot.touch();
     Ok(len - kept.len())
 }

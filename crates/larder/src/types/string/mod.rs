@@ -185,9 +185,7 @@ impl<S: Scope> Str<'_, S> {
     #[doc(alias = "GETEX")]
     pub fn get_and_expire(&self, expiry: impl Into<Expiry>) -> Result<Option<Blob>> {
         let expiry = expiry.into();
-        self.key.write(|slot| {
-            Ok(slot.view().blob()?.inspect(|_| slot.set_deadline(slot.resolve(expiry))))
-        })
+        self.key.write(|slot| Ok(slot.view().blob()?.inspect(|_| slot.set_expiry(expiry))))
     }
 
     /// Returns the string and deletes it.
