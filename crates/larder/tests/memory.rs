@@ -84,6 +84,14 @@ fn renewing_one_deadline_a_million_times_keeps_memory_flat() -> Result<()> {
 }
 
 #[test]
+fn a_clock_forgets_the_stores_that_have_closed() {
+    let _turn = take_turn();
+    let (clock, before) = (ManualClock::new(), allocated());
+    (0..1_000).for_each(|_| drop(Store::builder().stripes(1).clock(clock.clone()).build()));
+    assert!(allocated() - before < 50_000.0);
+}
+
+#[test]
 fn writing_a_hundred_times_the_limit_keeps_memory_flat() {
     const LIMIT: usize = 1 << 20;
     let _turn = take_turn();

@@ -124,3 +124,17 @@ impl Patch {
         ]
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_patch_contains_just_the_squares_between_its_corners() {
+        let patch = Patch { first: join(3, 5), last: join(6, 9) };
+        for (column, row) in (0..16).flat_map(|column| (0..16).map(move |row| (column, row))) {
+            let is_inside = (3..=6).contains(&column) && (5..=9).contains(&row);
+            assert_eq!(patch.contains(join(column, row)), is_inside, "{column}, {row}");
+        }
+    }
+}

@@ -241,3 +241,20 @@ fn shedding_takes_many_steps_and_spares_a_clone() {
     assert!(steps.count() > 20);
     clone.check_invariants();
 }
+
+#[test]
+fn debug_shows_escaped_members_and_the_ranks_that_are_left() {
+    let mut set = SortedSet::new(Seed::new(1));
+    set.insert(b"b\n", 2);
+    set.insert(b"a", 1);
+    assert_eq!(format!("{set:?}"), r#"{"a": 1, "b\n": 2}"#);
+    assert_eq!(format!("{:?}", set.range(1..).entries()), "Entries { ranks: 1..2, .. }");
+}
+
+#[test]
+fn a_slab_sheds_one_page_at_a_time_until_none_is_left() {
+    let mut slab = slab::Slab::new();
+    (0..1_024).for_each(|item| _ = slab.insert(item));
+    (0..256).for_each(|id| slab.remove(id));
+    assert_eq!((0..99).take_while(|_| slab.shed() == Shed::More).count(), 4 + 1);
+}

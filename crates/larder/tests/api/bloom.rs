@@ -31,6 +31,7 @@ fn a_batch_that_does_not_fit_changes_nothing() -> Result<()> {
     }
     assert!(!filter.exists()?);
     filter.add_many_with([0], EXACT.fixed())?;
+    assert_eq!(filter.info()?.unwrap().expansion, None);
     let before = store.digest();
     assert_eq!(error_kind(filter.add_many(0..3)), ErrorKind::TooLarge);
     assert_eq!(store.digest(), before);

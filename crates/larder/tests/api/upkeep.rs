@@ -107,17 +107,21 @@ fn the_thread_reclaims_what_no_one_reads_even_after_a_callback_panics() -> Resul
 #[test]
 fn the_thread_and_its_timers_end_with_the_store() {
     thread_local!(static ON_EXIT: std::cell::Cell<Option<mpsc::Sender<()>>> = const { std::cell::Cell::new(None) });
-    let (store, (sender, receiver), owned) = (Store::new(), mpsc::channel(), Arc::new(()));
-    store.schedule(store.now(), move |_| {
-        sender.send(()).unwrap();
-        ON_EXIT.set(Some(sender));
-    });
-    let held = owned.clone();
-    store.schedule(Timestamp::MAX, move |_| drop(held));
-    receiver.recv_timeout(PATIENCE).unwrap();
-    drop(store);
-    assert_eq!(receiver.recv_timeout(PATIENCE), Err(mpsc::RecvTimeoutError::Disconnected));
-    assert_eq!(Arc::strong_count(&owned), 1);
+    // With no timer ahead, the thread sleeps until it is rung.
+    for timers in [0, 1] {
+        let (store, (sender, receiver), owned) = (Store::new(), mpsc::channel(), Arc::new(()));
+        store.schedule(store.now(), move |_| {
+            sender.send(()).unwrap();
+            ON_EXIT.set(Some(sender));
+        });
+        for held in vec![owned.clone(); timers] {
+            store.schedule(Timestamp::MAX, move |_| drop(held));
+        }
+        receiver.recv_timeout(PATIENCE).unwrap();
+        drop(store);
+        assert_eq!(receiver.recv_timeout(PATIENCE), Err(mpsc::RecvTimeoutError::Disconnected));
+        assert_eq!(Arc::strong_count(&owned), 1);
+    }
 }
 
 #[test]

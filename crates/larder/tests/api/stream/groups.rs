@@ -39,6 +39,15 @@ fn calls_on_a_missing_group_name_it_and_change_nothing() -> Result<()> {
 }
 
 #[test]
+fn claiming_idle_entries_keeps_to_its_limit_after_a_removed_one() -> Result<()> {
+    let (store, _, group) = group_on(6)?;
+    group.fetch("ann", 6)?;
+    store.stream("s").remove(id(1))?;
+    assert_eq!(millis(group.claim_idle("bo", Duration::ZERO, 2)?), [2, 3]);
+    Ok(())
+}
+
+#[test]
 fn lag_is_unknown_only_while_a_removed_entry_may_lie_ahead() -> Result<()> {
     let (store, _, group) = group_on(5)?;
     assert_eq!(progress(&group)?, (None, Some(5)));
