@@ -16,7 +16,7 @@ use system::SystemClock;
 /// Where a store gets the time: the system by default, or a [`ManualClock`].
 ///
 /// The system's is wall time that never steps back or stalls, and follows forward jumps such as
-/// a suspend.
+/// a suspend within a few milliseconds.
 #[derive(Clone, Debug)]
 pub struct Clock(Source);
 

@@ -9,44 +9,59 @@ const NANOS_A_MILLI: i64 = 1_000_000;
 /// virtual processor that is late to take it.
 const COARSE_LAG_NANOS: i64 = 500 * NANOS_A_MILLI;
 
+/// How often the wall clock is looked at, so that most readings ask the system only once.
+const LOOK_EVERY_NANOS: i64 = NANOS_A_MILLI;
+
+/// Aligned, to keep what every timed call reads apart from its reference count.
 #[derive(Debug)]
+#[repr(align(64))]
 pub(super) struct SystemClock {
     wall_minus_monotonic_nanos: AtomicI64,
+    /// On the monotonic clock.
+    next_look_nanos: AtomicI64,
 }
 
 impl SystemClock {
     pub(super) fn new() -> Self {
-        Self { wall_minus_monotonic_nanos: AtomicI64::new(os::wall() - os::monotonic()) }
+        Self { wall_minus_monotonic_nanos: i64::MIN.into(), next_look_nanos: i64::MIN.into() }
     }
 
     #[inline]
     pub(super) fn now(&self) -> Timestamp {
-        // The wall clock comes first, so that a pause between the two cannot look like a jump.
-        let wall = os::coarse_wall();
-        self.reconcile(wall, os::monotonic())
+        timestamp(self.at(os::monotonic(), wall_then_monotonic))
     }
 
     #[inline]
-    fn reconcile(&self, wall: i64, monotonic: i64) -> Timestamp {
-        let now = monotonic + self.wall_minus_monotonic_nanos.load(Ordering::Relaxed);
-        if wall > now {
-            self.wall_minus_monotonic_nanos.fetch_max(wall - monotonic, Ordering::Relaxed);
-        }
-        timestamp(now.max(wall))
+    pub(super) fn soon(&self) -> Timestamp {
+        timestamp(self.at(os::coarse_monotonic(), wall_then_monotonic) + COARSE_LAG_NANOS)
     }
 
     pub(super) fn reach(&self, time: Timestamp) {
         /// The year 2223, which leaves the nanoseconds decades before they overflow.
         const LATEST_MILLIS: u64 = 8_000_000_000_000;
         let nanos = time.as_unix_millis().min(LATEST_MILLIS).cast_signed() * NANOS_A_MILLI;
-        self.reconcile(nanos, os::monotonic());
+        self.wall_minus_monotonic_nanos.fetch_max(nanos - os::monotonic(), Ordering::Relaxed);
     }
 
     #[inline]
-    pub(super) fn soon(&self) -> Timestamp {
-        let now = os::coarse_monotonic() + self.wall_minus_monotonic_nanos.load(Ordering::Relaxed);
-        timestamp(now.max(os::coarse_wall()).saturating_add(COARSE_LAG_NANOS))
+    fn at(&self, monotonic: i64, look: impl FnOnce() -> (i64, i64)) -> i64 {
+        if monotonic >= self.next_look_nanos.load(Ordering::Acquire) {
+            self.follow(look);
+        }
+        monotonic + self.wall_minus_monotonic_nanos.load(Ordering::Relaxed)
     }
+
+    #[cold]
+    fn follow(&self, look: impl FnOnce() -> (i64, i64)) {
+        let (wall, monotonic) = look();
+        self.wall_minus_monotonic_nanos.fetch_max(wall - monotonic, Ordering::Relaxed);
+        self.next_look_nanos.store(monotonic + LOOK_EVERY_NANOS, Ordering::Release);
+    }
+}
+
+/// The wall clock comes first, so that a pause between the two cannot look like a jump.
+fn wall_then_monotonic() -> (i64, i64) {
+    (os::wall(), os::monotonic())
 }
 
 #[inline]
@@ -75,11 +90,6 @@ mod os {
     }
 
     #[inline]
-    pub(super) fn coarse_wall() -> i64 {
-        read(ClockId::RealtimeCoarse)
-    }
-
-    #[inline]
     pub(super) fn coarse_monotonic() -> i64 {
         read(ClockId::MonotonicCoarse)
     }
@@ -91,7 +101,7 @@ mod os {
     use std::sync::LazyLock;
     use std::time::{Instant, UNIX_EPOCH};
 
-    pub(super) use {monotonic as coarse_monotonic, wall as coarse_wall};
+    pub(super) use monotonic as coarse_monotonic;
 
     pub(super) fn wall() -> i64 {
         UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos() as i64
@@ -110,15 +120,25 @@ mod tests {
 
     #[test]
     fn it_follows_forward_jumps_and_runs_on_through_backward_ones() {
-        let clock =
-            SystemClock { wall_minus_monotonic_nanos: AtomicI64::new(1_000 * NANOS_A_MILLI) };
+        let clock = SystemClock::new();
         let read = |wall_ms: i64, monotonic_ms: i64| {
-            clock.reconcile(wall_ms * NANOS_A_MILLI, monotonic_ms * NANOS_A_MILLI).as_unix_millis()
+            let monotonic = monotonic_ms * NANOS_A_MILLI;
+            clock.at(monotonic, || (wall_ms * NANOS_A_MILLI, monotonic)) / NANOS_A_MILLI
         };
         assert_eq!(read(1_010, 10), 1_010);
         assert_eq!(read(5_000, 20), 5_000);
         assert_eq!(read(100, 30), 5_010);
         assert_eq!(read(110, 40), 5_020);
+    }
+
+    #[test]
+    fn the_monotonic_readings_keep_up_with_the_standard_library() {
+        let (before, start) = (os::monotonic(), std::time::Instant::now());
+        let passed =
+            std::iter::repeat_with(|| start.elapsed().as_nanos()).find(|&nanos| nanos > 999);
+        let after = os::monotonic();
+        assert!(Some((after - before) as u128) >= passed);
+        assert!(os::coarse_monotonic() + COARSE_LAG_NANOS >= after);
     }
 
     #[test]
