@@ -77,6 +77,37 @@ pub fn copy_short(target: &mut [u8], source: &[u8]) {
     }
 }
 
+/// `bytes`, cut or padded with zeros to `WORDS` words.
+///
+/// They are put together in registers. Copying overlapping pieces into a buffer would stall the
+/// processor when the buffer is then moved.
+#[inline(always)]
+pub fn padded<const WORDS: usize>(bytes: &[u8]) -> [[u8; 8]; WORDS] {
+    let (mut words, len) = ([0; WORDS], bytes.len());
+    if let Some(&last) = bytes.last_chunk() {
+        for (index, word) in words.iter_mut().enumerate() {
+            if len <= 8 * (index + 1) {
+                *word = u64::from_le_bytes(last) >> (8 * (8 * (index + 1) - len));
+                break;
+            }
+            *word = u64::from_le_bytes(*chunk(bytes, 8 * index));
+        }
+    } else if len >= 4 {
+        let half = |at: usize| u64::from(u32::from_le_bytes(*chunk(bytes, at))) << (8 * at);
+        words[0] = half(0) | half(len - 4);
+    } else if len > 0 {
+        let byte = |at: usize| u64::from(bytes[at]) << (8 * at);
+        words[0] = byte(0) | byte(len / 2) | byte(len - 1);
+    }
+    words.map(u64::to_le_bytes)
+}
+
+/// [`padded`] for a length of up to three words.
+#[inline(always)]
+pub(crate) fn padded_bytes<const N: usize>(bytes: &[u8]) -> [u8; N] {
+    *chunk(padded::<3>(bytes).as_flattened(), 0)
+}
+
 const IN_BOUNDS: &str = "the length has been checked";
 
 #[inline(always)]
@@ -90,12 +121,24 @@ pub fn eq_short(left: &[u8], right: &[u8]) -> bool {
     // More cases would make a table's lookup too large to inline.
     match left.len() {
         len if len != right.len() => false,
-        8..=16 => {
-            (left.first_chunk::<8>() == right.first_chunk())
-                & (left.last_chunk::<8>() == right.last_chunk())
-        }
+        8..=16 => ends_agree::<8>(left, right),
+        _ => eq_of_other_length(left, right),
+    }
+}
+
+/// For two strings of one length.
+fn eq_of_other_length(left: &[u8], right: &[u8]) -> bool {
+    match left.len() {
+        16..=32 => ends_agree::<16>(left, right),
+        4..=8 => ends_agree::<4>(left, right),
         _ => left == right,
     }
+}
+
+#[inline(always)]
+fn ends_agree<const N: usize>(left: &[u8], right: &[u8]) -> bool {
+    (left.first_chunk::<N>() == right.first_chunk())
+        & (left.last_chunk::<N>() == right.last_chunk())
 }
 
 impl Default for Blob {
@@ -110,9 +153,7 @@ impl From<&[u8]> for Blob {
         if source.len() > INLINE_BYTES {
             return Self(Repr::Shared(source.into()));
         }
-        let mut bytes = [0; INLINE_BYTES];
-        copy_short(&mut bytes, source);
-        Self(Repr::Inline { len: source.len() as u8, bytes })
+        Self(Repr::Inline { len: source.len() as u8, bytes: padded_bytes(source) })
     }
 }
 
@@ -334,6 +375,8 @@ mod tests {
             let bytes: Vec<u8> = (1..=len).collect();
             let blob = Blob::from(bytes.as_slice());
             assert_eq!(blob, bytes);
+            let zero_filled = bytes.iter().copied().chain(std::iter::repeat(0)).take(64);
+            assert_eq!(padded::<8>(&bytes).concat(), Vec::from_iter(zero_filled));
             assert_eq!(heap_bytes(&blob) == 0, bytes.len() <= INLINE_BYTES);
             for at in 0..bytes.len() {
                 let mut other = bytes.clone();
@@ -347,6 +390,7 @@ mod tests {
     fn debug_escapes_what_could_steer_a_terminal() {
         let blob = Blob::from(b"Z\xc3\xbcrich\x1b\n\xff");
         assert_eq!(format!("{blob:?}"), r#""Zürich\u{1b}\n\xff""#);
+        assert_eq!(format!("{:?}", SharedBytes::from(blob.clone())), format!("{blob:?}"));
     }
 
     #[test]

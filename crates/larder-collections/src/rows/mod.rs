@@ -12,6 +12,7 @@ mod packed;
 mod piece;
 #[cfg(test)]
 mod tests;
+mod words;
 
 use crate::blob::{self, Blob, eq_short};
 use crate::table::Table;

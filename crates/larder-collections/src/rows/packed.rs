@@ -4,10 +4,10 @@
 //! | a tag for each row | N lengths for each row | the strings, end to end | spare room |
 //! ```
 //!
-//! A tag is one byte of the key's hash, so a lookup scans the tags with vector instructions, adds
+//! A tag is one byte of the key's hash, so a lookup scans the tags eight at a time, adds
 //! up the lengths before the hit, and as a rule compares a single key.
 
-use super::{Piece, Row};
+use super::{Piece, Row, words};
 use crate::blob::{Blob, copy_short, eq_short};
 use crate::{Seed, allocation_bytes};
 use std::fmt;
@@ -79,17 +79,21 @@ impl<const N: usize> Packed<N> {
 
     #[inline]
     pub(super) fn position(&self, index: usize) -> Position {
-        let lengths = &self.buffer[self.lengths_at(0)..self.lengths_at(index)];
-        let before: u16 = lengths.iter().map(|&length| u16::from(length)).sum();
-        Position { index, start: self.lengths_at(self.len()) + usize::from(before) }
+        let before = words::sum(&self.buffer, self.lengths_at(0)..self.lengths_at(index));
+        Position { index, start: self.lengths_at(self.len()) + before }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(super) fn find(&self, tag: u8, key: &[u8]) -> Option<Position> {
+        let bytes = &*self.buffer;
         // Loading the strings along with the tags overlaps their cache misses.
-        black_box([1, 2, 3].map(|line| self.buffer.get(line * CACHE_LINE_BYTES).copied()));
-        let hits = memchr::memchr_iter(tag, &self.buffer[..self.len()]);
-        hits.map(|index| self.position(index)).find(|&at| eq_short(&self.row(at)[0], key))
+        let last = bytes.len() - 1;
+        black_box([1, 2, 3].map(|line| bytes[last.min(line * CACHE_LINE_BYTES)]));
+        words::find_map(bytes, self.len(), tag, |index| {
+            let at = self.position(index);
+            let held = &bytes[at.start..][..bytes[self.lengths_at(index)].into()];
+            eq_short(held, key).then_some(at)
+        })
     }
 
     #[inline]
@@ -170,7 +174,7 @@ impl<const N: usize> Packed<N> {
 
     fn reallocate(&mut self, needed: usize) {
         // Small buffers are many and cheap to move, so only bigger ones get room to spare.
-        let capacity = (needed + needed.saturating_sub(256) / 8).next_multiple_of(16);
+        let capacity = (needed + needed.saturating_sub(256) / 8).next_multiple_of(16).max(16);
         let old = std::mem::replace(&mut self.buffer, std::iter::repeat_n(0, capacity).collect());
         let used = self.used_bytes();
         self.bytes_mut()[..used].copy_from_slice(&old[..used]);

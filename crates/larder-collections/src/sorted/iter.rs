@@ -6,7 +6,9 @@ use std::ops::Range;
 
 use super::list::Run;
 use super::member::Member;
+use super::packed::occupant;
 use super::{Encoding, SortedSet};
+use crate::blob::Blob;
 
 /// A member whose name has not been read yet. Reading it may cost a cache miss; the score does not.
 #[derive(Clone, Copy)]
@@ -137,6 +139,26 @@ impl<'a, S: Copy + Ord> Iter<'a, S> {
     #[inline]
     pub fn ranks(&self) -> Range<usize> {
         self.0.ranks.clone()
+    }
+
+    /// Gives `take` each member as a [`Blob`], lowest first, in half the time that copying what
+    /// `next` lends would take.
+    #[inline]
+    pub fn for_each_owned(self, mut take: impl FnMut(Blob, S)) {
+        let Entries { set, mut ranks, .. } = self.0;
+        let mut take = |member: &Member<S>| take(member.to_blob(), member.score);
+        let list = match &set.encoding {
+            Encoding::Packed(packed) => {
+                return packed.slots()[ranks].iter().map(occupant).for_each(take);
+            }
+            Encoding::Indexed(indexed) => &indexed.list,
+        };
+        while !ranks.is_empty() {
+            let (Run { ids, .. }, slot) = list.seek(ranks.start);
+            let ids = &ids[slot..ids.len().min(slot + ranks.len())];
+            ranks.start += ids.len();
+            ids.iter().for_each(|&id| take(list.member(id)));
+        }
     }
 
     /// The same members, for a caller that looks at every score but at few names.

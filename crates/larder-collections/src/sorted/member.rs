@@ -1,6 +1,6 @@
 //! A member with its score, as both encodings hold it.
 
-use crate::blob::{SharedBytes, copy_short};
+use crate::blob::{Blob, SharedBytes, from_prefix, padded_bytes};
 
 const INLINE_BYTES: usize = 18;
 
@@ -21,13 +21,11 @@ enum Name {
 impl<S> Member<S> {
     #[inline]
     pub(super) fn new(name: &[u8], score: S, locator: u32) -> Self {
-        let mut bytes = [0; INLINE_BYTES];
-        let name = match bytes.get_mut(..name.len()) {
-            Some(prefix) => {
-                copy_short(prefix, name);
-                Name::Inline { locator, len: name.len() as u8, bytes }
+        let name = match name.len() {
+            len @ ..=INLINE_BYTES => {
+                Name::Inline { locator, len: len as u8, bytes: padded_bytes(name) }
             }
-            None => Name::Shared { locator, bytes: SharedBytes::from(name) },
+            _ => Name::Shared { locator, bytes: SharedBytes::from(name) },
         };
         Self { score, name }
     }
@@ -37,6 +35,16 @@ impl<S> Member<S> {
         match &self.name {
             Name::Inline { len, bytes, .. } => &bytes[..usize::from(*len)],
             Name::Shared { bytes, .. } => bytes,
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn to_blob(&self) -> Blob {
+        match &self.name {
+            Name::Inline { len, bytes, .. } => {
+                from_prefix(std::array::from_fn(|at| bytes.get(at).copied().unwrap_or(0)), *len)
+            }
+            Name::Shared { bytes, .. } => bytes.clone().into(),
         }
     }
 

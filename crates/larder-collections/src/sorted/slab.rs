@@ -51,11 +51,13 @@ impl<T: Clone> Page<T> {
 pub(super) struct PagedVec<T, const PAGE_SLOTS: usize = 256> {
     pages: Vec<Page<T>>,
     len: u32,
+    /// Kept, since every write to a key asks for it twice.
+    heap_bytes: usize,
 }
 
 impl<T: Clone, const PAGE_SLOTS: usize> PagedVec<T, PAGE_SLOTS> {
     pub(super) fn new() -> Self {
-        Self { pages: Vec::new(), len: 0 }
+        Self { pages: Vec::new(), len: 0, heap_bytes: 0 }
     }
 
     #[inline]
@@ -103,6 +105,7 @@ impl<T: Clone, const PAGE_SLOTS: usize> PagedVec<T, PAGE_SLOTS> {
             Some(page) => page.resize(capacity),
             None => self.pages.push(Page::new(capacity, std::iter::empty())),
         }
+        self.heap_bytes = self.count_heap_bytes();
     }
 
     #[inline]
@@ -115,11 +118,17 @@ impl<T: Clone, const PAGE_SLOTS: usize> PagedVec<T, PAGE_SLOTS> {
             if self.pages.len().is_power_of_two() {
                 self.pages.shrink_to(2 * self.pages.len());
             }
+            self.heap_bytes = self.count_heap_bytes();
         }
         item
     }
 
+    #[inline]
     pub(super) fn heap_bytes(&self) -> usize {
+        self.heap_bytes
+    }
+
+    fn count_heap_bytes(&self) -> usize {
         let Some((last, full)) = self.pages.split_last() else { return 0 };
         allocation_bytes(self.pages.len().next_power_of_two() * size_of::<Page<T>>())
             + full.len() * arc_bytes(PAGE_SLOTS * size_of::<Option<T>>())

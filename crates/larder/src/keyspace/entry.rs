@@ -162,21 +162,23 @@ impl Entry {
         self.text()?.with_bytes(|bytes| bytes.into())
     }
 
-    /// Overwrites a short string, if that changes neither the entry's size nor any index.
+    /// Whether a short string can be overwritten so, with no change to its size or to any index.
     #[inline(always)]
-    pub(crate) fn put_text_in_place(&mut self, text: &[u8], deadline: Option<Timestamp>) -> bool {
-        let old_deadline = self.deadline();
-        if let Payload::Pair { key_len, text_len, bytes } = &mut self.payload
-            && text.len() <= INLINE_BYTES.min(PAIR_BYTES - usize::from(*key_len))
-            && old_deadline.is_some() == deadline.is_some()
-            && old_deadline <= deadline
-        {
+    pub(crate) fn takes_in_place(&self, text: &[u8], deadline: Option<Timestamp>) -> bool {
+        let (old, new) = (self.marks().deadline_or_never(), deadline.unwrap_or(Timestamp::NEVER));
+        let Payload::Pair { key_len, .. } = self.payload else { return false };
+        text.len() <= INLINE_BYTES.min(PAIR_BYTES - usize::from(key_len))
+            && (old == new || old < new && deadline.is_some())
+    }
+
+    /// Makes a change that `takes_in_place` allows.
+    #[inline(always)]
+    pub(crate) fn put_in_place(&mut self, text: &[u8], deadline: Option<Timestamp>) {
+        if let Payload::Pair { text_len, bytes, .. } = &mut self.payload {
             copy_short(bytes, text);
             *text_len = text.len() as u8;
-            self.set_deadline(deadline);
-            return true;
         }
-        false
+        self.set_deadline(deadline);
     }
 
     /// Replaces the value by `text`, and returns the old one if it lay apart.
@@ -208,6 +210,18 @@ impl Entry {
         match &self.payload {
             Payload::Pair { .. } => 0,
             Payload::Apart { key, value } => blob::heap_bytes(key) + value.heap_bytes(),
+        }
+    }
+
+    /// `heap_bytes`, unless its collection has emptied, or has or had members with deadlines.
+    #[inline(always)]
+    pub(super) fn plain_heap_bytes(&self) -> Option<usize> {
+        match &self.payload {
+            _ if self.marks().has_member_deadlines() => None,
+            Payload::Pair { .. } => Some(0),
+            Payload::Apart { key, value } => {
+                Some(blob::heap_bytes(key) + value.plain_heap_bytes()?)
+            }
         }
     }
 
@@ -290,7 +304,7 @@ impl Entry {
             .map_or(Timestamp::NEVER, |members| members.first)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn life(&self, now: &Moment, clock: &Clock) -> Life {
         if self.is_timed() && now.has_reached(self.due(), clock) {
             return self.life_once_due(now.get(clock));

@@ -6,7 +6,7 @@
 use crate::limits::{MAX_KEY_BYTES, too_large};
 use crate::{Blob, Result};
 use larder_collections::Seed;
-use larder_collections::blob::copy_short;
+use larder_collections::blob::padded;
 use larder_collections::table::stagger;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -51,14 +51,14 @@ pub(crate) struct Name<'a> {
     pub(crate) bytes: &'a [u8],
 }
 
-const SHORT_KEY_BYTES: usize = 62;
+const SHORT_KEY_BYTES: usize = 64;
 
 /// An owned key, as a handle holds it. One that is too long fails when it is used.
 #[derive(Clone, Debug)]
 pub(crate) struct KeyName {
     hash: KeyHash,
     len: usize,
-    short: [u8; SHORT_KEY_BYTES],
+    short: [[u8; 8]; SHORT_KEY_BYTES / 8],
     /// The bytes of a key that is not short; of one that is too long, only the start.
     long: Option<Box<[u8]>>,
 }
@@ -66,15 +66,11 @@ pub(crate) struct KeyName {
 impl KeyName {
     #[inline]
     pub(crate) fn new(key: &[u8], seed: Seed) -> Self {
-        let len = key.len();
-        let mut name = Self { hash: KeyHash(0), len, short: [0; SHORT_KEY_BYTES], long: None };
-        if len <= SHORT_KEY_BYTES {
-            name.hash = KeyHash::of(key, seed);
-            copy_short(&mut name.short, key);
-        } else {
-            (name.hash, name.long) = Self::long(key, seed);
-        }
-        name
+        let (hash, long) = match key.len() {
+            ..=SHORT_KEY_BYTES => (KeyHash::of(key, seed), None),
+            _ => Self::long(key, seed),
+        };
+        Self { hash, len: key.len(), short: padded(key), long }
     }
 
     #[cold]
@@ -85,7 +81,7 @@ impl KeyName {
 
     #[inline]
     pub(crate) fn bytes(&self) -> &[u8] {
-        self.short.get(..self.len).or(self.long.as_deref()).unwrap_or_default()
+        self.short.as_flattened().get(..self.len).or(self.long.as_deref()).unwrap_or_default()
     }
 
     #[inline]
@@ -99,7 +95,7 @@ impl KeyName {
 
     #[inline]
     pub(crate) fn checked(&self) -> Result<Name<'_>> {
-        let bytes = match self.short.get(..self.len) {
+        let bytes = match self.short.as_flattened().get(..self.len) {
             Some(short) => short,
             None => self.checked_long()?,
         };

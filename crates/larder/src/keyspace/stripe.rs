@@ -58,8 +58,9 @@ impl Stripe {
         &self.table
     }
 
-    pub(crate) fn into_table(self) -> Table<Entry> {
-        self.table
+    /// Afterwards the stripe is fit only to be dropped.
+    pub(crate) fn take_table(&mut self) -> Table<Entry> {
+        std::mem::take(&mut self.table)
     }
 
     pub(crate) fn usage(&self) -> Usage {

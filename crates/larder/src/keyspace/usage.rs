@@ -94,13 +94,24 @@ impl Footprint {
     /// sizes stay the same when a limit is set.
     const ORDER_BYTES: usize = 6;
 
-    /// An entry is charged its average share of the table, so that removing one always counts.
     #[inline(always)]
     pub(crate) fn of(entry: &Entry) -> Self {
-        let reminder = if entry.is_timed() { Deadlines::BYTES_EACH } else { 0 };
-        let bytes =
-            Table::<Entry>::BYTES_PER_ENTRY + Self::ORDER_BYTES + reminder + entry.heap_bytes();
-        Self { bytes, due: entry.due(), marks: entry.marks().settled() }
+        Self::new(entry.marks(), entry.due(), entry.heap_bytes())
+    }
+
+    /// `of`, in one look at the value, unless an edit has left more to do than to count bytes.
+    #[inline(always)]
+    pub(crate) fn of_plain(entry: &Entry) -> Option<Self> {
+        let marks = entry.marks();
+        Some(Self::new(marks, marks.deadline_or_never(), entry.plain_heap_bytes()?))
+    }
+
+    /// An entry is charged its average share of the table, so that removing one always counts.
+    #[inline(always)]
+    fn new(marks: Marks, due: Timestamp, heap_bytes: usize) -> Self {
+        let reminder = if marks.is_timed() { Deadlines::BYTES_EACH } else { 0 };
+        let bytes = Table::<Entry>::BYTES_PER_ENTRY + Self::ORDER_BYTES + reminder + heap_bytes;
+        Self { bytes, due, marks: marks.settled() }
     }
 
     #[inline]

@@ -139,6 +139,16 @@ macro_rules! values {
                 }
             }
 
+            /// `heap_bytes`, unless it is vacant or has members with deadlines.
+            #[inline]
+            pub(crate) fn plain_heap_bytes(&self) -> Option<usize> {
+                match self {
+                    $(Self::$variant(items) => (!items.is_vacant() && items.member_deadlines().is_none())
+                        .then(|| arc_bytes(items) + items.heap_bytes()),)*
+                    _ => Some(self.heap_bytes()),
+                }
+            }
+
             /// Whether it is a collection that has emptied, whose key must go.
             #[inline]
             pub(crate) fn is_vacant(&self) -> bool {

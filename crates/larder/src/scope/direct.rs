@@ -1,7 +1,7 @@
 //! A call on the store itself: lock, run, commit, unlock.
 
-use super::transact::ascending_stripes;
-use super::{Access, Entered, Txn, WARMED_AT_ONCE, check_all, count_reads, warm};
+use super::batch::{Batch, warm};
+use super::{Access, Entered, Txn, count_reads, write_each_with_undo};
 use crate::insight::Stopwatch;
 use crate::keyspace::{Entry, Held, KeyName, Life, Name, Shard, Stripe, Usage};
 use crate::limit::make_room;
@@ -55,8 +55,14 @@ impl Store {
         let _stopwatch =
             Stopwatch::start(shared, shared.features.get(), CallKind::Write, Some(name.bytes));
         loop {
-            let mut ledger = Ledger::with_undo(shared, credit);
-            let mut held = [Held::lock(shared, shared.stripe_of(name.hash))];
+            let mut held = Held::lock(shared, shared.stripe_of(name.hash));
+            if credit == Usage::default()
+                && let Some(mut ledger) = Ledger::unless_refusable(shared)
+            {
+                let result = Slot::run(shared, &mut held.stripe, &mut ledger, name, operation);
+                return shared.await_journal(ledger.commit_and_finish(shared, held)).and(result);
+            }
+            let (mut held, mut ledger) = ([held], Ledger::with_undo(shared, credit));
             let result = Slot::run(shared, &mut held[0].stripe, &mut ledger, name, &mut *operation)
                 .and_then(|()| ledger.admit(shared).map_err(|error| error.on_key(name.bytes)));
             let shortfall = if result.is_ok() {
@@ -130,24 +136,21 @@ impl Access for Store {
         keys: &[KeyName],
         operation: impl FnOnce(&[View<'_>]) -> Result<R>,
     ) -> Result<R> {
-        let (shared, names, now) = (self.shared(), check_all(keys)?, Moment::default());
+        let (shared, now) = (self.shared(), Moment::default());
+        let (batch, features) = (Batch::new(shared, keys)?, shared.features.get());
         Entered::refuse(shared);
-        let (indexes, features) = (ascending_stripes(shared, &names), shared.features.get());
         let _stopwatch =
             Stopwatch::start(shared, features, CallKind::Read, keys.first().map(KeyName::bytes));
         loop {
             let stripes: SmallVec<[_; 4]> =
-                indexes.iter().map(|&index| shared.shards[index].read()).collect();
-            let stripe_of = |name: Name<'_>| {
-                let index = shared.stripe_of(name.hash);
-                &*stripes[indexes.partition_point(|&other| other < index)]
-            };
-            let mut views = SmallVec::<[_; 4]>::with_capacity(names.len());
-            let mut due = Vec::new();
-            for batch in names.chunks(WARMED_AT_ONCE) {
-                warm(batch, stripe_of);
-                for &name in batch {
-                    match find_live(shared, shared.shard(name.hash), stripe_of(name), name, &now) {
+                batch.stripes.iter().map(|&index| shared.shards[index].read()).collect();
+            let mut views = SmallVec::<[_; 4]>::with_capacity(keys.len());
+            let (held, indexes, mut due) = (&stripes[..], &batch.stripes[..], Vec::new());
+            for run in batch.runs() {
+                warm(run, |place| &held[place]);
+                for &(name, place) in run {
+                    let shard = &shared.shards[indexes[place]];
+                    match find_live(shared, shard, &held[place], name, &now) {
                         Ok(entry) => views.push(View::new(shared, &now, entry)),
                         Err(MembersDue) => due.push(name),
                     }
@@ -170,11 +173,43 @@ impl Access for Store {
     ) -> Result<R> {
         let mut credit = Usage::default();
         loop {
-            let mut txn = Txn::on_keys(self.shared(), check_all(keys)?, credit);
+            let mut txn = Txn::on_keys(self.shared(), &Batch::new(self.shared(), keys)?, credit);
             let reply = operation(&txn)?;
             let Some(reserved) = txn.commit_or_make_room(credit)? else { return Ok(reply) };
             credit = reserved;
         }
+    }
+
+    fn write_each(
+        &self,
+        keys: &[KeyName],
+        change: impl Fn(usize, &mut Slot<'_>) -> usize,
+    ) -> Result<usize> {
+        let shared = self.shared();
+        if !shared.features.get().any() {
+            let batch = Batch::new(shared, keys)?;
+            Entered::refuse(shared);
+            let mut held: SmallVec<[_; 4]> =
+                batch.stripes.iter().map(|&index| Held::lock(shared, index)).collect();
+            if !shared.features.get().any() {
+                let (mut ledger, mut numbers, mut sum) = (Ledger::default(), 0.., 0);
+                for run in batch.runs() {
+                    let held = &mut held[..];
+                    warm(run, |place| &held[place].stripe);
+                    for (&(name, place), number) in run.iter().zip(&mut numbers) {
+                        let (stripe, change) = (&mut held[place].stripe, |slot: &mut Slot<'_>| {
+                            Ok(change(number, slot))
+                        });
+                        sum += Slot::run(shared, stripe, &mut ledger, name, change)?;
+                    }
+                }
+                ledger.commit(shared, &held);
+                drop(held);
+                ledger.finish(shared);
+                return Ok(sum);
+            }
+        }
+        write_each_with_undo(self, keys, change)
     }
 
     fn send(&self, deliveries: Vec<Delivery>) {

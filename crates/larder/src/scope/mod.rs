@@ -1,5 +1,6 @@
 //! What a handle works on: a store, where each call stands alone, or a transaction.
 
+mod batch;
 mod direct;
 mod end;
 mod reentry;
@@ -10,7 +11,7 @@ pub(crate) use reentry::Entered;
 pub use transact::{AllKeys, KeySet};
 pub use txn::Txn;
 
-use crate::keyspace::{KeyName, Name, Stripe};
+use crate::keyspace::{KeyName, Name};
 use crate::messages::Delivery;
 use crate::slot::{Slot, View};
 use crate::store::Shared;
@@ -19,6 +20,9 @@ use smallvec::SmallVec;
 
 /// The keys of a call on several.
 pub(crate) type KeyNames = SmallVec<[KeyName; 3]>;
+
+/// The most keys that room is made for on an iterator's word.
+pub(crate) const RESERVED_KEYS: usize = 1_024;
 
 /// How operations reach keys. Each method is atomic, and its errors name the key.
 pub(crate) trait Access {
@@ -47,6 +51,16 @@ pub(crate) trait Access {
         operation: impl FnMut(&Txn<'_>) -> Result<R>,
     ) -> Result<R>;
 
+    /// Makes `change`, which cannot fail, to each of `keys` in one step, and sums what it returns.
+    /// It is given the key's number, and may run again.
+    fn write_each(
+        &self,
+        keys: &[KeyName],
+        change: impl Fn(usize, &mut Slot<'_>) -> usize,
+    ) -> Result<usize> {
+        write_each_with_undo(self, keys, change)
+    }
+
     /// Delivers messages when the scope commits, which for a store is now.
     fn send(&self, deliveries: Vec<Delivery>);
 
@@ -57,8 +71,22 @@ pub(crate) trait Access {
     }
 
     fn names(&self, keys: impl IntoIterator<Item: ToBytes>) -> KeyNames {
-        keys.into_iter().map(|key| self.name(key)).collect()
+        let keys = keys.into_iter();
+        let mut names = KeyNames::with_capacity(keys.size_hint().0.min(RESERVED_KEYS));
+        keys.for_each(|key| names.push(self.name(key)));
+        names
     }
+}
+
+fn write_each_with_undo(
+    scope: &(impl Access + ?Sized),
+    keys: &[KeyName],
+    change: impl Fn(usize, &mut Slot<'_>) -> usize,
+) -> Result<usize> {
+    scope.write_many(keys, |tx| {
+        let write = |(number, key)| tx.write(key, |slot| Ok(change(number, slot)));
+        keys.iter().enumerate().map(write).sum()
+    })
 }
 
 fn check_all(keys: &[KeyName]) -> Result<SmallVec<[Name<'_>; 4]>> {
@@ -70,27 +98,6 @@ fn count_reads(shared: &Shared, views: &[View<'_>]) {
     for view in views {
         shared.count_read(view.entry(), features);
     }
-}
-
-/// How many lookups `warm` overlaps: about what the first cache level holds on to.
-const WARMED_AT_ONCE: usize = 64;
-
-/// Starts loading the entries of `names`, so that their cache misses overlap.
-///
-/// Each pass makes one step of every lookup, and no step of a pass waits for another.
-fn warm<'a>(names: &[Name<'_>], stripe_of: impl Fn(Name<'_>) -> &'a Stripe) {
-    if names.len() < 4 {
-        return;
-    }
-    let segments = names.iter().filter_map(|&name| {
-        let hash = name.hash.tag().table_hash();
-        Some((stripe_of(name).table().segment_for(hash)?, hash))
-    });
-    let segments: SmallVec<[_; WARMED_AT_ONCE]> = segments.take(WARMED_AT_ONCE).collect();
-    segments.iter().for_each(|(segment, hash)| segment.warm(*hash));
-    let entries = segments.iter().filter_map(|(segment, hash)| segment.candidates(*hash).next());
-    let entries: SmallVec<[_; WARMED_AT_ONCE]> = entries.collect();
-    entries.iter().for_each(|entry| entry.warm());
 }
 
 /// Writes each method three times: on [`Scope`], and on both scopes for use without the trait.

@@ -1,25 +1,13 @@
 //! Starting transactions, and running them again.
 
-use super::{Access, KeyNames, Txn, check_all};
-use crate::keyspace::{Name, Usage};
-use crate::store::Shared;
+use super::batch::{Batch, StripeList};
+use super::{Access, KeyNames, Txn};
+use crate::keyspace::Usage;
 use crate::{Error, Result, Store, ToBytes};
-use smallvec::SmallVec;
 use std::sync::atomic::Ordering;
 
 /// A closure may pick new keys on each run, so this rerun takes every stripe and must finish.
 const LAST_RERUN: u32 = 4;
-
-pub(super) type StripeList = SmallVec<[usize; 8]>;
-
-/// One global lock order keeps callers on `["a", "b"]` and `["b", "a"]` from deadlocking.
-pub(super) fn ascending_stripes(shared: &Shared, names: &[Name<'_>]) -> StripeList {
-    let mut stripes: StripeList = names.iter().map(|name| shared.stripe_of(name.hash)).collect();
-    stripes.sort_unstable();
-    // Two keys can share a stripe, and its lock is not reentrant.
-    stripes.dedup();
-    stripes
-}
 
 /// Every key, for [`Store::transact_on`]. Nothing else runs on the store meanwhile.
 #[derive(Clone, Copy, Debug)]
@@ -160,7 +148,7 @@ impl Store {
         // Declared first, so that the user's reply is dropped only after the locks.
         let reply;
         let mut txn = match &keys {
-            Some(keys) => Txn::on_keys(shared, check_all(keys)?, Usage::default()),
+            Some(keys) => Txn::on_keys(shared, &Batch::new(shared, keys)?, Usage::default()),
             None => Txn::holding(shared, 0..shared.shards.len(), Usage::default()),
         };
         reply = body(&txn)?;

@@ -1,7 +1,7 @@
 //! A running transaction: the stripes that it holds, and its undo log.
 
-use super::transact::{StripeList, ascending_stripes};
-use super::{Access, Entered, check_all, count_reads, warm};
+use super::batch::{Batch, StripeList, warm};
+use super::{Access, Entered, check_all, count_reads};
 use crate::insight::Stopwatch;
 use crate::journal::Position;
 use crate::keyspace::{Entry, Held, KeyName, Life, Name, Usage};
@@ -10,6 +10,7 @@ use crate::slot::{Ledger, Savepoint, Slot, View, reclaim};
 use crate::store::Shared;
 use crate::wait::Reads;
 use crate::{CallKind, Error, ErrorKind, Result, Timestamp};
+use larder_collections::blob::eq_short;
 use smallvec::SmallVec;
 use std::cell::{RefCell, RefMut};
 use std::fmt;
@@ -27,8 +28,8 @@ pub struct Txn<'s> {
 enum Reach<'s> {
     /// Any, locking stripes as it meets them.
     Any,
-    /// These, in ascending order.
-    Declared(SmallVec<[Name<'s>; 4]>),
+    /// These, in order of hash, each with the place of its stripe among those held.
+    Declared(SmallVec<[(Name<'s>, usize); 4]>),
 }
 
 pub(crate) struct State<'s> {
@@ -56,6 +57,17 @@ fn conflict_error() -> Error {
     Error::new(ErrorKind::Conflict, "the transaction met another and will run again")
 }
 
+fn declared_place(names: &[(Name<'_>, usize)], name: Name<'_>) -> Result<usize> {
+    let from = &names[names.partition_point(|(other, _)| other.hash < name.hash)..];
+    let mut alike = from.iter().take_while(|(other, _)| other.hash == name.hash);
+    alike.find(|(other, _)| eq_short(other.bytes, name.bytes)).map(|&(_, place)| place).ok_or_else(
+        || {
+            let cause = "it is not among the keys that were given to `transact_on`";
+            Error::new(ErrorKind::UndeclaredKey, cause).on_key(name.bytes)
+        },
+    )
+}
+
 impl<'s> Txn<'s> {
     /// Starts with `stripes`, which are in ascending order, and takes others as it needs them.
     #[inline]
@@ -77,15 +89,12 @@ impl<'s> Txn<'s> {
         Self { shared, reach: Reach::Any, state: RefCell::new(state) }
     }
 
-    pub(super) fn on_keys(
-        shared: &'s Shared,
-        mut names: SmallVec<[Name<'s>; 4]>,
-        credit: Usage,
-    ) -> Self {
-        let mut txn = Self::holding(shared, ascending_stripes(shared, &names), credit);
+    pub(super) fn on_keys(shared: &'s Shared, batch: &Batch<'s>, credit: Usage) -> Self {
+        let mut txn = Self::holding(shared, batch.stripes.iter().copied(), credit);
         let held = &txn.state.get_mut().held;
-        warm(&names, |name| Held::find(held, shared.stripe_of(name.hash)));
-        names.sort_unstable();
+        warm(&batch.keys, |place| &held[place].stripe);
+        let mut names = batch.keys.clone();
+        names.sort_unstable_by_key(|(name, _)| name.hash);
         txn.reach = Reach::Declared(names);
         txn
     }
@@ -128,25 +137,21 @@ impl<'s> Txn<'s> {
         })
     }
 
-    /// Makes sure that the transaction may use `name`, and holds its stripe.
+    /// Makes sure that the transaction may use `name` and holds its stripe, whose place it gives.
     #[inline]
-    pub(crate) fn lock(&self, name: Name<'_>) -> Result<RefMut<'_, State<'s>>> {
+    pub(crate) fn lock(&self, name: Name<'_>) -> Result<(RefMut<'_, State<'s>>, usize)> {
         let mut state = self.state();
-        match &self.reach {
+        let place = match &self.reach {
             Reach::Any => state.acquire(self.shared, self.shared.stripe_of(name.hash))?,
-            Reach::Declared(names) if names.binary_search_by(|other| other.cmp(&name)).is_ok() => {}
-            Reach::Declared(_) => {
-                let cause = "it is not among the keys that were given to `transact_on`";
-                return Err(Error::new(ErrorKind::UndeclaredKey, cause).on_key(name.bytes));
-            }
-        }
+            Reach::Declared(names) => declared_place(names, name)?,
+        };
         if let Some(stopwatch) = &mut state.stopwatch {
             stopwatch.note_key(name.bytes);
         }
         if state.reads.is_some() {
             state.note_read(self.shared, name)?;
         }
-        Ok(state)
+        Ok((state, place))
     }
 
     /// Makes sure that the transaction may use every key, and holds every stripe.
@@ -158,7 +163,7 @@ impl<'s> Txn<'s> {
         }
         if state.held.len() < self.shared.shards.len() {
             let all = (0..self.shared.shards.len())
-                .try_for_each(|index| state.acquire(self.shared, index));
+                .try_for_each(|index| state.acquire(self.shared, index).map(drop));
             all.inspect_err(|_| state.conflict = Some(Conflict::EveryStripe))?;
         }
         let State { held, ledger, reads, .. } = &mut *state;
@@ -221,12 +226,13 @@ impl<'s> State<'s> {
     }
 
     #[inline]
-    fn acquire(&mut self, shared: &'s Shared, index: usize) -> Result<()> {
+    fn acquire(&mut self, shared: &'s Shared, index: usize) -> Result<usize> {
         if self.conflict.is_some() {
             return Err(conflict_error());
         }
-        let Err(at) = self.held.binary_search_by_key(&index, |held| held.index) else {
-            return Ok(());
+        let at = match self.held.binary_search_by_key(&index, |held| held.index) {
+            Ok(at) => return Ok(at),
+            Err(at) => at,
         };
         let shard = &shared.shards[index];
         // Waiting only in ascending order keeps two transactions from waiting for each other.
@@ -238,7 +244,7 @@ impl<'s> State<'s> {
             return Err(conflict_error());
         };
         self.held.insert(at, Held { index, stripe });
-        Ok(())
+        Ok(at)
     }
 
     /// Notes a key at its first use, when its deadline is still not the transaction's own.
@@ -277,8 +283,9 @@ impl Access for Txn<'_> {
     #[inline]
     fn read<R>(&self, key: &KeyName, operation: impl FnOnce(View<'_>) -> Result<R>) -> Result<R> {
         let name = key.checked()?;
-        let State { held, ledger, .. } = &mut *self.lock(name)?;
-        let stripe = Held::find_mut(held, self.shared.stripe_of(name.hash));
+        let (mut state, place) = self.lock(name)?;
+        let State { held, ledger, .. } = &mut *state;
+        let stripe = &mut *held[place].stripe;
         let entry = match stripe.find(name) {
             Some(entry) if entry.life(&ledger.now, &self.shared.clock) != Life::Alive => {
                 Slot::run(self.shared, stripe, ledger, name, |_| Ok(()))?;
@@ -298,9 +305,9 @@ impl Access for Txn<'_> {
         operation: impl FnMut(&mut Slot<'_>) -> Result<R>,
     ) -> Result<R> {
         let name = key.checked()?;
-        let state = &mut *self.lock(name)?;
-        let savepoint = state.ledger.savepoint();
-        let stripe = Held::find_mut(&mut state.held, self.shared.stripe_of(name.hash));
+        let (mut state, place) = self.lock(name)?;
+        let state = &mut *state;
+        let (savepoint, stripe) = (state.ledger.savepoint(), &mut state.held[place].stripe);
         let result = Slot::run(self.shared, stripe, &mut state.ledger, name, operation);
         result.inspect_err(|_| state.roll_back(self.shared, savepoint))
     }
@@ -312,7 +319,7 @@ impl Access for Txn<'_> {
     ) -> Result<R> {
         let names = check_all(keys)?;
         for &name in &names {
-            self.lock(name)?.purge(self.shared, name)?;
+            self.lock(name)?.0.purge(self.shared, name)?;
         }
         let state = self.state();
         let views = names.iter().map(|&name| {

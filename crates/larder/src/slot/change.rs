@@ -2,13 +2,15 @@
 
 use super::string::Patch;
 use super::{Ledger, Slot};
-use crate::keyspace::{CollectionChange, Entry, KeyHash, Name, Stripe};
+use crate::keyspace::{CollectionChange, Entry, KeyHash, Name, Stripe, Value};
 use crate::store::Shared;
+use crate::upkeep::Junk;
 use crate::{Blob, Retention, Timestamp};
 
 /// What a key, or a part of its value, is to become.
 pub(super) enum Change {
     Entry(Option<Entry>),
+    Integer(i64),
     Deadline(Option<Timestamp>),
     Retention(Retention),
     Text(Patch),
@@ -29,6 +31,20 @@ pub(super) enum Undo {
     },
 }
 
+impl Undo {
+    /// Takes out what a commit has made useless, if that may be slow to free.
+    #[inline]
+    pub(super) fn take_junk(&mut self) -> Option<Junk> {
+        match self {
+            Self::Key { change: Change::Entry(entry), .. } => {
+                entry.take_if(|entry| entry.value().is_some())?.into_value().map(Junk::Value)
+            }
+            Self::Key { .. } => None,
+            Self::Stripe { stripe, .. } => Some(Junk::Keys(stripe.take_table())),
+        }
+    }
+}
+
 /// Makes `change` just as it stands: nothing expires, and nothing is recorded.
 pub(super) fn apply(
     shared: &Shared,
@@ -44,6 +60,9 @@ pub(super) fn apply(
             if let Some(displaced) = slot.exchange(entry).and_then(Entry::into_value) {
                 slot.recorder.ledger.discard(displaced);
             }
+        }
+        Change::Integer(number) => {
+            slot.entry_mut().expect(PRESENT).0.put_value(Value::Integer(number));
         }
         Change::Deadline(deadline) => slot.entry_mut().expect(PRESENT).0.set_deadline(deadline),
         Change::Retention(retention) => slot.entry_mut().expect(PRESENT).0.set_retention(retention),

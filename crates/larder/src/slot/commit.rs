@@ -82,7 +82,12 @@ impl Ledger {
             position = shared.journal.get()?.append(&records.journal).filter(|_| is_asked_for);
             records.journal.clear();
         }
-        records.deliveries.drain(..).for_each(|delivery| delivery.deliver(&mut records.signals));
+        if !records.deliveries.is_empty() {
+            records
+                .deliveries
+                .drain(..)
+                .for_each(|delivery| delivery.deliver(&mut records.signals));
+        }
         records.signals.iter().for_each(|signal| signal.raise());
         if let Some(held) = held.first() {
             let (tally, counts) = (records.tally, &shared.shards[held.index].counts);

@@ -1,6 +1,6 @@
 //! What one call or transaction has done, kept until it commits or rolls back.
 
-use super::change::{self, Change, Undo};
+use super::change::{self, Undo};
 use super::recorder::OpenKey;
 use crate::features::Feature;
 use crate::keyspace::{Held, KeyHash, Name, Shard, Stripe, Usage, Value};
@@ -82,6 +82,14 @@ impl Ledger {
         let features = shared.features.get();
         let (announces, journals) = (features.has(Feature::Events), features.has(Feature::Journal));
         Self { announces, journals, ..Self::default() }
+    }
+
+    /// One for a lone call that holds its stripes, if nothing can refuse its commit.
+    #[inline]
+    pub(crate) fn unless_refusable(shared: &Shared) -> Option<Self> {
+        let is_refusable = shared.features.get().has(Feature::Limit)
+            || shared.journal.get().is_some_and(|journal| journal.admit().is_err());
+        (!is_refusable).then(|| Self::for_upkeep(shared))
     }
 
     /// A ledger whose instant is before every deadline. It is never committed or finished.
@@ -261,16 +269,10 @@ impl Ledger {
             shared.upkeep.ring(shared);
         }
         records.tally = Tally::default();
-        while let Some(undo) = records.undo.pop() {
-            let overwritten = match undo {
-                Undo::Key { change: Change::Entry(Some(entry)), .. } => {
-                    entry.into_value().map(Junk::Value)
-                }
-                Undo::Key { .. } => None,
-                Undo::Stripe { stripe, .. } => Some(Junk::Keys(stripe.into_table())),
-            };
-            overwritten.into_iter().for_each(|junk| shared.upkeep.dispose(shared, junk));
+        for overwritten in records.undo.iter_mut().filter_map(Undo::take_junk) {
+            shared.upkeep.dispose(shared, overwritten);
         }
+        records.undo.clear();
         while let Some(junk) = records.junk.pop() {
             shared.upkeep.dispose(shared, junk);
         }

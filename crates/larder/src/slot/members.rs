@@ -61,6 +61,14 @@ pub(crate) struct MemberDeadlines {
     pub(crate) all: Timestamp,
 }
 
+impl MemberDeadlines {
+    #[inline(never)]
+    fn of(deadlines: &SortedSet<Timestamp>, members: usize) -> Option<Self> {
+        let all = if deadlines.len() == members { deadlines.last()?.1 } else { Timestamp::NEVER };
+        Some(Self { first: deadlines.first()?.1, all })
+    }
+}
+
 impl<K: Keyed> Members<K> {
     pub(crate) fn new(items: K) -> Self {
         Self { items, deadlines: None }
@@ -104,13 +112,13 @@ impl<K> Deref for Members<K> {
 }
 
 impl<K: Keyed> Structure for Members<K> {
-    #[inline]
+    #[inline(always)]
     fn heap_bytes(&self) -> usize {
-        let index = self
-            .deadlines
-            .as_deref()
-            .map(|index| allocation_bytes(size_of_val(index)) + index.heap_bytes());
-        self.items.heap_bytes() + index.unwrap_or(0)
+        #[inline(never)]
+        fn index_bytes(index: &SortedSet<Timestamp>) -> usize {
+            allocation_bytes(size_of_val(index)) + index.heap_bytes()
+        }
+        self.items.heap_bytes() + self.deadlines.as_deref().map_or(0, index_bytes)
     }
 
     fn shed(&mut self) -> Shed {
@@ -186,15 +194,9 @@ where
         live.digest(digester);
     }
 
-    #[inline]
+    #[inline(always)]
     fn member_deadlines(&self) -> Option<MemberDeadlines> {
-        let deadlines = self.deadlines.as_ref()?;
-        let all = if deadlines.len() == self.items.len() {
-            deadlines.last()?.1
-        } else {
-            Timestamp::NEVER
-        };
-        Some(MemberDeadlines { first: deadlines.first()?.1, all })
+        MemberDeadlines::of(self.deadlines.as_ref()?, self.items.len())
     }
 
     fn purge(slot: &mut Slot<'_>, most: usize) {
@@ -236,13 +238,20 @@ where
     }
 
     /// For a type's own primitives: the item of `member` has been changed in `items.items`.
-    #[inline]
+    #[inline(always)]
     pub(super) fn record_item(
         &mut self,
         member: &[u8],
         new: Option<&K::Item>,
         old: Option<&K::Item>,
     ) {
+        self.recorder.ledger.open_key.changed = true;
+        if self.recorder.ledger.records_anything() {
+            self.write_down_item(member, new, old);
+        }
+    }
+
+    fn write_down_item(&mut self, member: &[u8], new: Option<&K::Item>, old: Option<&K::Item>) {
         let change = |item: Option<&K::Item>| MemberChange::Item(member.into(), item.cloned());
         self.record(|| change(new), || change(old));
         if new.is_some() && self.recorder.ledger.keeps_undo() {
@@ -271,11 +280,14 @@ where
         }
     }
 
-    #[inline]
+    #[inline(always)]
     fn set_member_deadline(&mut self, member: &[u8], deadline: Option<Timestamp>) {
-        if deadline.is_none() && self.deadlines.is_none() {
-            return;
+        if deadline.is_some() || self.deadlines.is_some() {
+            self.change_member_deadline(member, deadline);
         }
+    }
+
+    fn change_member_deadline(&mut self, member: &[u8], deadline: Option<Timestamp>) {
         let old = self.items.store_deadline(member, deadline, self.recorder.shared.seed);
         if old != deadline {
             let change = |deadline| MemberChange::Deadline(member.into(), deadline);

@@ -169,8 +169,23 @@ impl<'a> Slot<'a> {
         Some(entry)
     }
 
-    #[inline]
     fn close(&mut self) {
+        if let Some(before) = self.before
+            && before.bytes > 0
+            && !self.recorder.ledger.announces()
+            && let Some(after) = self.entry().and_then(Footprint::of_plain)
+        {
+            if after != before {
+                self.settle_change(before, after);
+            }
+            self.tell_observers();
+        } else {
+            self.close_in_full();
+        }
+    }
+
+    #[inline(never)]
+    fn close_in_full(&mut self) {
         if self.recorder.ledger.open_key.edited {
             self.end_edit();
         }

@@ -96,7 +96,7 @@ impl<'a> Recorder<'a> {
     }
 
     /// Records a change to the key's deadline.
-    #[inline]
+    #[inline(always)]
     pub(super) fn record(&mut self, undo: impl FnOnce() -> Change) {
         self.ledger.open_key.changed = true;
         if self.ledger.keeps_undo() {
@@ -106,16 +106,20 @@ impl<'a> Recorder<'a> {
     }
 
     /// Records a change to the key's value.
-    #[inline]
+    #[inline(always)]
     pub(super) fn record_write(&mut self, undo: impl FnOnce() -> Change) {
         self.ledger.open_key.written = true;
         self.record(undo);
     }
 
     /// Records that the whole of `old` is about to be overwritten.
-    #[inline]
+    #[inline(always)]
     pub(super) fn record_overwrite(&mut self, old: Option<&Entry>) {
-        self.record_write(|| Change::Entry(old.cloned()));
+        #[inline(never)]
+        fn copy(old: Option<&Entry>) -> Change {
+            Change::Entry(old.cloned())
+        }
+        self.record_write(|| copy(old));
     }
 
     /// Lets go of a value whose entry the undo log holds, if one is kept.

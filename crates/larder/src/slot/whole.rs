@@ -4,6 +4,7 @@ use super::Slot;
 use super::change::Change;
 use crate::keyspace::{Entry, Value};
 use crate::{Blob, Expiry, Kind, Retention, SetOptions, Timestamp};
+use larder_collections::table::Place;
 
 impl Slot<'_> {
     /// The deadline that `expiry` means for this key. It may have passed.
@@ -15,19 +16,45 @@ impl Slot<'_> {
     /// Makes the key hold the string `text`, whatever it held.
     #[inline(always)]
     pub(crate) fn put_text(&mut self, text: &Blob, mut options: SetOptions) {
-        if let Some(place) = self.place
-            && !self.recorder.ledger.records_anything()
-            && options.retention.is_none()
-        {
+        if let Some(place) = self.place_for_silent_change() {
             let deadline = self.resolve(options.expiry);
+            let entry = self.stripe.at_mut(place);
+            let bytes = text.as_bytes();
             // The key is alive, so a deadline that is no earlier than its own has not passed.
-            if self.stripe.at_mut(place).put_text_in_place(text, deadline) {
-                self.recorder.ledger.open_key.changed = true;
-                return;
+            if entry.takes_in_place(bytes, deadline)
+                && options.retention.is_none_or(|retention| retention == entry.retention())
+            {
+                self.recorder.record_overwrite(Some(entry));
+                entry.put_in_place(bytes, deadline);
+                return self.recorder.journal_put(entry, || Some(Kind::String));
             }
             options.expiry = deadline.map_or(Expiry::Never, Expiry::At);
         }
         self.replace_text(text, options);
+    }
+
+    /// Makes the key hold `number`, whatever it held. Its deadline stays.
+    #[inline(always)]
+    pub(crate) fn put_integer(&mut self, number: i64) {
+        if let Some(place) = self.place_for_silent_change() {
+            let entry = self.stripe.at_mut(place);
+            if let Some(Value::Integer(held)) = entry.value_mut() {
+                let old = std::mem::replace(held, number);
+                self.recorder.record_write(|| Change::Integer(old));
+                return self.recorder.journal_put(entry, || Some(Kind::String));
+            }
+        }
+        self.replace_by_integer(number);
+    }
+
+    /// Where the key lies, if a change that keeps its footprint leaves `close` nothing to do.
+    #[inline(always)]
+    fn place_for_silent_change(&self) -> Option<Place> {
+        self.place.filter(|_| !self.recorder.ledger.announces())
+    }
+
+    fn replace_by_integer(&mut self, number: i64) {
+        self.put_value(Value::Integer(number), Expiry::Keep.into());
     }
 
     fn replace_text(&mut self, text: &Blob, options: SetOptions) {

@@ -126,7 +126,7 @@ fn get(view: View<'_>) -> Result<i64> {
 #[inline]
 fn update(slot: &mut Slot<'_>, change: impl FnOnce(i64) -> Result<i64>) -> Result<i64> {
     let count = change(get(slot.view())?)?;
-    slot.put_value(Value::Integer(count), Expiry::Keep.into());
+    slot.put_integer(count);
     Ok(count)
 }
 

@@ -273,7 +273,5 @@ fn copy(scope: &impl Access, keys: &[KeyName], target: Target) -> Result<bool> {
 }
 
 pub(crate) fn delete_many(scope: &impl Access, keys: &[KeyName]) -> Result<usize> {
-    scope.write_many(keys, |tx| {
-        keys.iter().map(|key| tx.write(key, |slot| Ok(usize::from(slot.remove())))).sum()
-    })
+    scope.write_each(keys, |_, slot| slot.remove().into())
 }

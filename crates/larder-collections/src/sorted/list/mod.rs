@@ -159,8 +159,11 @@ impl<S: Copy + Ord> SkipList<S> {
             return;
         }
         self.blocks[to.block].insert(to.slot, score, id);
-        self.add_to_spans(to.block, 1);
-        self.add_to_spans(from.block, -1);
+        let [mut gains, mut loses] = [to.block, from.block].map(|block| self.parents[block]);
+        // From the link that leads to both blocks upwards, nothing changes.
+        while gains != loses {
+            (gains, loses) = (self.add_to_span(gains, 1), self.add_to_span(loses, -1));
+        }
         self.tidy_block(from.block);
     }
 
@@ -279,10 +282,16 @@ impl<S: Copy + Ord> SkipList<S> {
     fn add_to_spans(&mut self, block: u32, members: i32) {
         let mut parent = self.parents[block];
         while parent.lane != NONE {
-            let node = &mut self.lanes[parent.lane];
-            let span = &mut node.body_mut().spans[usize::from(parent.slot)];
-            *span = span.wrapping_add_signed(members);
-            parent = node.parent;
+            parent = self.add_to_span(parent, members);
         }
+    }
+
+    /// Returns the link above `link`.
+    #[inline(always)]
+    fn add_to_span(&mut self, link: Parent, members: i32) -> Parent {
+        let node = &mut self.lanes[link.lane];
+        let span = &mut node.body_mut().spans[usize::from(link.slot)];
+        *span = span.wrapping_add_signed(members);
+        node.parent
     }
 }

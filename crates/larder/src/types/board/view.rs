@@ -94,9 +94,23 @@ impl BoardView<'_> {
 
     /// The members with these ranks.
     pub fn range(self, ranks: impl RangeBounds<usize>) -> Vec<Row> {
-        let members = self.0.entries.range(ranks);
-        let first_rank = members.ranks().start;
-        self.rows(members, first_rank, |key| if first_rank == 0 { 1 } else { self.place(key) })
+        let ranks = self.0.entries.range(ranks).ranks();
+        let (mut rows, mut rank) = (Vec::with_capacity(ranks.len()), ranks.start.saturating_sub(1));
+        // The member above the first tells whether that one is tied, which mostly spares a search.
+        let mut tier_above = None;
+        self.0.entries.range(rank..ranks.end).for_each_owned(|member, key| {
+            if rank >= ranks.start {
+                let is_tied = tier_above == Some(self.0.rules.tier(key));
+                let place = match rows.last() {
+                    _ if !is_tied => rank + 1,
+                    Some(&Row { place, .. }) => place,
+                    None => self.place(key),
+                };
+                rows.push(self.row(member, key, rank, place));
+            }
+            (tier_above, rank) = (Some(self.0.rules.tier(key)), rank + 1);
+        });
+        rows
     }
 
     /// `member`, with up to `each_side` members above it and as many below.
@@ -116,38 +130,23 @@ impl BoardView<'_> {
         let mut present: Vec<_> = present.collect();
         present.sort_unstable_by_key(|&(member, key)| (key, member));
         present.dedup();
-        self.rows(present.into_iter(), 0, |_| 1)
+        let (tier, mut rows) = (|key| self.0.rules.tier(key), Vec::with_capacity(present.len()));
+        for tied in present.chunk_by(|above, below| tier(above.1) == tier(below.1)) {
+            let place = rows.len() + 1;
+            tied.iter().for_each(|&(member, key)| {
+                rows.push(self.row(member.into(), key, rows.len(), place))
+            });
+        }
+        rows
     }
 
     fn place(self, key: SortKey) -> usize {
         1 + self.0.entries.range_by_score(..self.0.rules.tier(key)).len()
     }
 
-    /// Numbers `members`, which ascend. Only the first one's place has to be looked up.
-    fn rows<'m>(
-        self,
-        members: impl Iterator<Item = (&'m [u8], SortKey)>,
-        first_rank: usize,
-        first_place: impl Fn(SortKey) -> usize,
-    ) -> Vec<Row> {
-        let rules = self.0.rules;
-        let mut above = None;
-        let row = |(offset, (member, key)): (usize, (&[u8], SortKey))| {
-            let (rank, tier) = (first_rank + offset, rules.tier(key));
-            let place = match above {
-                None => first_place(key),
-                Some((shared, place)) if shared == tier => place,
-                Some(_) => rank + 1,
-            };
-            above = Some((tier, place));
-            Row {
-                member: member.into(),
-                score: rules.score(key),
-                subscore: rules.subscore(key),
-                rank,
-                place,
-            }
-        };
-        members.enumerate().map(row).collect()
+    #[inline(always)]
+    fn row(self, member: Blob, key: SortKey, rank: usize, place: usize) -> Row {
+        let (score, subscore) = (self.0.rules.score(key), self.0.rules.subscore(key));
+        Row { member, score, subscore, rank, place }
     }
 }

@@ -3,7 +3,8 @@
 use super::Condition;
 use crate::keyspace::KeyName;
 use crate::limits::checked_blob;
-use crate::scope::{Access, KeyNames};
+use crate::scope::{Access, KeyNames, RESERVED_KEYS};
+use crate::slot::Slot;
 use crate::{Blob, Kind, Result, SetOptions, ToBytes};
 
 pub(crate) fn get_many(scope: &impl Access, keys: &[KeyName]) -> Result<Vec<Option<Blob>>> {
@@ -27,26 +28,37 @@ pub(crate) fn set_many_if(
     condition: &Condition,
     options: SetOptions,
 ) -> Result<bool> {
-    let (mut keys, mut values) = (KeyNames::new(), Vec::new());
+    let pairs = pairs.into_iter();
+    let room = pairs.size_hint().0.min(RESERVED_KEYS);
+    let (mut keys, mut values) = (KeyNames::with_capacity(room), Vec::with_capacity(room));
     for (key, value) in pairs {
         let key = scope.name(key);
         values.push(checked_blob("value", value).map_err(|error| error.on_key(key.bytes()))?);
         keys.push(key);
     }
-    scope.write_many(&keys, |tx| {
-        if *condition != Condition::ALWAYS {
-            for key in &keys {
-                if !tx.read(key, |view| condition.holds(view))? {
-                    return Ok(false);
-                }
+    put_all_if(scope, &keys, &values, condition, options)
+}
+
+fn put_all_if(
+    scope: &impl Access,
+    keys: &[KeyName],
+    values: &[Blob],
+    condition: &Condition,
+    options: SetOptions,
+) -> Result<bool> {
+    let put = |number: usize, slot: &mut Slot<'_>| {
+        slot.put_text(&values[number], options);
+        1
+    };
+    if *condition == Condition::ALWAYS {
+        return scope.write_each(keys, put).map(|_| true);
+    }
+    scope.write_many(keys, |tx| {
+        for key in keys {
+            if !tx.read(key, |view| condition.holds(view))? {
+                return Ok(false);
             }
         }
-        for (key, value) in keys.iter().zip(&values) {
-            tx.write(key, |slot| {
-                slot.put_text(value, options);
-                Ok(())
-            })?;
-        }
-        Ok(true)
+        tx.write_each(keys, put).map(|_| true)
     })
 }

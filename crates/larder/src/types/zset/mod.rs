@@ -202,7 +202,7 @@ pub(super) fn scan_page<K: Copy + Ord, T>(
     })
 }
 
-#[inline]
+#[inline(always)]
 fn owned((member, score): (&[u8], Score)) -> (Blob, f64) {
     (member.into(), score.get())
 }

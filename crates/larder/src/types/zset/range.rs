@@ -1,6 +1,6 @@
 //! Reading, counting, removing and storing a run of members.
 
-use super::{Zset, checked_score, owned};
+use super::{Zset, checked_score};
 use crate::keyspace::{KeyName, Stored};
 use crate::scope::Access;
 use crate::slot::{Slot, View, ZsetValue};
@@ -221,11 +221,13 @@ impl<S: Scope> Zset<'_, S> {
 }
 
 fn read(view: View<'_>, range: &ZsetRange) -> Result<Vec<(Blob, f64)>> {
-    Ok(match range.members(view)? {
-        Some(members) if range.reversed => members.rev().map(owned).collect(),
-        Some(members) => members.map(owned).collect(),
-        None => Vec::new(),
-    })
+    let Some(members) = range.members(view)? else { return Ok(Vec::new()) };
+    let mut found = Vec::with_capacity(members.len());
+    members.for_each_owned(|member, score| found.push((member, score.get())));
+    if range.reversed {
+        found.reverse();
+    }
+    Ok(found)
 }
 
 fn remove(slot: &mut Slot<'_>, range: &ZsetRange) -> Result<usize> {
