@@ -3,7 +3,9 @@
 use crate::runner::Sample;
 use anyhow::{Context, Result};
 use larder_test_servers::Server;
-use larder_test_servers::redis::{Cmd, Connection, FromRedisValue, InfoDict, Pipeline, cmd};
+use larder_test_servers::redis::{
+    Cmd, Connection, ConnectionLike, FromRedisValue, InfoDict, Pipeline, Value, cmd,
+};
 use std::time::Duration;
 
 /// A private Redis, and a connection to it.
@@ -33,6 +35,10 @@ impl Redis {
 
     pub fn query<T: FromRedisValue>(&mut self, command: &Cmd) -> Result<T> {
         Ok(command.query(&mut self.connection)?)
+    }
+
+    pub fn send_encoded(&mut self, commands: &[u8], count: usize) -> Result<Vec<Value>> {
+        Ok(self.connection.req_packed_commands(commands, 0, count)?)
     }
 
     /// Runs `commands`, which must all be `name`. The cost is Redis's own time per command, and

@@ -1,67 +1,49 @@
-//! Results as plain data, and as a table.
+//! Results as Markdown tables.
 
-use comfy_table::{CellAlignment, Table, presets};
-use serde::Serialize;
+use crate::results::{Comparison, Measurements, Unit};
+use thousands::Separable;
 
-/// What a cost is counted in. Less is better.
-#[derive(Clone, Copy, Debug, Serialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Unit {
-    Nanoseconds,
-    Bytes,
-    Percent,
-}
-
-impl Unit {
-    pub fn show(self, cost: f64) -> String {
-        match self {
-            Self::Percent => format!("{cost:.2}%"),
-            Self::Bytes => format!("{cost:.1} B"),
-            Self::Nanoseconds if cost >= 1e6 => format!("{:.2} ms", cost / 1e6),
-            Self::Nanoseconds if cost >= 1e4 => format!("{:.1} µs", cost / 1e3),
-            Self::Nanoseconds => format!("{cost:.1} ns"),
-        }
+fn cost(unit: Unit, cost: f64) -> String {
+    match unit {
+        Unit::Percent => format!("{cost:.2}%"),
+        Unit::Bytes => format!("{cost:.1} B"),
+        Unit::Nanoseconds if cost >= 1e6 => format!("{:.2} ms", cost / 1e6),
+        Unit::Nanoseconds if cost >= 1e4 => format!("{:.1} µs", cost / 1e3),
+        Unit::Nanoseconds => format!("{cost:.0} ns").separate_with_commas(),
     }
 }
 
-/// What the same work cost Larder and one peer.
-#[derive(Clone, Debug, Serialize)]
-pub struct Comparison {
-    pub work: String,
-    pub unit: Unit,
-    pub larder_cost: f64,
-    pub peer: &'static str,
-    pub peer_cost: f64,
-    /// The least [`ratio`](Self::ratio) that Larder should reach, if there is one.
-    pub target: Option<f64>,
+/// The ratio with its target, in bold if that is missed.
+fn verdict(comparison: &Comparison) -> String {
+    let (ratio, peer) = (comparison.ratio(), &comparison.peer);
+    let shown = format!("{ratio:.*}×", if ratio < 20.0 { 2 } else { 0 }).separate_with_commas();
+    let Some(target) = comparison.target else { return format!("{peer} {shown}") };
+    let text = format!("{peer} {shown} ({})", (target * 100.0).round() / 100.0);
+    if ratio < target { format!("**{text}**") } else { text }
 }
 
-impl Comparison {
-    /// The peer's cost over Larder's: above 1, Larder is ahead.
-    pub fn ratio(&self) -> f64 {
-        self.peer_cost / self.larder_cost
+pub fn table(measurements: &Measurements) -> String {
+    let mut text = String::new();
+    if !measurements.comparisons.is_empty() {
+        text += "| Work | Larder | Ratio to each peer (target) |\n|---|--:|---|\n";
     }
-}
-
-/// A Markdown table with a line for each comparison.
-pub fn table(comparisons: &[Comparison]) -> Table {
-    let mut table = Table::new();
-    table.load_preset(presets::ASCII_MARKDOWN);
-    table.set_header(["Work", "Peer", "Larder's cost", "Peer's cost", "Ratio", "Target", "Met"]);
-    for line in comparisons {
-        let met = line.target.map(|target| if line.ratio() >= target { "yes" } else { "NO" });
-        table.add_row([
-            line.work.as_str(),
-            line.peer,
-            &line.unit.show(line.larder_cost),
-            &line.unit.show(line.peer_cost),
-            &format!("{:.2}×", line.ratio()),
-            &line.target.map(|target| format!("{target:.2}×")).unwrap_or_default(),
-            met.unwrap_or_default(),
-        ]);
+    for row in measurements.rows() {
+        let (first, verdicts) = (&row[0], Vec::from_iter(row.iter().map(verdict)).join("; "));
+        text +=
+            &format!("| {} | {} | {verdicts} |\n", first.work, cost(first.unit, first.larder_cost));
     }
-    for numbers in table.column_iter_mut().skip(2) {
-        numbers.set_cell_alignment(CellAlignment::Right);
+    if let Some((_, points)) = measurements.curves.first() {
+        let sizes = points.iter().map(|point| format!(" {} |", point.size.separate_with_commas()));
+        text += &format!(
+            "| Work |{}\n|---|{}\n",
+            String::from_iter(sizes),
+            "--:|".repeat(points.len())
+        );
     }
-    table
+    for (work, points) in &measurements.curves {
+        let costs =
+            points.iter().map(|point| format!(" {} |", cost(Unit::Nanoseconds, point.nanos)));
+        text += &format!("| {work} |{}\n", String::from_iter(costs));
+    }
+    text
 }

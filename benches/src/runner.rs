@@ -1,10 +1,11 @@
 //! Runs Larder and its peers in turn, checks that they agree, and keeps the medians.
 
-use crate::report::{Comparison, Unit};
+use crate::results::{Comparison, Measurements, Point, Unit};
 use anyhow::{Context, Result, ensure};
 use std::hint::black_box;
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
+use std::sync::Barrier;
 use std::time::Instant;
 
 /// Which part of a group to run.
@@ -40,6 +41,25 @@ pub fn time<T>(inputs: &[T], mut call: impl FnMut(&T) -> u64) -> Sample {
     Sample { cost: start.elapsed().as_nanos() as f64 / inputs.len() as f64, answer }
 }
 
+/// Like [`time`], with the inputs cut into a share for each thread. The cost is the slowest thread's
+/// time over all the calls.
+pub fn time_on<T: Sync>(threads: usize, inputs: &[T], call: impl Fn(&T) -> u64 + Sync) -> Sample {
+    let shares = inputs.chunks(inputs.len() / threads);
+    let start = Barrier::new(shares.len());
+    std::thread::scope(|scope| {
+        let run = |share| {
+            start.wait();
+            time(share, &call)
+        };
+        let running = Vec::from_iter(shares.map(|share| scope.spawn(move || run(share))));
+        let samples = running.into_iter().map(|thread| thread.join().expect("no call panics"));
+        samples.fold(Sample { cost: 0.0, answer: 0 }, |all, share| Sample {
+            cost: all.cost.max(share.cost / threads as f64),
+            answer: all.answer.wrapping_add(share.answer),
+        })
+    })
+}
+
 pub fn median(mut values: Vec<f64>) -> f64 {
     values.sort_by(f64::total_cmp);
     (values[(values.len() - 1) / 2] + values[values.len() / 2]) / 2.0
@@ -49,12 +69,12 @@ pub fn median(mut values: Vec<f64>) -> f64 {
 #[derive(Debug)]
 pub struct Bench {
     selection: Selection,
-    results: Vec<Comparison>,
+    results: Measurements,
 }
 
 impl Bench {
     pub fn new(selection: Selection) -> Self {
-        Self { selection, results: Vec::new() }
+        Self { selection, results: Measurements::default() }
     }
 
     /// Begins a timed row. Each side's turn is given the number of the round, from 0.
@@ -65,8 +85,7 @@ impl Bench {
         work: impl Into<String>,
         larder: impl FnMut(u64) -> Result<Sample> + 'a,
     ) -> Row<'a> {
-        let larder = Side { name: "Larder", target: None, turn: Box::new(larder) };
-        Row { bench: self, work: work.into(), sides: vec![larder] }
+        Row { bench: self, sides: Vec::new() }.also(work, larder)
     }
 
     /// For a group that takes its own measurements: whether this row is selected.
@@ -84,11 +103,14 @@ impl Bench {
     }
 
     pub fn record(&mut self, comparison: Comparison) {
-        eprintln!("{}: {:.2}× {}", comparison.work, comparison.ratio(), comparison.peer);
-        self.results.push(comparison);
+        self.results.comparisons.push(comparison);
     }
 
-    pub fn finish(self) -> Vec<Comparison> {
+    pub fn plot(&mut self, work: &str, point: Point) {
+        self.results.curves.entry(work.into()).or_default().push(point);
+    }
+
+    pub fn finish(self) -> Measurements {
         self.results
     }
 }
@@ -98,62 +120,103 @@ fn selects(filter: &Option<String>, name: &str) -> bool {
 }
 
 struct Side<'a> {
-    name: &'static str,
-    target: Option<f64>,
+    /// For one of Larder's sides, the name of its work.
+    name: String,
+    role: Role,
     turn: Box<dyn FnMut(u64) -> Result<Sample> + 'a>,
 }
 
-/// One piece of work, and the sides that do it. Larder is the first.
+#[derive(Clone, Copy, PartialEq)]
+enum Role {
+    Larder,
+    Peer {
+        target: Option<f64>,
+    },
+    /// It does other work, and so has no answer to check.
+    Limit,
+}
+
+/// One piece of work, and the sides that do it.
 #[must_use]
 pub struct Row<'a> {
     bench: &'a mut Bench,
-    work: String,
     sides: Vec<Side<'a>>,
 }
 
 impl<'a> Row<'a> {
+    /// Adds another way for Larder to do the work, as a row of its own beside the same peers.
+    pub fn also(
+        self,
+        work: impl Into<String>,
+        turn: impl FnMut(u64) -> Result<Sample> + 'a,
+    ) -> Self {
+        self.with(Side { name: work.into(), role: Role::Larder, turn: Box::new(turn) })
+    }
+
     /// Adds a peer. Larder should be at least `target` times as fast.
     pub fn peer(
-        mut self,
-        name: &'static str,
+        self,
+        name: &str,
         target: impl Into<Option<f64>>,
         turn: impl FnMut(u64) -> Result<Sample> + 'a,
     ) -> Self {
-        if selects(&self.bench.selection.peer, name) {
-            self.sides.push(Side { name, target: target.into(), turn: Box::new(turn) });
+        let role = Role::Peer { target: target.into() };
+        self.with(Side { name: name.into(), role, turn: Box::new(turn) })
+    }
+
+    /// Adds what the machine itself takes for the core of the work.
+    pub fn limit(self, name: &str, mut turn: impl FnMut() -> Sample + 'a) -> Self {
+        self.with(Side {
+            name: name.into(),
+            role: Role::Limit,
+            turn: Box::new(move |_| Ok(turn())),
+        })
+    }
+
+    fn with(mut self, side: Side<'a>) -> Self {
+        let Selection { row, peer, .. } = &self.bench.selection;
+        if selects(if side.role == Role::Larder { row } else { peer }, &side.name) {
+            self.sides.push(side);
         }
         self
     }
 
     /// Gives every side one turn a round, and records the medians.
     pub fn run(self, usual_rounds: usize) -> Result<()> {
-        let Self { bench, work, mut sides } = self;
-        if !bench.wants(&work) || sides.len() == 1 {
+        let Self { bench, mut sides } = self;
+        sides.sort_by_key(|side| side.role != Role::Larder);
+        let own = sides.partition_point(|side| side.role == Role::Larder);
+        if own == 0 || own == sides.len() {
             return Ok(());
         }
-        let mut costs = vec![Vec::new(); sides.len()];
+        let (work, mut costs) = (sides[0].name.clone(), vec![Vec::new(); sides.len()]);
+        eprintln!("{work}");
         for round in 0..bench.rounds(usual_rounds) {
             let mut first_answer = None;
             // The sides take it in turns to go first.
             for index in (0..sides.len()).cycle().skip(round).take(sides.len()) {
-                let Side { name, turn, .. } = &mut sides[index];
+                let Side { name, role, turn } = &mut sides[index];
                 let Sample { cost, answer } =
                     turn(round as u64).with_context(|| format!("{work}: {name} failed"))?;
-                let (first, expected) = *first_answer.get_or_insert((*name, answer));
-                ensure!(answer == expected, "{work}: {name} answered {answer}, {first} {expected}");
+                if *role != Role::Limit {
+                    let (first, right) = first_answer.get_or_insert_with(|| (name.clone(), answer));
+                    ensure!(answer == *right, "{work}: {name} answered {answer}, {first} {right}");
+                }
                 costs[index].push(cost);
             }
         }
-        let medians: Vec<f64> = costs.into_iter().map(median).collect();
-        for (side, &peer_cost) in sides.iter().zip(&medians).skip(1) {
-            bench.record(Comparison {
-                work: work.clone(),
-                unit: Unit::Nanoseconds,
-                larder_cost: medians[0],
-                peer: side.name,
-                peer_cost,
-                target: side.target,
-            });
+        let medians = Vec::from_iter(sides.iter().zip(costs.into_iter().map(median)));
+        for &(larder, larder_cost) in &medians[..own] {
+            for &(peer, peer_cost) in &medians[own..] {
+                bench.record(Comparison {
+                    work: larder.name.clone(),
+                    unit: Unit::Nanoseconds,
+                    larder_cost,
+                    peer: peer.name.clone(),
+                    peer_cost,
+                    target: if let Role::Peer { target } = peer.role { target } else { None },
+                });
+            }
         }
         Ok(())
     }

@@ -35,16 +35,22 @@ pub fn zipf_names(count: usize, among: u64, seed: u64) -> Vec<Name> {
     (0..count).map(|_| name((among as f64 + 1.0).powf(rng.f64()) as u64 - 1)).collect()
 }
 
-/// The first `count` names, each with a whole score below a billion.
+/// Scores are a multiple of this plus the member's number, so no two tie however they change.
+const SCORE_STEP: u64 = 1 << 24;
+
+/// The first `count` names, each with a whole score.
 pub fn scored_members(count: u64) -> impl Iterator<Item = (Name, f64)> {
     let mut rng = Rng::with_seed(count);
-    (0..count).map(move |id| (name(id), f64::from(rng.u32(..1_000_000_000))))
+    (0..count).map(move |id| (name(id), (rng.u64(..10_000_000) * SCORE_STEP + id) as f64))
 }
 
 /// Random members of [`scored_members`], each with a change that moves it by up to a tenth of all ranks.
 pub fn score_changes(count: usize, among: u64, seed: u64) -> Vec<(Name, f64)> {
     let mut rng = Rng::with_seed(seed);
-    let mut change = || (name(rng.u64(..among)), f64::from(rng.i32(-100_000_000..100_000_000)));
+    let mut change = || {
+        let steps = f64::from(rng.i32(-1_000_000..1_000_000));
+        (name(rng.u64(..among)), steps * SCORE_STEP as f64)
+    };
     (0..count).map(|_| change()).collect()
 }
 

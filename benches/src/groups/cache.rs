@@ -5,22 +5,21 @@ use crate::sides::caches::{Cache, Lru, Moka, TidyMoka};
 use crate::sides::strings::QuickCache;
 use anyhow::{Context, Result, ensure};
 use larder::Store;
-use larder_benches::report::{Comparison, Unit};
-use larder_benches::runner::{Bench, Sample, time};
+use larder_benches::results::{Comparison, Unit};
+use larder_benches::runner::{Bench, Sample, time_on};
 use larder_benches::workload::{Name, name, zipf_names};
 use std::cell::OnceCell;
 use std::path::Path;
-use std::time::Instant;
 
 pub const HIT_GROUP: Group = Group {
     name: "hits",
-    about: "hit ratios on Zipf keys, and on --traces",
+    about: "The share of requests that miss a cache, beside the best of LRU, moka and quick_cache. The requests are Zipf, or those of `--traces`",
     run: hit_ratios,
     jobs: &[],
 };
 pub const GROUP: Group = Group {
     name: "cache",
-    about: "get-or-set in a full cache, 1 and 2 threads",
+    about: "Get-or-set in a full cache of 100,000 among 1,000,000 Zipf keys",
     run: get_or_set,
     jobs: &[],
 };
@@ -56,7 +55,7 @@ fn hit_ratios(bench: &mut Bench) -> Result<()> {
                 work,
                 unit: Unit::Percent,
                 larder_cost,
-                peer,
+                peer: peer.into(),
                 peer_cost,
                 target,
             });
@@ -68,7 +67,7 @@ fn hit_ratios(bench: &mut Bench) -> Result<()> {
         work: "misses on average".into(),
         unit: Unit::Percent,
         larder_cost: mean(|row| row.larder_cost),
-        peer: "the best of each row",
+        peer: "the best of each row".into(),
         peer_cost: mean(|row| row.peer_cost),
         target: Some(1.0),
     });
@@ -122,7 +121,7 @@ fn get_or_set(bench: &mut Bench) -> Result<()> {
     Ok(())
 }
 
-fn turn<C: Cache + Sync>(cache: &OnceCell<C>, threads: u64, round: u64) -> Result<Sample> {
+fn turn<C: Cache + Sync>(cache: &OnceCell<C>, threads: usize, round: u64) -> Result<Sample> {
     let cache = cache.get_or_init(|| {
         let cache = C::holding(CAPACITY);
         zipf_names(3 * CALLS, KEYS, u64::MAX)
@@ -130,17 +129,6 @@ fn turn<C: Cache + Sync>(cache: &OnceCell<C>, threads: u64, round: u64) -> Resul
             .for_each(|key| _ = cache.get_or_set(key, || ()));
         cache
     });
-    let inputs: Vec<_> = (0..threads)
-        .map(|thread| zipf_names(CALLS, KEYS, threads << 32 | round << 8 | thread))
-        .collect();
-    let start = Instant::now();
-    let answer = std::thread::scope(|scope| {
-        let work = inputs
-            .iter()
-            .map(|keys| scope.spawn(|| time(keys, |key| cache.get_or_set(key, || ())).answer));
-        work.collect::<Vec<_>>()
-            .into_iter()
-            .fold(0_u64, |sum, thread| sum.wrapping_add(thread.join().unwrap()))
-    });
-    Ok(Sample { cost: start.elapsed().as_nanos() as f64 / (CALLS * inputs.len()) as f64, answer })
+    let keys = zipf_names(CALLS * threads, KEYS, (threads as u64) << 32 | round);
+    Ok(time_on(threads, &keys, |key| cache.get_or_set(key, || ())))
 }

@@ -6,7 +6,7 @@ use larder_benches::workload::{Name, name, random_names, value};
 
 pub const GROUP: Group = Group {
     name: "collections",
-    about: "hashes, sets and lists, as many small ones and as one big one",
+    about: "Hashes, sets and lists with 100,000 members in all",
     run,
     jobs: &[],
 };

@@ -9,7 +9,7 @@ use larder_test_servers::redis::{self, Cmd};
 
 pub const GROUP: Group = Group {
     name: "commands",
-    about: "commands in process, beside a loopback round trip to Redis",
+    about: "Commands through a `Session`. Here Redis is timed by the whole loopback round trip",
     run,
     jobs: &[],
 };

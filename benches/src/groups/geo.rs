@@ -6,8 +6,12 @@ use larder_benches::runner::{Bench, Sample, time};
 use larder_benches::workload::{checksum, name, places};
 use larder_test_servers::redis::cmd;
 
-pub const GROUP: Group =
-    Group { name: "geo", about: "search by radius, among 1,000,000 points", run, jobs: &[] };
+pub const GROUP: Group = Group {
+    name: "geo",
+    about: "All points within 500 m (about 70) and 5 km (about 6,600), nearest first, in one square degree",
+    run,
+    jobs: &[],
+};
 
 const POINTS: usize = 1_000_000;
 const ROUNDS: usize = 5;
@@ -26,7 +30,7 @@ fn run(bench: &mut Bench) -> Result<()> {
             .row(format!("geo search of {radius}, 1,000,000 points"), |round| {
                 Ok(search_larder(&store, &places(searches, round), km))
             })
-            .peer("Redis", 3.0, |round| search_redis(&mut redis, &places(searches, round), km))
+            .peer("Redis", 4.0, |round| search_redis(&mut redis, &places(searches, round), km))
             .run(ROUNDS)?;
     }
     Ok(())

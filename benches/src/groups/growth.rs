@@ -10,14 +10,14 @@ use anyhow::{Result, ensure};
 use dashmap::DashMap;
 use larder::Store;
 use larder_benches::child::Job;
-use larder_benches::report::{Comparison, Unit};
+use larder_benches::results::{Comparison, Unit};
 use larder_benches::runner::{Bench, median};
 use larder_benches::workload::{Name, checksum, name, scored_members, value};
 use std::time::Instant;
 
 pub const GROUP: Group = Group {
     name: "growth",
-    about: "the longest insert while growing to 5,000,000 keys or members",
+    about: "The longest insert while growing",
     run,
     jobs: &[DASHMAP, KEYS, MEMBERS],
 };
@@ -52,7 +52,7 @@ fn run(bench: &mut Bench) -> Result<()> {
             work,
             unit: Unit::Nanoseconds,
             larder_cost: longest(&larder),
-            peer: "dashmap",
+            peer: "dashmap".into(),
             peer_cost: longest(&dashmap),
             target,
         };

@@ -7,8 +7,12 @@ use larder_benches::runner::{Bench, Sample};
 use larder_benches::workload::{Value, checksum, value};
 use std::time::Instant;
 
-pub const GROUP: Group =
-    Group { name: "handoff", about: "a list between two threads", run, jobs: &[] };
+pub const GROUP: Group = Group {
+    name: "handoff",
+    about: "500,000 items through a list to a thread that waits for them",
+    run,
+    jobs: &[],
+};
 
 const ITEMS: u64 = 500_000;
 

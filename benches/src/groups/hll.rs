@@ -7,8 +7,12 @@ use larder_benches::runner::{Bench, Sample, time};
 use larder_benches::workload::{Name, name};
 use larder_test_servers::redis::cmd;
 
-pub const GROUP: Group =
-    Group { name: "hll", about: "count, add and merge, on dense sketches", run, jobs: &[] };
+pub const GROUP: Group = Group {
+    name: "hll",
+    about: "Sketches of 1,000,000 items. The peer is a bare sketch, with no key or lock",
+    run,
+    jobs: &[],
+};
 
 const ITEMS: u64 = 1_000_000;
 const CALLS: u64 = 5_000;

@@ -1,67 +1,108 @@
 use super::Group;
-use crate::sides::strings::{Dash, DashGuards, QuickCache, Strings};
+use crate::sides::caches::Moka;
+use crate::sides::strings::{
+    Dash, DashGuards, InlineDash, QuickCache, Strings, Timed, lazy, time_gets, time_sets,
+};
 use anyhow::Result;
 use larder::Store;
-use larder_benches::runner::{Bench, Sample, time};
-use larder_benches::workload::{name, random_names, value};
-use std::cell::OnceCell;
+use larder_benches::runner::{Bench, Sample};
+use larder_benches::workload::{Name, random_names, zipf_names};
+use thousands::Separable;
 
-pub const GROUP: Group =
-    Group { name: "keys", about: "get and set, at 10,000 and 1,000,000 keys", run, jobs: &[] };
+pub const GROUP: Group = Group {
+    name: "keys",
+    about: "`get` and `set` of keys that exist",
+    run: |bench| run(bench, 10_000).and_then(|()| run(bench, 1_000_000)),
+    jobs: &[],
+};
 
-const CALLS: usize = 300_000;
-const ROUNDS: usize = 9;
+pub const LARGE_GROUP: Group = Group {
+    name: "keys-large",
+    about: "The same among 10,000,000 keys, which needs 14 GB of memory",
+    run: |bench| run(bench, 10_000_000),
+    jobs: &[],
+};
+
+const CALLS: usize = 200_000;
+const ROUNDS: usize = 5;
 
 #[derive(Clone, Copy)]
-enum Call {
+struct Work {
+    verb: Verb,
+    keys: u64,
+    draw: fn(usize, u64, u64) -> Vec<Name>,
+    threads: usize,
+}
+
+#[derive(Clone, Copy)]
+enum Verb {
     Get,
     Set,
 }
 
-fn run(bench: &mut Bench) -> Result<()> {
-    for (keys, size) in [(10_000, "10,000"), (1_000_000, "1,000,000")] {
-        let (larder, quick) = (Filled::<Store>::new(keys), Filled::<QuickCache>::new(keys));
-        let (dash, guards) = (Filled::<Dash>::new(keys), Filled::<DashGuards>::new(keys));
-        for (call, verb) in [(Call::Get, "get"), (Call::Set, "set")] {
-            bench
-                .row(format!("{verb}, {size} keys"), |round| larder.turn(call, round))
-                .peer("dashmap", 1.0, |round| dash.turn(call, round))
-                .peer("dashmap through guards", 1.0, |round| guards.turn(call, round))
-                .peer("quick_cache", 1.2, |round| quick.turn(call, round))
-                .run(ROUNDS)?;
+impl Work {
+    fn turn(self, map: &impl Strings, round: u64) -> Result<Sample> {
+        let keys = (self.draw)(CALLS, self.keys, (self.threads as u64) << 32 | round);
+        match self.verb {
+            Verb::Get => time_gets(map, self.threads, &keys),
+            Verb::Set => time_sets(map, self.threads, &keys, round),
         }
+    }
+}
+
+/// The reads come first, while every side has the same values.
+fn works(keys: u64) -> Vec<(String, Work)> {
+    let mut works = Vec::new();
+    for (verb, verb_name) in [(Verb::Get, "get"), (Verb::Set, "set")] {
+        for (draw, draw_name) in
+            [(random_names as fn(_, _, _) -> _, "uniform"), (zipf_names, "Zipf")]
+        {
+            for (threads, threads_name) in [(1, "1 thread"), (2, "2 threads")] {
+                let size = keys.separate_with_commas();
+                let name = format!("{verb_name}, {size} keys, {draw_name}, {threads_name}");
+                works.push((name, Work { verb, keys, draw, threads }));
+            }
+        }
+    }
+    works
+}
+
+fn run(bench: &mut Bench, keys: u64) -> Result<()> {
+    let (larder, quick, moka) = (lazy::<Store>(keys), lazy::<QuickCache>(keys), lazy::<Moka>(keys));
+    let (dash, guards) = (lazy::<Dash>(keys), lazy::<DashGuards>(keys));
+    let (yo, kevy) = (lazy::<yo_kv::Db>(keys), lazy::<kevy_embedded::Store>(keys));
+    let inline = lazy::<InlineDash>(keys);
+    for (name, work) in works(keys) {
+        bench
+            .row(name, |round| work.turn(*larder, round))
+            .peer("dashmap", 1.1, |round| work.turn(*dash, round))
+            .peer("dashmap through guards", 1.1, |round| work.turn(*guards, round))
+            .peer("inline dashmap", 0.9, |round| work.turn(*inline, round))
+            .peer("quick_cache", 1.3, |round| work.turn(*quick, round))
+            .peer("moka", 3.0, |round| work.turn(*moka, round))
+            .peer("yo-kv", 1.5, |round| work.turn(*yo, round))
+            .peer("kevy-embedded", 1.5, |round| work.turn(*kevy, round))
+            .run(ROUNDS)?;
     }
     Ok(())
 }
 
-/// A map that is filled before its first turn.
-struct Filled<S> {
-    keys: u64,
-    map: OnceCell<S>,
-}
+pub const TTL_GROUP: Group = Group {
+    name: "ttl",
+    about: "The rows of `keys`, with an hour to live on every key",
+    run: with_ttls,
+    jobs: &[],
+};
 
-impl<S: Strings> Filled<S> {
-    fn new(keys: u64) -> Self {
-        Self { keys, map: OnceCell::new() }
+fn with_ttls(bench: &mut Bench) -> Result<()> {
+    for keys in [10_000, 1_000_000, 10_000_000] {
+        let (timed, plain) = (lazy::<Timed>(keys), lazy::<Store>(keys));
+        for (name, work) in works(keys) {
+            bench
+                .row(name, |round| work.turn(*timed, round))
+                .peer("Larder without TTLs", 0.85, |round| work.turn(*plain, round))
+                .run(ROUNDS)?;
+        }
     }
-
-    fn turn(&self, call: Call, round: u64) -> Result<Sample> {
-        let map = self.map.get_or_init(|| {
-            let map = S::open(self.keys as usize);
-            (0..self.keys).for_each(|id| map.set(&name(id), &value(id)));
-            map
-        });
-        let keys = random_names(CALLS, self.keys, round);
-        Ok(match call {
-            Call::Get => time(&keys, |key| map.get(key)),
-            Call::Set => {
-                let value = value(self.keys + round);
-                let writes = time(&keys, |key| {
-                    map.set(key, &value);
-                    0
-                });
-                Sample { answer: time(&keys, |key| map.get(key)).answer, ..writes }
-            }
-        })
-    }
+    Ok(())
 }

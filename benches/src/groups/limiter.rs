@@ -6,7 +6,7 @@ use governor::clock::DefaultClock;
 use governor::state::keyed::DashMapStateStore;
 use larder::{ManualClock, Store, ToBytes};
 use larder_benches::child::{Job, resident_bytes};
-use larder_benches::report::{Comparison, Unit};
+use larder_benches::results::{Comparison, Unit};
 use larder_benches::runner::{Bench, Sample, time};
 use larder_benches::workload::name;
 use larder_patterns::{Quota, RateLimiter};
@@ -16,7 +16,7 @@ use std::time::Duration;
 
 pub const GROUP: Group = Group {
     name: "limiter",
-    about: "a token bucket over many keys, and the memory of keys that have gone",
+    about: "Checks of a token bucket whose key exists, and memory after many keys have come and gone",
     run,
     jobs: &[LARDER_SEEN, GOVERNOR_SEEN],
 };
@@ -133,7 +133,7 @@ fn compare_memory(bench: &mut Bench) -> Result<()> {
         work: work.into(),
         unit: Unit::Bytes,
         larder_cost: larder[1] as f64 / IN_WINDOW as f64,
-        peer: "governor, swept each second",
+        peer: "governor, swept each second".into(),
         peer_cost: governor[1] as f64 / IN_WINDOW as f64,
         target: None,
     });

@@ -3,7 +3,7 @@
 use super::Group;
 use anyhow::Result;
 use larder::{Store, ToBytes};
-use larder_benches::runner::{Bench, Sample, time};
+use larder_benches::runner::{Bench, time_on};
 use larder_benches::workload::{Value, checksum, value};
 use larder_patterns::Cache;
 use std::convert::Infallible;
@@ -11,8 +11,12 @@ use std::hash::Hash;
 use std::sync::Arc;
 use std::time::Duration;
 
-pub const GROUP: Group =
-    Group { name: "loading", about: "hits of the loading cache", run, jobs: &[] };
+pub const GROUP: Group = Group {
+    name: "loading",
+    about: "Hits of a `Cache` with a TTL, through `get_or_load`, on keys chosen uniformly",
+    run,
+    jobs: &[],
+};
 
 const CALLS: usize = 200_000;
 const ROUNDS: usize = 9;
@@ -53,17 +57,17 @@ where
         };
         bench
             .row(work, |round| {
-                Ok(on_threads(threads, &inputs(round), |key| {
+                Ok(time_on(threads, &inputs(round), |key| {
                     checksum(&*larder.get_or_load(key, || miss().map(Some)).unwrap().unwrap())
                 }))
             })
             .peer("moka", 2.0, |round| {
-                Ok(on_threads(threads, &inputs(round), |key| {
+                Ok(time_on(threads, &inputs(round), |key| {
                     checksum(&*moka.try_get_with_by_ref(key, || miss().map(Arc::new)).unwrap())
                 }))
             })
             .peer("quick_cache", 0.8, |round| {
-                Ok(on_threads(threads, &inputs(round), |key| {
+                Ok(time_on(threads, &inputs(round), |key| {
                     checksum(&*quick.get_or_insert_with(key, || miss().map(Arc::new)).unwrap())
                 }))
             })
@@ -74,23 +78,4 @@ where
 
 fn miss() -> Result<Value, Infallible> {
     panic!("every call should be a hit")
-}
-
-/// Splits `keys` among `threads`. The cost is that of a call on the slowest.
-fn on_threads<K: Sync>(threads: usize, keys: &[K], hit: impl Fn(&K) -> u64 + Sync) -> Sample {
-    let start = std::sync::Barrier::new(threads);
-    std::thread::scope(|scope| {
-        let (start, hit) = (&start, &hit);
-        let parts = keys.chunks(keys.len() / threads).map(|keys| {
-            scope.spawn(move || {
-                start.wait();
-                time(keys, hit)
-            })
-        });
-        let samples = parts.collect::<Vec<_>>().into_iter().map(|part| part.join().unwrap());
-        samples.fold(Sample { cost: 0.0, answer: 0 }, |all, part| Sample {
-            cost: all.cost.max(part.cost),
-            answer: all.answer.wrapping_add(part.answer),
-        })
-    })
 }

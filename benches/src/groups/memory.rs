@@ -7,23 +7,18 @@ use anyhow::{Result, ensure};
 use larder::Store;
 use larder_benches::child::{Job, resident_bytes};
 use larder_benches::redis_server::Redis;
-use larder_benches::report::{Comparison, Unit};
+use larder_benches::results::{Comparison, Unit};
 use larder_benches::runner::Bench;
 use larder_benches::workload::{Name, name, scored_members, value};
 use larder_test_servers::redis::{Cmd, cmd};
 use std::time::Duration;
 
-pub const GROUP: Group = Group {
-    name: "memory",
-    about: "resident bytes for a key with a TTL, and for a zset member",
-    run,
-    jobs: &[KEYS, MEMBERS],
-};
+pub const GROUP: Group =
+    Group { name: "memory", about: "Resident bytes", run, jobs: &[KEYS, MEMBERS, HASHES] };
 
 const SIZES: [u64; 5] = [1_000_000, 1_200_000, 1_400_000, 1_600_000, 1_800_000];
 const LARGEST: u64 = SIZES[SIZES.len() - 1];
 const TTL: Duration = Duration::from_secs(3_600);
-const WITHIN_TEN_PERCENT: f64 = 1.0 / 1.1;
 
 const KEYS: Job = Job {
     name: "memory of keys",
@@ -50,18 +45,45 @@ const MEMBERS: Job = Job {
     },
 };
 
+const HASHES: Job = Job {
+    name: "memory of hashes",
+    work: || {
+        let store = Store::new();
+        let growth =
+            grow_larder(0..LARGEST, |id| store.hash(name(id)).set_many(fields(id)).map(drop))?;
+        ensure!(store.len() as u64 == LARGEST, "the store has {} keys", store.len());
+        Ok(growth)
+    },
+};
+
+/// `field0` to `field9`, each with six letters.
+fn fields(id: u64) -> [([u8; 6], [u8; 6]); 10] {
+    let mut rng = fastrand::Rng::with_seed(id);
+    std::array::from_fn(|at| {
+        ([b'f', b'i', b'e', b'l', b'd', b'0' + at as u8], [(); 6].map(|()| rng.u8(b'a'..=b'z')))
+    })
+}
+
 fn run(bench: &mut Bench) -> Result<()> {
     let set = |id| cmd("SET").arg((&name(id), &value(id), "EX", TTL.as_secs())).take();
-    compare(bench, "a key with a TTL", &KEYS, (0..LARGEST).map(set), &cmd("DBSIZE"))?;
+    compare(bench, "a key with a TTL", 0.9, &KEYS, (0..LARGEST).map(set), &cmd("DBSIZE"))?;
 
     let add = |(member, score): (Name, f64)| cmd("ZADD").arg(("scores", score, &member)).take();
     let adds = scored_members(LARGEST).map(add);
-    compare(bench, "a zset member", &MEMBERS, adds, cmd("ZCARD").arg("scores"))
+    compare(bench, "a zset member", 0.8, &MEMBERS, adds, cmd("ZCARD").arg("scores"))?;
+
+    let set = |id| {
+        let mut command = cmd("HSET").arg(&name(id)).take();
+        fields(id).iter().for_each(|(field, value)| _ = command.arg(field).arg(value));
+        command
+    };
+    compare(bench, "a hash of 10 short fields", 1.0, &HASHES, (0..LARGEST).map(set), &cmd("DBSIZE"))
 }
 
 fn compare(
     bench: &mut Bench,
     what: &str,
+    share_of_redis: f64,
     job: &Job,
     inserts: impl Iterator<Item = Cmd>,
     count: &Cmd,
@@ -71,7 +93,10 @@ fn compare(
         return Ok(());
     }
     let (larder, redis) = (job.run_in_child()?, grow_redis(inserts, count)?);
-    for (sizes, which) in [(&SIZES[..1], "at 1,000,000"), (&SIZES[..], "mean over a doubling")] {
+    for (sizes, which, target) in [
+        (&SIZES[..1], "at 1,000,000", None),
+        (&SIZES[..], "mean over a doubling", Some(1.0 / share_of_redis)),
+    ] {
         let mean = |growth: &[u64]| {
             let each = sizes.iter().zip(growth).map(|(&size, &bytes)| bytes as f64 / size as f64);
             each.sum::<f64>() / sizes.len() as f64
@@ -80,9 +105,9 @@ fn compare(
             work: format!("{work}, {which}"),
             unit: Unit::Bytes,
             larder_cost: mean(&larder),
-            peer: "Redis",
+            peer: "Redis".into(),
             peer_cost: mean(&redis),
-            target: Some(WITHIN_TEN_PERCENT),
+            target,
         });
     }
     Ok(())

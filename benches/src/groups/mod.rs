@@ -1,5 +1,8 @@
 //! The benchmarks. To add a group, write a file with a `GROUP` and list it here.
 
+mod arena;
+mod batches;
+mod bitmap;
 mod cache;
 mod collections;
 mod commands;
@@ -15,9 +18,12 @@ mod memory;
 mod nearest;
 mod port;
 mod queue;
+mod scale;
 mod simulation;
 mod snapshot;
 mod stream;
+mod tail;
+mod threads;
 mod tiered;
 mod upkeep;
 mod zset;
@@ -26,7 +32,7 @@ use anyhow::Result;
 use larder_benches::child::Job;
 use larder_benches::runner::Bench;
 
-/// Rows that run together, in well under a minute.
+/// Rows that run together, in one process.
 pub struct Group {
     pub name: &'static str,
     pub about: &'static str,
@@ -37,17 +43,24 @@ pub struct Group {
 
 pub const GROUPS: &[Group] = &[
     keys::GROUP,
-    collections::GROUP,
-    zset::ADD_GROUP,
+    keys::LARGE_GROUP,
+    keys::TTL_GROUP,
+    threads::GROUP,
+    batches::GROUP,
     zset::GROUP,
+    collections::GROUP,
     stream::GROUP,
+    bitmap::GROUP,
     hll::GROUP,
     geo::GROUP,
     nearest::GROUP,
+    arena::GROUP,
+    scale::GROUP,
     commands::GROUP,
     port::GROUP,
     port::PIPELINED_GROUP,
     growth::GROUP,
+    tail::GROUP,
     memory::GROUP,
     durable::GROUP,
     snapshot::REOPEN_GROUP,

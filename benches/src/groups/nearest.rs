@@ -9,7 +9,7 @@ use rstar::primitives::GeomWithData;
 
 pub const GROUP: Group = Group {
     name: "nearest",
-    about: "the nearest ten, and moving a point, among 1,000,000",
+    about: "The nearest ten of those points, and moving one to a random place",
     run,
     jobs: &[],
 };

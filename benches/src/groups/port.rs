@@ -8,14 +8,14 @@ use larder_test_servers::{Server, tool};
 
 pub const GROUP: Group = Group {
     name: "port",
-    about: "redis-benchmark's default tests",
+    about: "redis-benchmark's default tests, with 50 connections to a `Port` with one thread. The cost is the inverse of the rate",
     run: |bench| run(bench, 1, 12_000),
     jobs: &[],
 };
 
 pub const PIPELINED_GROUP: Group = Group {
     name: "port-pipelined",
-    about: "redis-benchmark's default tests, with -P 16",
+    about: "The same with `-P 16`",
     run: |bench| run(bench, 16, 96_000),
     jobs: &[],
 };

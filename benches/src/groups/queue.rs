@@ -7,7 +7,12 @@ use larder_benches::runner::{Bench, Sample};
 use larder_patterns::Queue;
 use std::time::{Duration, Instant};
 
-pub const GROUP: Group = Group { name: "queue", about: "delayed jobs", run, jobs: &[] };
+pub const GROUP: Group = Group {
+    name: "queue",
+    about: "The whole life of a delayed job, in a long queue and a short one",
+    run,
+    jobs: &[],
+};
 
 const LONGEST_DELAY_MILLIS: u64 = 3_600_000;
 

@@ -10,8 +10,12 @@ use larder_testkit::Simulation;
 use redis::{Commands, ConnectionLike, RedisResult};
 use std::hint::black_box;
 
-pub const GROUP: Group =
-    Group { name: "simulation", about: "a case of a property test", run, jobs: &[] };
+pub const GROUP: Group = Group {
+    name: "simulation",
+    about: "A fresh store and 100 operations, as one case of a property test has them",
+    run,
+    jobs: &[],
+};
 
 const CASES: u64 = 100;
 const OPERATIONS_A_NAME: usize = 5;

@@ -6,7 +6,7 @@ use fastrand::Rng;
 use larder::Store;
 use larder_benches::child::{Job, resident_bytes};
 use larder_benches::redis_server::Redis;
-use larder_benches::report::{Comparison, Unit};
+use larder_benches::results::{Comparison, Unit};
 use larder_benches::runner::{Bench, Sample, median};
 use larder_benches::workload::{name, value};
 use larder_persist::Durable;
@@ -18,14 +18,14 @@ use tempfile::TempDir;
 
 pub const REOPEN_GROUP: Group = Group {
     name: "reopen",
-    about: "loading 1,000,000 mixed keys, and the size of their files",
+    about: "Loading a snapshot on all cores. Half the keys are strings, and a tenth each counters and small hashes, lists, sets and sorted sets. Redis's time is that of `DEBUG RELOAD NOSAVE` in a new server",
     run: reopen,
     jobs: &[],
 };
 
 pub const PAUSE_GROUP: Group = Group {
     name: "snapshot",
-    about: "a writer's longest pause during a snapshot of 10,000,000 keys",
+    about: "The longest `set` of a random key during a snapshot, beside Redis's `latest_fork_usec`",
     run: pause,
     jobs: &[PAUSE],
 };
@@ -110,7 +110,7 @@ fn reopen(bench: &mut Bench) -> Result<()> {
         work: "bytes of files a key, 1,000,000 mixed keys".into(),
         unit: Unit::Bytes,
         larder_cost: size_of_files(dir.path())? as f64 / MIXED_KEYS as f64,
-        peer: "Redis",
+        peer: "Redis".into(),
         peer_cost: dump.metadata()?.len() as f64 / MIXED_KEYS as f64,
         target: Some(1.0),
     });
@@ -171,7 +171,7 @@ fn pause(bench: &mut Bench) -> Result<()> {
         work: "longest set during a snapshot of 10,000,000 keys".into(),
         unit: Unit::Nanoseconds,
         larder_cost: median(figures[2..].to_vec()),
-        peer: "Redis's fork",
+        peer: "Redis's fork".into(),
         peer_cost: redis_fork_nanos()?,
         target: Some(1.0),
     });
@@ -179,7 +179,7 @@ fn pause(bench: &mut Bench) -> Result<()> {
         work: "peak bytes a key during those snapshots".into(),
         unit: Unit::Bytes,
         larder_cost: figures[1] / MANY_KEYS as f64,
-        peer: "Larder before them",
+        peer: "Larder before them".into(),
         peer_cost: figures[0] / MANY_KEYS as f64,
         target: None,
     });

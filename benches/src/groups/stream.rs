@@ -5,8 +5,12 @@ use larder::Store;
 use larder_benches::runner::{Bench, Sample, time};
 use larder_benches::workload::value;
 
-pub const GROUP: Group =
-    Group { name: "stream", about: "add, read and consume 50,000 entries", run, jobs: &[] };
+pub const GROUP: Group = Group {
+    name: "stream",
+    about: "Adding 50,000 entries, reading ranges of ten, and fetching and acknowledging them in a group",
+    run,
+    jobs: &[],
+};
 
 const ENTRIES: u64 = 50_000;
 const ROUNDS: usize = 7;

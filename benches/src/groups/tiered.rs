@@ -13,7 +13,12 @@ use std::num::NonZeroUsize;
 use std::time::{Duration, Instant};
 use tokio::runtime::Runtime;
 
-pub const GROUP: Group = Group { name: "tiered", about: "an L1 under Redis", run, jobs: &[] };
+pub const GROUP: Group = Group {
+    name: "tiered",
+    about: "An L1 on 10,000 keys, from one task. A round trip is a blocking connection's, which is the shortest",
+    run,
+    jobs: &[],
+};
 
 const KEYS: u64 = 10_000;
 const ROUNDS: usize = 5;

@@ -3,14 +3,14 @@
 use super::Group;
 use anyhow::{Result, ensure};
 use larder::{Maintenance, ManualClock, Store};
-use larder_benches::report::{Comparison, Unit};
+use larder_benches::results::{Comparison, Unit};
 use larder_benches::runner::{Bench, median};
 use larder_benches::workload::{name, scored_members, value};
 use std::time::{Duration, Instant};
 
 pub const GROUP: Group = Group {
     name: "upkeep",
-    about: "ticks with a million keys due, and freeing 5,000,000 members",
+    about: "`tick` with a budget of 500 µs, and freeing a large value",
     run,
     jobs: &[],
 };
@@ -50,7 +50,7 @@ fn compare(
         work: work.into(),
         unit: Unit::Nanoseconds,
         larder_cost,
-        peer,
+        peer: peer.into(),
         peer_cost,
         target: Some(target),
     }

@@ -1,88 +1,101 @@
 use super::Group;
-use crate::sides::zsets::{IndexSet, SortedSet};
+use crate::sides::zsets::{Board, IndexSet, SortedSet};
 use anyhow::Result;
 use larder_benches::runner::{Bench, Sample, time};
-use larder_benches::workload::{random_names, score_changes, scored_members};
+use larder_benches::workload::{Name, random_names, score_changes, scored_members};
 use std::sync::RwLock;
-
-pub const ADD_GROUP: Group = Group {
-    name: "zset-add",
-    about: "add, while growing to 1,000,000 members",
-    run: |bench| run(bench, &[(Call::Add, "zset add, growing to 1,000,000 members")], 3),
-    jobs: &[],
-};
+use thousands::Separable;
 
 pub const GROUP: Group = Group {
     name: "zset",
-    about: "rank and incr, at 1,000,000 members",
-    run: |bench| {
-        let rank = (Call::Rank, "zset rank, 1,000,000 members");
-        run(bench, &[rank, (Call::Incr, "zset incr, 1,000,000 members")], 5)
-    },
+    about: "Sorted sets and boards. `add` grows an empty one, and `incr` moves a member by up to a tenth of all ranks",
+    run: |bench| run(bench, 1_000, 1.2, 7).and_then(|()| run(bench, 1_000_000, 2.5, 3)),
     jobs: &[],
 };
 
-const MEMBERS: u64 = 1_000_000;
 const CALLS: usize = 100_000;
 
 #[derive(Clone, Copy)]
 enum Call {
     Add,
     Rank,
+    Top,
+    Neighbours,
     Incr,
 }
 
-fn run(bench: &mut Bench, rows: &[(Call, &str)], rounds: usize) -> Result<()> {
-    let mut larder = Filled::<larder::Store>(None);
-    let mut yo = Filled::<yo_kv::Db>(None);
-    let mut kevy = Filled::<kevy_embedded::Store>(None);
-    let mut indexset = Filled::<RwLock<IndexSet>>(None);
-    for &(call, work) in rows {
+/// `Incr` is last, so that the reads find the same scores on every side whatever is selected.
+const CALLS_BY_NAME: [(Call, &str); 5] = [
+    (Call::Add, "add"),
+    (Call::Rank, "rank"),
+    (Call::Top, "top 10"),
+    (Call::Neighbours, "ten neighbours"),
+    (Call::Incr, "incr"),
+];
+
+fn run(bench: &mut Bench, size: u64, target: f64, rounds: usize) -> Result<()> {
+    let (mut zset, mut board) = (Filled::<larder::Store>::to(size), Filled::<Board>::to(size));
+    let (mut yo, mut kevy) =
+        (Filled::<yo_kv::Db>::to(size), Filled::<kevy_embedded::Store>::to(size));
+    let mut indexset = Filled::<RwLock<IndexSet>>::to(size);
+    for (call, verb) in CALLS_BY_NAME {
+        let work = format!("{verb}, {} members", size.separate_with_commas());
         bench
-            .row(work, |round| larder.turn(call, round))
-            .peer("yo-kv", 2.0, |round| yo.turn(call, round))
-            .peer("kevy-embedded", 2.0, |round| kevy.turn(call, round))
-            .peer("indexset with a map", 1.5, |round| indexset.turn(call, round))
+            .row(format!("zset {work}"), |round| zset.turn(call, round))
+            .also(format!("board {work}"), |round| board.turn(call, round))
+            .peer("yo-kv", target, |round| yo.turn(call, round))
+            .peer("kevy-embedded", target, |round| kevy.turn(call, round))
+            .peer("indexset with a map", target, |round| indexset.turn(call, round))
             .run(rounds)?;
     }
     Ok(())
 }
 
 /// A set that is filled before the first turn that needs it.
-struct Filled<S>(Option<S>);
+struct Filled<S> {
+    size: u64,
+    set: Option<S>,
+}
 
 impl<S: SortedSet> Filled<S> {
+    fn to(size: u64) -> Self {
+        Self { size, set: None }
+    }
+
     fn turn(&mut self, call: Call, round: u64) -> Result<Sample> {
+        let (size, members) = (self.size, random_names(CALLS, self.size, round));
+        let set = match call {
+            Call::Add => return Ok(self.time_adds(&members[..1_000])),
+            _ => &*self.set.get_or_insert_with(|| fill(size).0),
+        };
         Ok(match call {
-            Call::Add => {
-                let (set, adds) = fill::<S>();
-                Sample { answer: rank(&set, 1_000, round).answer, ..adds }
-            }
-            Call::Rank => rank(self.set(), CALLS, round),
-            Call::Incr => {
-                let set = self.set();
-                time(&score_changes(CALLS, MEMBERS, round), |(member, delta)| {
-                    set.incr(member, *delta).to_bits()
-                })
-            }
+            Call::Top => time(&members, |_| set.range(0..10)),
+            Call::Neighbours => time(&members, |member| set.around(member, 5)),
+            Call::Incr => time(&score_changes(CALLS, size, round), |(member, delta)| {
+                set.incr(member, *delta).to_bits()
+            }),
+            Call::Add | Call::Rank => time(&members, |member| set.rank(member) as u64),
         })
     }
 
-    fn set(&mut self) -> &S {
-        self.0.get_or_insert_with(|| fill().0)
+    /// A small set is filled many times. The answer is the sum of the ranks of `sample`.
+    fn time_adds(&mut self, sample: &[Name]) -> Sample {
+        let (fills, mut nanos) = ((CALLS as u64).div_ceil(self.size), 0.0);
+        for _ in 0..fills {
+            let (set, adds) = fill(self.size);
+            (self.set, nanos) = (Some(set), nanos + adds.cost);
+        }
+        let ranks =
+            self.set.iter().flat_map(|set| sample.iter().map(|member| set.rank(member) as u64));
+        Sample { cost: nanos / fills as f64, answer: ranks.sum() }
     }
 }
 
-fn fill<S: SortedSet>() -> (S, Sample) {
-    let members: Vec<_> = scored_members(MEMBERS).collect();
-    let set = S::open();
+fn fill<S: SortedSet>(size: u64) -> (S, Sample) {
+    let (members, set) = (Vec::from_iter(scored_members(size)), S::open());
     let adds = time(&members, |(member, score)| {
         set.add(member, *score);
         0
     });
     (set, adds)
-}
-
-fn rank(set: &impl SortedSet, calls: usize, round: u64) -> Sample {
-    time(&random_names(calls, MEMBERS, round), |member| set.rank(member) as u64)
 }

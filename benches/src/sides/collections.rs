@@ -64,7 +64,7 @@ impl Collections for Store {
 /// It lends single values under its lock, so it is spared the copy that the others make.
 impl Collections for yo_kv::Db {
     fn open() -> Self {
-        Self::with_clock(yo_kv::Clock::system(), 64)
+        super::yo()
     }
 
     fn hash_set(&self, key: &[u8], field: &[u8], value: &[u8]) -> u64 {
@@ -116,7 +116,7 @@ fn entry_checksum(entry: Entry<'_>) -> u64 {
 
 impl Collections for kevy_embedded::Store {
     fn open() -> Self {
-        Self::open(kevy_embedded::Config::default().with_shards(64)).unwrap()
+        super::kevy()
     }
 
     fn hash_set(&self, key: &[u8], field: &[u8], value: &[u8]) -> u64 {

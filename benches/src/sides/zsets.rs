@@ -1,11 +1,13 @@
 //! One sorted set each.
 
+use larder::Blob;
+use larder_benches::workload::checksum;
 use ordered_float::OrderedFloat;
+use std::ops::Range;
 use std::sync::{Arc, RwLock};
-use yo_kv::ZAdd;
+use yo_kv::{Entry, Query, ZAdd};
 
 const KEY: &[u8] = b"scores";
-const STRIPES: usize = 64;
 
 pub trait SortedSet: Sync {
     fn open() -> Self;
@@ -15,6 +17,56 @@ pub trait SortedSet: Sync {
     fn incr(&self, member: &[u8], delta: f64) -> f64;
     /// The rank of a member that exists.
     fn rank(&self, member: &[u8]) -> usize;
+    /// A checksum of the members with these ranks, which every side returns owned, with scores.
+    fn range(&self, ranks: Range<usize>) -> u64;
+
+    /// `range` of a member that exists, and of those on each side of it.
+    fn around(&self, member: &[u8], each_side: usize) -> u64 {
+        let rank = self.rank(member);
+        self.range(rank.saturating_sub(each_side)..rank + each_side + 1)
+    }
+}
+
+fn total<'a, M: AsRef<[u8]> + 'a>(rows: impl IntoIterator<Item = (&'a M, f64)>) -> u64 {
+    let each = rows.into_iter().map(|(member, score)| checksum(member.as_ref()) ^ score.to_bits());
+    each.fold(0, u64::wrapping_add)
+}
+
+fn total_of_pairs(rows: Vec<(impl AsRef<[u8]>, f64)>) -> u64 {
+    total(rows.iter().map(|(member, score)| (member, *score)))
+}
+
+/// A board of the negated scores, so that it ranks as the others do.
+pub struct Board(larder::Store);
+
+fn total_of_rows(rows: Vec<larder::Row>) -> u64 {
+    total(rows.iter().map(|row| (&row.member, -row.score as f64)))
+}
+
+impl SortedSet for Board {
+    fn open() -> Self {
+        Self(larder::Store::new())
+    }
+
+    fn add(&self, member: &[u8], score: f64) {
+        self.0.board(KEY).set(member, -score as i64).unwrap();
+    }
+
+    fn incr(&self, member: &[u8], delta: f64) -> f64 {
+        -self.0.board(KEY).incr(member, -delta as i64).unwrap() as f64
+    }
+
+    fn rank(&self, member: &[u8]) -> usize {
+        self.0.board(KEY).rank(member).unwrap().unwrap()
+    }
+
+    fn range(&self, ranks: Range<usize>) -> u64 {
+        total_of_rows(self.0.board(KEY).range(ranks).unwrap())
+    }
+
+    fn around(&self, member: &[u8], each_side: usize) -> u64 {
+        total_of_rows(self.0.board(KEY).around(member, each_side).unwrap())
+    }
 }
 
 impl SortedSet for larder::Store {
@@ -33,11 +85,15 @@ impl SortedSet for larder::Store {
     fn rank(&self, member: &[u8]) -> usize {
         self.zset(KEY).rank(member).unwrap().unwrap()
     }
+
+    fn range(&self, ranks: Range<usize>) -> u64 {
+        total_of_pairs(self.zset(KEY).range(ranks).unwrap())
+    }
 }
 
 impl SortedSet for yo_kv::Db {
     fn open() -> Self {
-        Self::with_clock(yo_kv::Clock::system(), STRIPES)
+        super::yo()
     }
 
     fn add(&self, member: &[u8], score: f64) {
@@ -51,11 +107,22 @@ impl SortedSet for yo_kv::Db {
     fn rank(&self, member: &[u8]) -> usize {
         self.hold(KEY).zrank(KEY, member, false).unwrap().unwrap().0
     }
+
+    fn range(&self, ranks: Range<usize>) -> u64 {
+        let (mut held, mut rows) = (self.hold(KEY), Vec::with_capacity(ranks.len()));
+        let window = held.zwindow(KEY, &Query::rank(ranks.start as i64, ranks.end as i64 - 1));
+        held.zwalk(KEY, window.unwrap(), |member, score| {
+            let Entry::Str(member) = member else { unreachable!("no member is a number") };
+            rows.push((Blob::from(member), score));
+        })
+        .unwrap();
+        total_of_pairs(rows)
+    }
 }
 
 impl SortedSet for kevy_embedded::Store {
     fn open() -> Self {
-        Self::open(kevy_embedded::Config::default().with_shards(STRIPES)).unwrap()
+        super::kevy()
     }
 
     fn add(&self, member: &[u8], score: f64) {
@@ -68,6 +135,10 @@ impl SortedSet for kevy_embedded::Store {
 
     fn rank(&self, member: &[u8]) -> usize {
         self.zrank(KEY, member).unwrap().unwrap()
+    }
+
+    fn range(&self, ranks: Range<usize>) -> u64 {
+        total_of_pairs(self.zrange(KEY, ranks.start as i64, ranks.end as i64 - 1).unwrap())
     }
 }
 
@@ -106,5 +177,12 @@ impl SortedSet for RwLock<IndexSet> {
         let set = self.read().unwrap();
         let (shared, &score) = set.scores.get_key_value(member).unwrap();
         set.order.rank(&(score.into(), Arc::clone(shared)))
+    }
+
+    fn range(&self, ranks: Range<usize>) -> u64 {
+        let (set, mut rows) = (self.read().unwrap(), Vec::with_capacity(ranks.len()));
+        let found = set.order.range_idx(ranks.start..ranks.end.min(set.order.len()));
+        rows.extend(found.map(|(score, member)| (Blob::from(&**member), score.0)));
+        total_of_pairs(rows)
     }
 }
