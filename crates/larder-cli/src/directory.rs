@@ -4,7 +4,7 @@ use anyhow::Result;
 use clap::{Args, ValueEnum};
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use larder::{Store, StoreBuilder, Timestamp};
-use larder_command::{Flag, Reply, ServiceBuilder};
+use larder_command::{Arity, Flag, Reply, ServiceBuilder};
 use larder_persist::{Durability, Durable, DurableBuilder, Progress};
 use parking_lot::RwLock;
 use std::path::PathBuf;
@@ -89,15 +89,25 @@ impl Files {
         const SAVES: &[Flag] = &[Flag::Admin, Flag::NoMulti];
         let [save, background, last, info] = [(); 4].map(|()| self.clone());
         service
-            .command("SAVE", 1, SAVES, "Takes a snapshot.", move |_| save.save())
-            .command("BGSAVE [SCHEDULE]", -1, SAVES, "Starts a snapshot.", move |args| match args {
-                [] => background.start_saving(),
-                [word] if word.eq_ignore_ascii_case(b"SCHEDULE") => background.start_saving(),
-                _ => Reply::error("ERR syntax error"),
-            })
-            .command("LASTSAVE", 1, &[], "Gives the time of the last snapshot.", move |_| {
-                Reply::Integer(last.last_save_seconds().cast_signed())
-            })
+            .command("SAVE", Arity::Exactly(0), SAVES, "Takes a snapshot.", move |_| save.save())
+            .command(
+                "BGSAVE [SCHEDULE]",
+                Arity::AtLeast(0),
+                SAVES,
+                "Starts a snapshot.",
+                move |args| match args {
+                    [] => background.start_saving(),
+                    [word] if word.eq_ignore_ascii_case(b"SCHEDULE") => background.start_saving(),
+                    _ => Reply::error("ERR syntax error"),
+                },
+            )
+            .command(
+                "LASTSAVE",
+                Arity::Exactly(0),
+                &[],
+                "Gives the time of the last snapshot.",
+                move |_| Reply::Integer(last.last_save_seconds().cast_signed()),
+            )
             .info_section("Persistence", move || info.info())
     }
 

@@ -4,7 +4,7 @@ use crate::render::print;
 use anyhow::{Context, Result, bail, ensure};
 use clap::Args;
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
-use larder::limits::MAX_VALUE_BYTES;
+use larder::MAX_VALUE_BYTES;
 use larder_command::{Reply, Service, Session, Step, split_line};
 use std::fs::File;
 use std::io::{self, BufRead, BufReader, BufWriter, IsTerminal, Read, Write};

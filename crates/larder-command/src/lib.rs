@@ -40,4 +40,4 @@ pub use port::{Port, PortBuilder, split_requests};
 pub use reply::{Protocol, Reply};
 pub use service::{Service, ServiceBuilder};
 pub use session::Session;
-pub use table::{Command, Flag};
+pub use table::{Arity, Command, Flag};

@@ -5,7 +5,7 @@ use crate::failure::{Outcome, require};
 use crate::notifications::Notifications;
 use crate::session::Clients;
 use crate::table::{self, Keys, Run};
-use crate::{Command, Flag, Protocol, Reply, Session};
+use crate::{Arity, Command, Flag, Protocol, Reply, Session};
 use larder::{Blob, Store, Timestamp, ToBytes, Txn};
 use parking_lot::Mutex;
 use std::fmt;
@@ -67,26 +67,26 @@ impl ServiceBuilder {
 
     /// Adds a command of the host program's, such as `SAVE`.
     ///
-    /// `usage` is its name in upper case and then its syntax, and `arity` is as in
-    /// [`Command::arity`]. `run` gets the words after the name, and may use the store: no key is
-    /// locked meanwhile, so scripts cannot call it.
+    /// `usage` is its name in upper case and then its syntax. `run` gets the words after the name,
+    /// and may use the store: no key is locked meanwhile, so scripts cannot call it.
     ///
     /// # Panics
     /// If the name is taken.
     ///
     /// # Examples
     /// ```
-    /// use larder_command::{Reply, Service};
+    /// use larder_command::{Arity, Reply, Service};
     ///
+    /// let greet = |args: &[&[u8]]| Reply::bulk(("hello", args[0]));
     /// let service = Service::builder(&larder::Store::new())
-    ///     .command("GREET name", 2, &[], "Says hello.", |args| Reply::bulk(("hello", args[0])))
+    ///     .command("GREET name", Arity::Exactly(1), &[], "Says hello.", greet)
     ///     .build();
     /// assert_eq!(service.session().run(&["greet", "ann"]), Reply::bulk("hello:ann"));
     /// ```
     pub fn command(
         mut self,
         usage: &'static str,
-        arity: i32,
+        arity: Arity,
         flags: &'static [Flag],
         summary: &'static str,
         run: impl Fn(&[&[u8]]) -> Reply + Send + Sync + 'static,
@@ -97,7 +97,7 @@ impl ServiceBuilder {
             name,
             name_words: 1,
             group: "server",
-            arity,
+            arity: arity.as_in_redis(),
             flags,
             keys: Keys::None,
             run: Run::Host(self.0.host_functions.len()),

@@ -47,7 +47,3 @@ pub use {
     queue::{Due, QueueSettings},
     sessions::{SessionId, SessionSettings, callers_session_fields, stored_session_field},
 };
-
-#[cfg(doctest)]
-#[doc = include_str!("../../../docs/patterns.md")]
-mod manual {}

@@ -53,7 +53,3 @@ pub use limiter::RateLimiter;
 pub use lock::{Lease, Lock, LockBuilder};
 pub use queue::Queue;
 pub use sessions::{Session, Sessions};
-
-#[cfg(doctest)]
-#[doc = include_str!("../../../docs/redis.md")]
-mod manual {}

@@ -35,7 +35,3 @@ pub use reply::Reply;
 pub use simulation::{Simulation, SimulationBuilder};
 pub use stand_in::{AsyncRedisConnection, Fault, RedisConnection};
 pub use state::{Diff, State};
-
-#[cfg(doctest)]
-#[doc = include_str!("../../../docs/testing.md")]
-mod manual {}

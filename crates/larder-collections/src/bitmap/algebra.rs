@@ -14,7 +14,7 @@ const SORTED_MAX: usize = 256;
 /// Which bits a combination of bitmaps keeps.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
-pub enum Operation {
+pub enum BitOp {
     /// Those set in all.
     And,
     /// Those set in any.
@@ -31,7 +31,7 @@ pub enum Operation {
     ExactlyOne,
 }
 
-impl Operation {
+impl BitOp {
     /// Whether it keeps a bit, given its value in the first source and how many others have it.
     fn keeps(self, first: bool, others: usize, sources: usize) -> bool {
         let all = usize::from(first) + others;
@@ -54,7 +54,7 @@ impl Operation {
 impl Bitmap {
     /// Combines `sources` into a bitmap as long as the longest. Pages that pass through
     /// unchanged are shared, not copied.
-    pub fn combine(operation: Operation, sources: &[&Self]) -> Self {
+    pub fn combine(operation: BitOp, sources: &[&Self]) -> Self {
         let len_bytes = sources.iter().map(|source| source.len_bytes).max().unwrap_or(0);
         let mut result = Self { len_bytes, ..Self::new() };
         for_each_outcome(operation, sources, |number, outcome| {
@@ -75,7 +75,7 @@ impl Bitmap {
     }
 
     /// Counts the set bits of what [`Bitmap::combine`] would give, without building it.
-    pub fn count_combined(operation: Operation, sources: &[&Self]) -> u64 {
+    pub fn count_combined(operation: BitOp, sources: &[&Self]) -> u64 {
         let mut ones = 0;
         for_each_outcome(operation, sources, |_, outcome| {
             ones += match outcome {
@@ -125,13 +125,13 @@ enum Outcome<'a> {
 
 /// Visits, in order, each page number at which the result may have bits.
 fn for_each_outcome(
-    operation: Operation,
+    operation: BitOp,
     sources: &[&Bitmap],
     mut visit: impl FnMut(u64, Outcome<'_>),
 ) {
     let empty = Page::default();
     let mut visit = |number, pages: &[&Page]| {
-        if operation != Operation::And || pages.len() == sources.len() {
+        if operation != BitOp::And || pages.len() == sources.len() {
             visit(number, outcome(operation, pages));
         }
     };
@@ -140,7 +140,7 @@ fn for_each_outcome(
     if operation.needs_first() {
         // The work follows the one source that bounds the result, however big the others are.
         let guide = match operation {
-            Operation::And => sources.iter().min_by_key(|source| source.count()),
+            BitOp::And => sources.iter().min_by_key(|source| source.count()),
             _ => sources.first(),
         };
         for (number, _) in guide.iter().flat_map(|guide| guide.pages.pages_from(0)) {
@@ -169,7 +169,7 @@ fn for_each_outcome(
 }
 
 /// Chooses the cheapest way to combine `pages`.
-fn outcome<'a>(operation: Operation, pages: &'a [&'a Page]) -> Outcome<'a> {
+fn outcome<'a>(operation: BitOp, pages: &'a [&'a Page]) -> Outcome<'a> {
     let is_dense = |page: &&Page| matches!(page, Page::Dense(_));
     let whole = |page, kept| if kept { Outcome::Same(page) } else { Outcome::Listed(Vec::new()) };
     match *pages {
@@ -180,11 +180,11 @@ fn outcome<'a>(operation: Operation, pages: &'a [&'a Page]) -> Outcome<'a> {
     let smallest = pages.iter().min_by_key(|page| page.ones()).expect("there are two or more");
     let ones: usize = pages.iter().map(|page| page.ones() as usize).sum();
     match operation {
-        Operation::And if !is_dense(smallest) => {
+        BitOp::And if !is_dense(smallest) => {
             let others = pages.iter().filter(|page| !std::ptr::eq(**page, *smallest));
             Outcome::Listed(others.fold(to_list(smallest), |bits, page| sift(bits, page, true)))
         }
-        Operation::OnlyFirst if !is_dense(&pages[0]) => {
+        BitOp::OnlyFirst if !is_dense(&pages[0]) => {
             let others = pages[1..].iter();
             Outcome::Listed(others.fold(to_list(pages[0]), |bits, page| sift(bits, page, false)))
         }
@@ -223,7 +223,7 @@ fn sift(mut bits: Vec<u32>, page: &Page, value: bool) -> Vec<u32> {
     bits
 }
 
-fn combine_lists(operation: Operation, pages: &[&Page]) -> Vec<u32> {
+fn combine_lists(operation: BitOp, pages: &[&Page]) -> Vec<u32> {
     // The lowest bit of each number is clear if it comes from the first page.
     let mut tagged = Vec::new();
     for (source, page) in pages.iter().enumerate() {
@@ -237,15 +237,11 @@ fn combine_lists(operation: Operation, pages: &[&Page]) -> Vec<u32> {
     kept.map(|same| same[0] >> 1).collect()
 }
 
-fn combine_words(
-    operation: Operation,
-    pages: &[&Page],
-    mut output: Option<&mut Vec<Block>>,
-) -> u32 {
+fn combine_words(operation: BitOp, pages: &[&Page], mut output: Option<&mut Vec<Block>>) -> u32 {
     let dense: SmallVec<[_; 4]> = pages.iter().map(|page| page.view().to_dense()).collect();
     let sources: SmallVec<[_; 4]> = dense.iter().map(|dense| dense.blocks()).collect();
     let lens = sources.iter().map(|blocks| blocks.len());
-    let len = if operation == Operation::And { lens.min() } else { lens.max() }.unwrap_or(0);
+    let len = if operation == BitOp::And { lens.min() } else { lens.max() }.unwrap_or(0);
     if let Some(output) = &mut output {
         output.reserve_exact(len);
     }

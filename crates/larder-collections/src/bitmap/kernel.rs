@@ -1,7 +1,7 @@
 //! The loops over plain words. Each is written once, as portable code, and is compiled again for
 //! each set of vector instructions; the best that the processor has is chosen at run time.
 
-use super::Operation;
+use super::BitOp;
 
 /// What the loops take at a step: few enough words to stay in vector registers.
 pub(super) type Block = [u64; 32];
@@ -29,12 +29,12 @@ vectorized! {
 vectorized! {
     /// Combines the first `len` blocks of `sources` in one pass and counts the set bits of the
     /// result, which it appends to `output` if there is one. A short source continues with zeros.
-    fn combine(operation: Operation, sources: &[&[Block]], len: usize, output: Option<&mut Vec<Block>>) -> u32
+    fn combine(operation: BitOp, sources: &[&[Block]], len: usize, output: Option<&mut Vec<Block>>) -> u32
 }
 
 /// Always inlined, which is what compiles them with their caller's instructions.
 pub(super) mod portable {
-    use super::{Block, EMPTY_BLOCK, Operation};
+    use super::{BitOp, Block, EMPTY_BLOCK};
 
     #[inline(always)]
     pub(in super::super) fn count(words: &[u64]) -> u32 {
@@ -47,7 +47,7 @@ pub(super) mod portable {
 
     #[inline(always)]
     pub(in super::super) fn combine(
-        operation: Operation,
+        operation: BitOp,
         sources: &[&[Block]],
         len: usize,
         mut output: Option<&mut Vec<Block>>,
@@ -57,13 +57,13 @@ pub(super) mod portable {
         for at in 0..len {
             let first = *block(first, at);
             let result = match operation {
-                Operation::And => fold(first, rest, at, |a, b| a & b),
-                Operation::Or => fold(first, rest, at, |a, b| a | b),
-                Operation::Xor => fold(first, rest, at, |a, b| a ^ b),
-                Operation::OnlyFirst => fold(first, rest, at, |a, b| a & !b),
-                Operation::OnlyRest => zip(union(rest, at), &first, |a, b| a & !b),
-                Operation::FirstAndAny => zip(union(rest, at), &first, |a, b| a & b),
-                Operation::ExactlyOne => exactly_one(first, rest, at),
+                BitOp::And => fold(first, rest, at, |a, b| a & b),
+                BitOp::Or => fold(first, rest, at, |a, b| a | b),
+                BitOp::Xor => fold(first, rest, at, |a, b| a ^ b),
+                BitOp::OnlyFirst => fold(first, rest, at, |a, b| a & !b),
+                BitOp::OnlyRest => zip(union(rest, at), &first, |a, b| a & !b),
+                BitOp::FirstAndAny => zip(union(rest, at), &first, |a, b| a & b),
+                BitOp::ExactlyOne => exactly_one(first, rest, at),
             };
             ones += count(&result);
             if let Some(output) = &mut output {

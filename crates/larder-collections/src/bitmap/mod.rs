@@ -19,7 +19,7 @@ mod sparse;
 mod tests;
 mod words;
 
-pub use algebra::Operation;
+pub use algebra::BitOp;
 
 use crate::{Shed, Structure};
 use directory::Directory;

@@ -4,8 +4,8 @@ use fastrand::Rng;
 use std::collections::BTreeSet;
 
 const PAGE: u64 = PAGE_BITS as u64;
-const OPERATIONS: [Operation; 7] = {
-    use Operation::*;
+const OPERATIONS: [BitOp; 7] = {
+    use BitOp::*;
     [And, Or, Xor, OnlyFirst, OnlyRest, FirstAndAny, ExactlyOne]
 };
 
@@ -166,13 +166,13 @@ fn operations_agree_with_their_definitions_between_all_encodings() {
                 let first = sources[0].1.ones.contains(one);
                 let all = sources.iter().filter(|source| source.1.ones.contains(one)).count();
                 match operation {
-                    Operation::And => all == sources.len(),
-                    Operation::Or => true,
-                    Operation::Xor => all % 2 == 1,
-                    Operation::OnlyFirst => first && all == 1,
-                    Operation::OnlyRest => !first,
-                    Operation::FirstAndAny => first && all > 1,
-                    Operation::ExactlyOne => all == 1,
+                    BitOp::And => all == sources.len(),
+                    BitOp::Or => true,
+                    BitOp::Xor => all % 2 == 1,
+                    BitOp::OnlyFirst => first && all == 1,
+                    BitOp::OnlyRest => !first,
+                    BitOp::FirstAndAny => first && all > 1,
+                    BitOp::ExactlyOne => all == 1,
                 }
             });
             let expected = Model { ones: kept.collect(), len_bytes };

@@ -4,7 +4,7 @@ use crate::args::{Args, Keyword};
 use crate::failure::{Outcome, SYNTAX, require};
 use crate::number::parse_integer;
 use crate::{Command, Flag, Reply};
-use larder::limits::MAX_VALUE_BYTES;
+use larder::MAX_VALUE_BYTES;
 use larder::{BitField, BitOp, BitRange, FieldOp, OnOverflow, Scope};
 
 pub(super) const ROWS: &[Command] = commands! { "bitmap":

@@ -23,7 +23,7 @@ pub(super) struct Allowance {
 
 impl Allowance {
     pub(super) const FULL: Self =
-        Self { words: 1 + 1_000_000, word_bytes: larder::limits::MAX_VALUE_BYTES as i64 };
+        Self { words: 1 + 1_000_000, word_bytes: larder::MAX_VALUE_BYTES as i64 };
     /// Enough to give a password.
     pub(super) const STRANGER: Self = Self { words: 10, word_bytes: 16 << 10 };
 }

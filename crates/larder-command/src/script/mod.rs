@@ -59,7 +59,7 @@ impl ServiceBuilder {
     /// Stops and rolls back a script that runs for longer than `limit`, instead of 5 seconds.
     ///
     /// This is real time, whatever the store's clock. Every key is locked while a script runs.
-    pub fn script_time_limit(mut self, limit: Duration) -> Self {
+    pub fn max_script_time(mut self, limit: Duration) -> Self {
         self.0.scripts.limits.time = limit;
         self
     }
@@ -67,7 +67,7 @@ impl ServiceBuilder {
     /// Stops and rolls back a script that needs more than `bytes`, instead of 256 MiB.
     ///
     /// Garbage counts until it is collected. The least limit is 1 MiB.
-    pub fn script_memory_limit(mut self, bytes: usize) -> Self {
+    pub fn max_script_memory(mut self, bytes: usize) -> Self {
         self.0.scripts.limits.bytes = bytes.max(1 << 20);
         self
     }

@@ -113,7 +113,7 @@ fn exec(session: &mut Session, _: Args<'_>) -> Outcome {
         Ok(Some(calls.iter().map(run).collect::<Vec<_>>()))
     };
     // A key that is too large fails its own command, and must not fail the others.
-    keys.retain(|key| key.len() <= larder::limits::MAX_KEY_BYTES);
+    keys.retain(|key| key.len() <= larder::MAX_KEY_BYTES);
     let replies = if calls.iter().all(|args| args.command.names_all_its_keys()) {
         service.store().transact_on(keys, on_keys)?
     } else {

@@ -22,6 +22,7 @@ pub struct Command {
     /// 2 for a subcommand.
     pub(crate) name_words: usize,
     pub(crate) group: &'static str,
+    /// As [`Arity::as_in_redis`] gives it.
     pub(crate) arity: i32,
     pub(crate) flags: &'static [Flag],
     pub(crate) keys: Keys,
@@ -54,6 +55,26 @@ pub enum Flag {
     NoMulti,
 }
 
+/// How many words may follow a command's name.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Arity {
+    /// This many.
+    Exactly(u16),
+    /// This many, or more.
+    AtLeast(u16),
+}
+
+impl Arity {
+    /// The number of words with the name, or its negative if more may follow.
+    pub(crate) fn as_in_redis(self) -> i32 {
+        match self {
+            Self::Exactly(words) => 1 + i32::from(words),
+            Self::AtLeast(words) => -1 - i32::from(words),
+        }
+    }
+}
+
 pub(crate) type OnTxn = fn(&Txn<'_>, Args<'_>) -> Outcome;
 
 /// How a command runs.
@@ -83,11 +104,6 @@ impl Command {
     /// The family, as in Redis's docs: `string`, `sorted-set`, `server`.
     pub fn group(&self) -> &'static str {
         self.group
-    }
-
-    /// The number of words with the name, or its negative if more may follow.
-    pub fn arity(&self) -> i32 {
-        self.arity
     }
 
     /// Whether the command has `flag`.

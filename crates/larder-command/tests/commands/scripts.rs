@@ -34,7 +34,7 @@ fn nothing_outlasts_the_time_limit() {
         "loadstring('while true do end')()",
     ];
     assert_stopped(
-        |builder| builder.script_time_limit(Duration::from_millis(20)),
+        |builder| builder.max_script_time(Duration::from_millis(20)),
         "time limit",
         &scripts,
     );
@@ -54,12 +54,12 @@ fn nothing_outgrows_the_memory_limit() {
         &format!("{shared} return t"),
         &format!("{shared} cjson.encode(t)"),
     ];
-    assert_stopped(|builder| builder.script_memory_limit(1 << 20), "memory limit", &scripts);
+    assert_stopped(|builder| builder.max_script_memory(1 << 20), "memory limit", &scripts);
 }
 
 #[test]
 fn a_stopped_script_undoes_only_itself_in_a_transaction() {
-    let service = Service::builder(&Store::new()).script_memory_limit(0).build();
+    let service = Service::builder(&Store::new()).max_script_memory(0).build();
     service.session().expect(
         r#"MULTI => +OK
         SET before 1 => +QUEUED

@@ -2,7 +2,7 @@
 
 use crate::support::{Lines, service};
 use larder::{Eviction, Store};
-use larder_command::{Flag, Reply, Service};
+use larder_command::{Arity, Flag, Reply, Service};
 
 #[test]
 fn settings_change_all_together_or_not_at_all() {
@@ -73,7 +73,9 @@ fn a_host_adds_commands_and_info() {
     let store = Store::new();
     let counted = store.clone();
     let service = Service::builder(&store)
-        .command("SAVE", 1, &[Flag::NoMulti], "Saves.", move |_| counted.len().into())
+        .command("SAVE", Arity::Exactly(0), &[Flag::NoMulti], "Saves.", move |_| {
+            counted.len().into()
+        })
         .info_section("Persistence", || vec![("loading".into(), "1".into())])
         .build();
     let mut session = service.session();

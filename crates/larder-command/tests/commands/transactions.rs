@@ -48,7 +48,7 @@ fn commands_on_the_server_keep_their_place_in_the_reply() {
 fn a_key_that_is_too_large_fails_only_its_own_command() {
     let mut session = service().session();
     session.ask("MULTI");
-    session.run(&["GET", &"k".repeat(larder::limits::MAX_KEY_BYTES + 1)]);
+    session.run(&["GET", &"k".repeat(larder::MAX_KEY_BYTES + 1)]);
     session.ask("INCR n");
     let Reply::Array(replies) = session.run(&["EXEC"]) else { panic!("EXEC failed") };
     assert!(replies[0].is_error());

@@ -1,8 +1,8 @@
 //! Commands and scripts, before they are sent.
 
 use crate::{Error, ErrorKind, Result};
-use larder::limits::{MAX_KEY_BYTES, MAX_VALUE_BYTES};
 use larder::{Blob, ToBytes};
+use larder::{MAX_KEY_BYTES, MAX_VALUE_BYTES};
 use smallvec::SmallVec;
 use std::borrow::Cow;
 use std::fmt;

@@ -5,7 +5,7 @@ use super::{Outcome, done, require};
 use crate::Reply;
 use crate::op::{MemberOp, Picks};
 use crate::reply::list;
-use larder::limits::MAX_VALUE_BYTES;
+use larder::MAX_VALUE_BYTES;
 use larder::{Blob, ErrorKind, Expiry, Timestamp, When};
 use std::collections::BTreeMap;
 

@@ -2,7 +2,7 @@
 
 use super::{Outcome, require};
 use larder::ErrorKind;
-use larder::limits::MAX_VALUE_BYTES;
+use larder::MAX_VALUE_BYTES;
 use std::collections::BTreeMap;
 use std::ops::{Bound, Range};
 

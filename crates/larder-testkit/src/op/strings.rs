@@ -6,8 +6,8 @@ use super::draw::{
     member, retention, value,
 };
 use super::{BitOp, Blob, Bounds, Expiry, OnOverflow, Retention};
+use larder::MAX_VALUE_BYTES;
 use larder::ToBytes;
-use larder::limits::MAX_VALUE_BYTES;
 
 variants! {
     /// What a key must be like for a write to happen: a [`Condition`](larder::Condition).

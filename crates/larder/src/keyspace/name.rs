@@ -3,7 +3,7 @@
 //! A key is hashed once. The high half of the hash picks its stripe; the low half, its tag,
 //! finds it there.
 
-use crate::limits::{MAX_KEY_BYTES, too_large};
+use crate::sizes::{MAX_KEY_BYTES, too_large};
 use crate::{Blob, Result};
 use larder_collections::Seed;
 use larder_collections::blob::padded;

@@ -1,6 +1,6 @@
 //! A string in any of its representations.
 
-use crate::limits::check_len;
+use crate::sizes::check_len;
 use crate::{Blob, Result, ToBytes};
 use larder_collections::bitmap::Bitmap;
 use larder_collections::hll::Hll;

@@ -3,7 +3,7 @@
 use super::inbox::Inbox;
 use super::routes::Topic;
 use super::{Delivery, Parcel, Subscription};
-use crate::limits::checked_blob;
+use crate::sizes::checked_blob;
 use crate::{Blob, Key, Result, Scope, Store, ToBytes};
 use larder_collections::glob::Glob;
 use std::collections::BTreeSet;

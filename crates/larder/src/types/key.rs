@@ -13,7 +13,7 @@ use std::sync::Arc;
 /// A key, whatever it holds. Making a handle takes no lock, and the key need not exist.
 ///
 /// Its methods take O(1) time. Like those of every handle, they fail with
-/// [`ErrorKind::TooLarge`] if the key is over [`MAX_KEY_BYTES`](crate::limits::MAX_KEY_BYTES).
+/// [`ErrorKind::TooLarge`] if the key is over [`MAX_KEY_BYTES`](crate::MAX_KEY_BYTES).
 ///
 /// # Examples
 /// ```

@@ -1,6 +1,6 @@
 //! What hashes and sets do alike, being rows of two strings and of one.
 
-use crate::limits::check_len;
+use crate::sizes::check_len;
 use crate::slot::{Collection, Keyed, MemberChange, Members, Slot, View};
 use crate::{Cursor, Page, Result};
 use larder_collections::rows::{Row, Rows};

@@ -16,7 +16,7 @@ const REMINDERS_A_STEP: usize = 32;
 #[non_exhaustive]
 pub struct Tick {
     /// How many expired keys it reclaimed.
-    pub expired_keys: u64,
+    pub expired: u64,
     /// How many expired members it removed from keys that live on.
     pub expired_members: u64,
     /// How many slices of deleted values it freed.
@@ -48,7 +48,7 @@ impl Store {
     /// let store = Store::builder().clock(clock.clone()).build();
     /// store.string("buff").set_with("haste", Duration::from_secs(1))?;
     /// clock.advance(Duration::from_secs(1));
-    /// assert_eq!(store.tick(Duration::from_micros(500)).expired_keys, 1);
+    /// assert_eq!(store.tick(Duration::from_micros(500)).expired, 1);
     /// # Ok::<(), larder::Error>(())
     /// ```
     pub fn tick(&self, budget: Duration) -> Tick {
@@ -91,7 +91,7 @@ pub(crate) fn reclaim_step(shared: &Shared, tick: &mut Tick) -> bool {
         cursor.store(index + 1, Ordering::Relaxed);
         let (mut held, mut ledger) = (Held { index, stripe }, Ledger::for_upkeep(shared));
         reclaim(shared, shard, &mut held.stripe, &mut ledger, REMINDERS_A_STEP);
-        tick.expired_keys += ledger.tally().expired_keys;
+        tick.expired += ledger.tally().expired_keys;
         tick.expired_members += ledger.tally().expired_members;
         ledger.commit_and_finish(shared, held);
         return true;

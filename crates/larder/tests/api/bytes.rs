@@ -1,6 +1,6 @@
 use crate::support::{error_kind, store_with_clock};
-use larder::limits::{MAX_KEY_BYTES, MAX_VALUE_BYTES};
 use larder::{ErrorKind, Result, ToBytes};
+use larder::{MAX_KEY_BYTES, MAX_VALUE_BYTES};
 use std::net::{IpAddr, Ipv4Addr};
 
 #[test]

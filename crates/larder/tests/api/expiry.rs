@@ -44,7 +44,7 @@ fn sweeping_alone_empties_the_store_with_one_event_a_key() -> Result<()> {
         store.key(id).expire(SECOND * (id + 1))?;
     }
     clock.advance(SECOND * 2_000);
-    assert_eq!(store.tick(Duration::MAX).expired_keys, 2_000);
+    assert_eq!(store.tick(Duration::MAX).expired, 2_000);
     assert!(store.is_empty());
     let keys: Vec<_> = received(&events).into_iter().map(|event| event.key).collect();
     assert_eq!((keys.len(), keys.iter().collect::<BTreeSet<_>>().len()), (2_000, 2_000));
@@ -117,7 +117,7 @@ fn a_fork_expires_its_own_keys() -> Result<()> {
     let fork = store.fork();
     fork.key(7).persist()?;
     clock.advance(SECOND);
-    assert_eq!(fork.tick(Duration::MAX).expired_keys, 99);
+    assert_eq!(fork.tick(Duration::MAX).expired, 99);
     assert_eq!(store.len(), 100);
     fork.check_invariants();
     Ok(())

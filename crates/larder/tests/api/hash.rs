@@ -1,5 +1,5 @@
 use crate::support::{SECOND, error_kind, store_with_clock};
-use larder::{Cursor, ErrorKind, Result, Ttl, limits};
+use larder::{Cursor, ErrorKind, MAX_VALUE_BYTES, Result, Ttl};
 use std::collections::BTreeSet;
 
 #[test]
@@ -33,7 +33,7 @@ fn arithmetic_keeps_a_fields_deadline_and_set_removes_it() -> Result<()> {
 #[test]
 fn a_value_that_is_too_large_refuses_the_whole_call() -> Result<()> {
     let (store, _) = store_with_clock();
-    let huge = vec![0_u8; limits::MAX_VALUE_BYTES + 1];
+    let huge = vec![0_u8; MAX_VALUE_BYTES + 1];
     let hash = store.hash("h");
     assert_eq!(error_kind(hash.set_many([("a", &huge[..1]), ("b", &huge)])), ErrorKind::TooLarge);
     assert_eq!(error_kind(hash.incr(&huge, 1)), ErrorKind::TooLarge);

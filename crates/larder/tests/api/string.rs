@@ -1,5 +1,5 @@
 use crate::support::{SECOND, error_kind, store_with_clock};
-use larder::limits::MAX_VALUE_BYTES;
+use larder::MAX_VALUE_BYTES;
 use larder::{Condition, ErrorKind, Expiry, Result, Ttl};
 
 #[test]

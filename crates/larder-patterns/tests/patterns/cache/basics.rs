@@ -83,7 +83,7 @@ fn keys_of_every_length_find_their_own_entry() -> larder::Result<()> {
         assert_eq!(cache.get(&key)?.as_deref(), Some(&number));
         assert!(store.key(("larder:cache:text:v1", &key)).exists()?);
     }
-    let huge = "x".repeat(larder::limits::MAX_KEY_BYTES);
+    let huge = "x".repeat(larder::MAX_KEY_BYTES);
     assert_eq!(cache.get(&huge).unwrap_err().kind(), ErrorKind::TooLarge);
     Ok(())
 }

@@ -3,7 +3,7 @@
 use super::edits::end_by;
 use super::{Journaled, form, tag};
 use crate::keyspace::{Entry, Held, KeyHash, Name, Stored, Value};
-use crate::limits::{MAX_KEY_BYTES, MAX_VALUE_BYTES};
+use crate::sizes::{MAX_KEY_BYTES, MAX_VALUE_BYTES};
 use crate::slot::{BoardValue, Editor, HashValue, Ledger, SetValue, Slot, ZsetValue};
 use crate::store::Shared;
 use crate::{Blob, Retention};

@@ -2,8 +2,8 @@
 
 use super::{BitOp, BitRange, Bitmap, text};
 use crate::keyspace::KeyName;
-use crate::limits::check_len;
 use crate::scope::Access;
+use crate::sizes::check_len;
 use crate::{Error, ErrorKind, Result, Scope, ToBytes};
 use larder_collections::bitmap::Bitmap as Bits;
 use smallvec::SmallVec;

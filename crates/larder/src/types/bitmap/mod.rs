@@ -5,7 +5,7 @@ mod fields;
 mod range;
 
 pub use fields::{BitField, FieldOp, OnOverflow};
-pub use larder_collections::bitmap::Operation as BitOp;
+pub use larder_collections::bitmap::BitOp;
 pub use range::{BitRange, Extent};
 
 use crate::keyspace::Text;

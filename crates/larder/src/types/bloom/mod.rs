@@ -6,7 +6,7 @@ mod options;
 pub use options::{BloomInfo, BloomOptions};
 
 use crate::keyspace::Stored;
-use crate::limits::{check_len, checked_blob};
+use crate::sizes::{check_len, checked_blob};
 use crate::slot::Slot;
 use crate::{Blob, Error, ErrorKind, Result, Scope, SetOptions, ToBytes};
 use larder_collections::bloom::Bloom as Filter;

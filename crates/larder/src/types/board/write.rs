@@ -2,7 +2,7 @@
 
 use super::{Board, check_rules};
 use crate::bytes::blobs;
-use crate::limits::{check_len, checked_blob};
+use crate::sizes::{check_len, checked_blob};
 use crate::slot::{BoardValue, Editor, Keyed, Ranking, Rules, Slot, check_room};
 use crate::types::rows::remove;
 use crate::{Blob, Error, ErrorKind, Expiry, Result, Scope, Timestamp, ToBytes};

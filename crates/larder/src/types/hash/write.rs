@@ -2,7 +2,7 @@
 
 use super::Hash;
 use crate::bytes::blobs;
-use crate::limits::{check_len, checked_blob};
+use crate::sizes::{check_len, checked_blob};
 use crate::slot::{Editor, HashValue, Slot};
 use crate::{Blob, Expiry, Result, Scope, ToBytes};
 use larder_collections::dict::Dict;

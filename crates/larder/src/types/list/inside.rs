@@ -1,7 +1,7 @@
 //! Reading and changing a list by index.
 
 use super::{List, ListView};
-use crate::limits::checked_blob;
+use crate::sizes::checked_blob;
 use crate::slot::Slot;
 use crate::types::string::Span;
 use crate::{Blob, End, Error, ErrorKind, FromBytes, Result, Scope, ToBytes};

@@ -9,8 +9,8 @@ pub use search::ListSearch;
 pub use view::ListView;
 
 use crate::keyspace::KeyName;
-use crate::limits::{checked_blob, checked_blobs};
 use crate::scope::Access;
+use crate::sizes::{checked_blob, checked_blobs};
 use crate::slot::Slot;
 use crate::{Blob, End, Result, Scope, ToBytes};
 use larder_collections::deque::Deque;

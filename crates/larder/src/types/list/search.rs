@@ -1,7 +1,7 @@
 //! Finding a list's items by value.
 
 use super::List;
-use crate::limits::checked_blob;
+use crate::sizes::checked_blob;
 use crate::slot::Slot;
 use crate::{Blob, End, Result, Scope, ToBytes};
 use larder_collections::blob::eq_short;

@@ -4,8 +4,8 @@ mod algebra;
 
 use crate::bytes::blobs;
 use crate::keyspace::KeyName;
-use crate::limits::{check_len, checked_blobs};
 use crate::scope::Access;
+use crate::sizes::{check_len, checked_blobs};
 use crate::slot::{SetValue, Slot};
 use crate::{Blob, Expiry, Result, Scope, ToBytes};
 use larder_collections::rows::{Piece, Row};

@@ -8,8 +8,8 @@ use super::delivery::Visit;
 use super::entry::copy_out;
 use super::{ConsumerGroup, FetchOptions, Fetched, Stream, StreamEntry, StreamId, StreamStart};
 use crate::keyspace::KeyName;
-use crate::limits::checked_blob;
 use crate::scope::{Access, KeyNames};
+use crate::sizes::checked_blob;
 use crate::{Blob, Error, ErrorKind, Result, Scope, Store, Timestamp, ToBytes, Wait};
 
 /// The streams that had something, each with its key.

@@ -4,7 +4,7 @@ use larder_collections::stream::{Fields, FieldsBuilder, History, Span, Stream as
 
 use super::options::NewId;
 use super::{References, Removal, StreamAddOptions, StreamHistory, StreamId, Trim};
-use crate::limits::check_len;
+use crate::sizes::check_len;
 use crate::slot::{Editor, Slot};
 use crate::{Blob, Error, ErrorKind, Result, ToBytes};
 

@@ -12,7 +12,7 @@ use super::{
     ConsumerInfo, GroupInfo, GroupStart, PendingEntry, PendingOptions, PendingSummary, StreamId,
 };
 use crate::error::Quoted;
-use crate::limits::{check_len, checked_blob};
+use crate::sizes::{check_len, checked_blob};
 use crate::slot::{Slot, View};
 use crate::{Blob, Error, ErrorKind, Key, Result, Scope, Store, ToBytes};
 

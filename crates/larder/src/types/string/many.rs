@@ -2,8 +2,8 @@
 
 use super::Condition;
 use crate::keyspace::KeyName;
-use crate::limits::checked_blob;
 use crate::scope::{Access, KeyNames, RESERVED_KEYS};
+use crate::sizes::checked_blob;
 use crate::slot::Slot;
 use crate::{Blob, Kind, Result, SetOptions, ToBytes};
 

@@ -12,7 +12,7 @@ pub(crate) use many::{get_many, set_many_if};
 pub use span::Span;
 pub use subsequence::{CommonRun, CommonSubsequence};
 
-use crate::limits::checked_blob;
+use crate::sizes::checked_blob;
 use crate::slot::Slot;
 use crate::{Blob, Expiry, FromBytes, Result, Scope, SetOptions, ToBytes};
 

@@ -1,7 +1,7 @@
 //! Reading and writing part of a string.
 
 use super::{Span, Str};
-use crate::limits::{check_len, checked_blob};
+use crate::sizes::{check_len, checked_blob};
 use crate::slot::{Slot, View};
 use crate::{Blob, Result, Scope, ToBytes};
 use std::ops::RangeBounds;

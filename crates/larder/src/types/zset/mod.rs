@@ -29,7 +29,7 @@ handle! {
     /// # Errors
     /// Every method fails with [`ErrorKind::WrongType`] if a key holds another type, and with
     /// [`ErrorKind::NotANumber`] if a score, bound or weight is NaN. One that adds members fails
-    /// with [`ErrorKind::TooLarge`] for a member over [`MAX_VALUE_BYTES`](crate::limits::MAX_VALUE_BYTES),
+    /// with [`ErrorKind::TooLarge`] for a member over [`MAX_VALUE_BYTES`](crate::MAX_VALUE_BYTES),
     /// or if the set could get more than 2³² − 1 of them.
     ///
     /// # Examples

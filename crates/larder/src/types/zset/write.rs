@@ -3,8 +3,8 @@
 use super::{Zset, checked_score, owned};
 use crate::bytes::blobs;
 use crate::keyspace::KeyName;
-use crate::limits::{check_len, checked_blob};
 use crate::scope::Access;
+use crate::sizes::{check_len, checked_blob};
 use crate::slot::{Slot, ZsetValue, check_room};
 use crate::types::rows::remove;
 use crate::{Blob, Expiry, Result, Scope, Timestamp, ToBytes, When};
