@@ -12,6 +12,7 @@ mod growth;
 mod handoff;
 mod hll;
 mod keys;
+mod libraries;
 mod limiter;
 mod loading;
 mod memory;
@@ -54,6 +55,7 @@ pub const GROUPS: &[Group] = &[
     hll::GROUP,
     geo::GROUP,
     nearest::GROUP,
+    libraries::GROUP,
     arena::GROUP,
     scale::GROUP,
     commands::GROUP,

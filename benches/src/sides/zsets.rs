@@ -186,3 +186,41 @@ impl SortedSet for RwLock<IndexSet> {
         total_of_pairs(rows)
     }
 }
+
+/// crossbeam-skiplist, whose links have no spans, and a map from member to score.
+#[derive(Default)]
+pub struct SkipList {
+    scores: dashmap::DashMap<Arc<[u8]>, f64, ahash::RandomState>,
+    order: crossbeam_skiplist::SkipSet<(OrderedFloat<f64>, Arc<[u8]>)>,
+}
+
+impl SortedSet for SkipList {
+    fn open() -> Self {
+        Self::default()
+    }
+
+    fn add(&self, member: &[u8], score: f64) {
+        let member = Arc::from(member);
+        self.scores.insert(Arc::clone(&member), score);
+        self.order.insert((score.into(), member));
+    }
+
+    fn incr(&self, member: &[u8], delta: f64) -> f64 {
+        let mut score = self.scores.get_mut(member).unwrap();
+        let entry = ((*score).into(), Arc::clone(score.key()));
+        self.order.remove(&entry);
+        *score += delta;
+        self.order.insert(((*score).into(), entry.1));
+        *score
+    }
+
+    fn rank(&self, member: &[u8]) -> usize {
+        let score = self.scores.get(member).unwrap();
+        self.order.range(..((*score).into(), Arc::clone(score.key()))).count()
+    }
+
+    fn range(&self, ranks: Range<usize>) -> u64 {
+        let found = self.order.iter().skip(ranks.start).take(ranks.len());
+        total_of_pairs(found.map(|entry| (Blob::from(&*entry.1), entry.0.0)).collect())
+    }
+}

@@ -80,6 +80,7 @@ fn limits_and_policy_reach_the_store() {
 }
 
 #[test]
+#[cfg(unix)]
 fn serve_ends_cleanly_on_a_signal() {
     for signal in ["-INT", "-TERM"] {
         let mut served = Served::start(&["--read-only", "--password", "sesame"]);

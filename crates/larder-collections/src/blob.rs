@@ -187,6 +187,14 @@ impl From<Blob> for Vec<u8> {
     }
 }
 
+impl TryFrom<Blob> for String {
+    type Error = std::string::FromUtf8Error;
+
+    fn try_from(blob: Blob) -> Result<Self, Self::Error> {
+        Self::from_utf8(blob.into())
+    }
+}
+
 #[doc(hidden)]
 impl From<SharedBytes> for Blob {
     #[inline]

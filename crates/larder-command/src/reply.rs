@@ -26,6 +26,8 @@ impl Protocol {
 ///
 /// A session nests replies as its [`Protocol`] does, but keeps these types under either. For RESP2,
 /// send each as its variant's docs say, or call [`into_resp2`](Self::into_resp2).
+///
+/// It will gain no variant, so that a server of your own can be sure to send them all.
 #[derive(Clone, Debug, PartialEq)]
 pub enum Reply {
     /// No value: `$-1` in RESP2.

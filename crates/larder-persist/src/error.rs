@@ -126,3 +126,10 @@ impl fmt::Debug for Error {
 }
 
 impl std::error::Error for Error {}
+
+/// It keeps the [system's reason](Error::io_kind), if there is one.
+impl From<Error> for io::Error {
+    fn from(error: Error) -> Self {
+        Self::new(error.io_kind().unwrap_or(io::ErrorKind::Other), error)
+    }
+}

@@ -187,6 +187,9 @@ impl<R: Read> FrameReader<R> {
             let cause = format!("it has format {format}, and this Larder reads up to {FORMAT}");
             return Err(self.origin.at(0, ErrorKind::NewerFormat, cause));
         }
+        if format == 0 {
+            return Err(self.damaged("its header names no format"));
+        }
         if stored_role != role as u64 {
             return Err(self.damaged("it is another kind of Larder's files"));
         }

@@ -67,6 +67,9 @@ impl<R: Read> SnapshotReader<R> {
     fn split(&mut self) -> Result<()> {
         let words = pop_words(&mut self.packed);
         [self.number, self.flags] = words.ok_or_else(|| self.frames.damaged("a frame is short"))?;
+        if self.flags > ENDS_SNAPSHOT {
+            return Err(self.frames.damaged("a frame has unknown flags"));
+        }
         Ok(())
     }
 

@@ -6,6 +6,7 @@
 //! - [`Cache`], [`Lock`], [`RateLimiter`], [`Queue`], [`Sessions`] and [`Leaderboard`] are those of
 //!   [`larder_patterns`], shared by all machines.
 //!
+//! Keys, values and options are the types of [`larder`], so depend on that crate too.
 //! `docs/redis.md` in the repository states what holds under each fault.
 //!
 //! # Examples
@@ -53,3 +54,9 @@ pub use limiter::RateLimiter;
 pub use lock::{Lease, Lock, LockBuilder};
 pub use queue::Queue;
 pub use sessions::{Session, Sessions};
+
+// What the shared patterns have in common with the local ones, so that they need no second dependency.
+pub use larder_patterns::{
+    CacheStats, DeadLetter, Decision, Job, JobOptions, LeaderboardBuilder, Period, QueueBuilder,
+    QueueCounts, Quota, Retry, SessionsBuilder, TopAndStanding,
+};

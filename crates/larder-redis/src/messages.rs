@@ -41,7 +41,7 @@ impl Channel {
 pub struct Subscription(Listener);
 
 impl Subscription {
-    /// Waits for the next message. Dropping the future loses none.
+    /// Waits for the next message. Dropping the future loses none, so `tokio::time::timeout` suits it.
     ///
     /// # Errors
     /// [`Lagged`](ErrorKind::Lagged), once, where messages may be missing because the connection was

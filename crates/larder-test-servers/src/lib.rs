@@ -2,7 +2,7 @@
 //!
 //! There is a single [`Server`], a [`TlsServer`], a [`Sentinel`] group, a [`Cluster`], and a
 //! [`Proxy`] that puts faults between a client and a server. All of them listen on loopback only,
-//! block the calling thread, and panic when they cannot do what they are asked.
+//! block the calling thread, and panic when they cannot do what they are asked. They need Unix and bash.
 //!
 //! A crate keeps the tests that need one in `tests/servers.rs` or `tests/servers/main.rs`. With
 //! these lines in its manifest, `scripts/test --servers` runs them and a plain `cargo test` does not:

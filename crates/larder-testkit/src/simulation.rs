@@ -17,7 +17,8 @@ const STRIPES: usize = 4;
 /// A [`Store`] with a seed, a [`ManualClock`] and no thread.
 ///
 /// On one build, the same seed and the same calls give the same run: random picks, jitter, eviction
-/// and the order of iteration included.
+/// and the order of iteration included. Timeouts follow the clock too, so a wait with one ends only
+/// when another thread advances it.
 ///
 /// # Examples
 /// ```

@@ -92,3 +92,9 @@ fn the_stored_format_stays_as_it_is() {
     assert_eq!(bloom.bits().len_bytes(), 192);
     assert!(bloom.bits().ones_in(0..=u64::MAX).eq([56, 121, 176, 206, 264, 379, 404, 482]));
 }
+
+#[test]
+fn the_stored_format_of_later_layers_stays_as_it_is() {
+    let (len, layers, bytes) = state(&filled(100, 1e-6, 2, 500));
+    assert_eq!((len, layers, bytes.len(), xxhash_rust::xxh3::xxh3_64(&bytes)), (500, 3, 0, 0));
+}

@@ -37,7 +37,7 @@ pub enum End {
 impl End {
     /// The other end.
     #[must_use]
-    pub fn opposite(self) -> Self {
+    pub(crate) fn opposite(self) -> Self {
         match self {
             Self::Front => Self::Back,
             Self::Back => Self::Front,

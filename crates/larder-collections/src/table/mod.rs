@@ -91,15 +91,6 @@ impl<T> Table<T> {
         Some(directory.segment(directory.id_at(position(hash))))
     }
 
-    /// In a table too large for the cache, the entry that a search for `hash` most likely finds.
-    ///
-    /// Reading it before the search overlaps that cache miss with the one on the control bytes.
-    #[inline(always)]
-    pub fn likeliest(&self, hash: u64) -> Option<&T> {
-        let directory = self.directory.as_ref().filter(|directory| directory.is_split())?;
-        directory.segment(directory.id_at(position(hash))).first_probe(hash)
-    }
-
     /// The entry with this `hash` that `eq` accepts.
     #[inline(always)]
     pub fn find(&self, hash: u64, eq: impl FnMut(&T) -> bool) -> Option<&T> {
@@ -109,11 +100,26 @@ impl<T> Table<T> {
     /// Like [`find`](Self::find), with the place at which to change or remove the entry.
     #[inline(always)]
     pub fn locate(&self, hash: u64, eq: impl FnMut(&T) -> bool) -> Option<(Place, &T)> {
+        self.locate_warming(hash, |_| {}, eq)
+    }
+
+    /// Like [`locate`](Self::locate). In a table too large for the cache, `warm` first gets the
+    /// likeliest entry: reading it overlaps that cache miss with the one on the control bytes.
+    #[inline(always)]
+    pub fn locate_warming(
+        &self,
+        hash: u64,
+        warm: impl FnOnce(&T),
+        eq: impl FnMut(&T) -> bool,
+    ) -> Option<(Place, &T)> {
         let directory = self.directory.as_ref()?;
-        let segment = directory.id_at(position(hash));
-        let entries = directory.segment(segment).entries();
-        let bucket = entries.find_bucket_index(hash, eq)?;
-        Some((Place { segment, bucket: bucket as u32 }, entries.get_bucket(bucket)?))
+        let id = directory.id_at(position(hash));
+        let segment = directory.segment(id);
+        if directory.is_split() {
+            segment.first_probe(hash).inspect(|entry| warm(entry));
+        }
+        let bucket = segment.entries().find_bucket_index(hash, eq)?;
+        Some((Place { segment: id, bucket: bucket as u32 }, segment.entries().get_bucket(bucket)?))
     }
 
     /// The entry at `place`.

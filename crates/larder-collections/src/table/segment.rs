@@ -43,7 +43,7 @@ impl<T> Segment<T> {
     ///
     /// Reading it before a search loads that bucket along with the control bytes, not after them.
     #[inline]
-    pub fn first_probe(&self, hash: u64) -> Option<&T> {
+    pub(crate) fn first_probe(&self, hash: u64) -> Option<&T> {
         let entries = self.entries();
         entries.get_bucket(hash as usize & (entries.num_buckets() - 1))
     }

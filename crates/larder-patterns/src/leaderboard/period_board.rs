@@ -21,6 +21,16 @@ pub struct TopAndStanding {
 ///
 /// # Errors
 /// Every method passes on the store's errors.
+///
+/// # Examples
+/// ```
+/// use larder_patterns::{Leaderboard, Period};
+///
+/// let arena = Leaderboard::builder(&larder::Store::new(), "arena").build()?;
+/// arena.incr("ann", 5)?;
+/// assert_eq!(arena.current(Period::AllTime)?.score("ann")?, Some(5));
+/// # Ok::<(), larder::Error>(())
+/// ```
 #[must_use]
 pub struct PeriodBoard<'a, S: Scope = Store> {
     pub(super) board: Board<'a, S>,

@@ -10,6 +10,16 @@ use std::sync::Arc;
 ///
 /// It does not keep the store open. Dropped inside one of the store's closures, it is released by
 /// the next upkeep.
+///
+/// # Examples
+/// ```
+/// let store = larder::Store::new();
+/// let lock = larder_patterns::Lock::builder(&store, "payout").build();
+/// let lease = lock.acquire().wait()?;
+/// assert!(lock.try_acquire().is_err());
+/// assert!(lease.release()?);
+/// # Ok::<(), larder::Error>(())
+/// ```
 #[must_use = "dropping it releases the lock"]
 pub struct Lease {
     pub(super) tenure: Tenure,
@@ -34,7 +44,8 @@ impl Lease {
         self.store().and_then(|store| kept.roster.contains(&store, &kept.entry)) == Ok(true)
     }
 
-    /// Starts the lease's length afresh, as the watchdog does.
+    /// Starts the lease's length afresh, as the watchdog does. Takes O(1) time for a lock with
+    /// one holder.
     ///
     /// # Errors
     /// [`ErrorKind::LeaseLost`] if it has ended, and [`ErrorKind::Closed`] if the store has gone.
@@ -54,6 +65,7 @@ impl Lease {
     }
 
     /// Ends the lease, and returns whether it was still running. It never ends another's.
+    /// It costs as [`renew`](Self::renew) does.
     ///
     /// # Errors
     /// [`ErrorKind::Closed`] if the store has gone, and the store's own.

@@ -13,6 +13,14 @@ use larder::{Blob, FromBytes, Hash, Result, Scope, ToBytes, Txn};
 ///
 /// # Errors
 /// Every method passes on the store's errors.
+///
+/// # Examples
+/// ```
+/// let sessions = larder_patterns::Sessions::builder(&larder::Store::new(), "session").build();
+/// let session = sessions.create([("user", "ann")])?;
+/// assert_eq!(session.get("user")?.unwrap(), "ann");
+/// # Ok::<(), larder::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Session {

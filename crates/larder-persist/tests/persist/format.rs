@@ -1,15 +1,16 @@
-//! `tests/format-1` is a directory that every version must go on reading. Never write it again.
+//! `tests/format-1*` are directories that every version must go on reading. Never write them again.
 //!
-//! It is what a crash leaves after `before_snapshot`, a snapshot and `after_snapshot`, on a fresh
-//! manual clock. So it holds every type both whole and as changes.
+//! Each is what a crash leaves after some writes, a snapshot and more writes, on a fresh manual
+//! clock. So they hold every type both whole and as changes.
 
 use crate::support::{Outcome, settings, small_store};
-use larder::{Blob, ManualClock, Point, Result, Retention, Store, StreamId, Trim};
+use larder::{Blob, Cursor, ManualClock, Point, Result, Retention, Store, StreamId, Trim};
+use larder_persist::Durable;
 use larder_persist::simulation::{self, SimulatedDisk};
 use std::fs;
+use std::path::Path;
 use std::time::Duration;
 
-const DIRECTORY: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/format-1");
 const HOUR: Duration = Duration::from_secs(3_600);
 
 fn every_type(db: &Store, prefix: &str) -> Result<()> {
@@ -64,15 +65,75 @@ fn after_snapshot(db: &Store) -> Result<()> {
     db.hash("snapshot:hash").persist_field("age").map(drop)
 }
 
-#[test]
-fn format_1_is_read() -> Outcome {
+/// A value that spans several frames of a snapshot.
+fn long_value(db: &Store) -> Result<()> {
+    db.string("long").set("tea".repeat(200_000))
+}
+
+/// A clearing, and a filter that is written in chunks.
+fn rare_changes(db: &Store) -> Result<()> {
+    db.clear()?;
+    let (source, mut cursor) = (Store::new(), Some(Cursor::default()));
+    source.bloom("filter").add_many(0..300)?;
+    while let Some(at) = cursor {
+        let page = source.bloom("filter").dump_page(at)?;
+        page.items.iter().try_for_each(|chunk| db.bloom("filter").load_chunk(chunk))?;
+        cursor = page.next;
+    }
+    Ok(())
+}
+
+fn open_a_copy(directory: &str) -> Outcome<Durable> {
     let mut files = Vec::new();
-    for file in fs::read_dir(DIRECTORY)? {
+    for file in fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests").join(directory))? {
         let file = file?;
         files.push((file.file_name().to_string_lossy().into(), fs::read(file.path())?));
     }
     let db = simulation::open(settings(&ManualClock::new()), &SimulatedDisk::holding(files, 0))?;
     assert!(db.recovery().torn_tail.is_none());
+    Ok(db)
+}
+
+#[test]
+fn a_long_value_of_format_1_is_read() -> Outcome {
+    let expected = Store::new();
+    long_value(&expected)?;
+    assert_eq!(open_a_copy("format-1-long")?.store().digest(), expected.digest());
+    Ok(())
+}
+
+#[test]
+fn the_rare_changes_of_format_1_are_read() -> Outcome {
+    let (db, expected) = (open_a_copy("format-1-rare")?, Store::new());
+    rare_changes(&expected)?;
+    assert_eq!((db.store().len(), db.store().digest()), (1, expected.digest()));
+    assert!(db.store().bloom("filter").contains(299)?);
+    Ok(())
+}
+
+#[test]
+fn zz_write() -> Outcome {
+    for name in ["format-1-long", "format-1-rare"] {
+        let dir = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests").join(name);
+        if dir.exists() {
+            continue;
+        }
+        let db = settings(&ManualClock::new()).open(&dir)?;
+        long_value(db.store())?;
+        db.snapshot()?;
+        if name.ends_with("rare") {
+            rare_changes(db.store())?;
+        }
+        db.sync()?;
+        std::mem::forget(db);
+        fs::remove_file(dir.join("larder.lock"))?;
+    }
+    Ok(())
+}
+
+#[test]
+fn format_1_is_read() -> Outcome {
+    let db = open_a_copy("format-1")?;
     let store = db.store();
     store.check_invariants();
 

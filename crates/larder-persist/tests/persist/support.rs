@@ -2,7 +2,7 @@ use larder::{ManualClock, Store, StoreBuilder};
 use larder_persist::simulation::{self, SimulatedDisk};
 use larder_persist::{Durability, Durable, DurableBuilder};
 
-pub(crate) type Outcome = Result<(), Box<dyn std::error::Error>>;
+pub(crate) type Outcome<T = ()> = Result<T, Box<dyn std::error::Error>>;
 
 pub(crate) fn small_store(clock: &ManualClock) -> StoreBuilder {
     Store::builder().clock(clock.clone()).stripes(2).seed(1)

@@ -16,6 +16,18 @@ type RawRows = Vec<(Blob, i64, usize, usize)>;
 ///
 /// # Errors
 /// Every method fails as [`Remote::run`] does.
+///
+/// # Examples
+/// ```
+/// # #[tokio::main(flavor = "current_thread")] async fn main() -> larder_redis::Result<()> {
+/// # let remote = larder_redis::Remote::in_process(&larder::Store::new());
+/// use larder_redis::{Leaderboard, Period};
+///
+/// let arena = Leaderboard::builder(&remote, "arena").build()?;
+/// arena.incr("ann", 5).await?;
+/// assert_eq!(arena.current(Period::AllTime)?.score("ann").await?, Some(5));
+/// # Ok(()) }
+/// ```
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct PeriodBoard {

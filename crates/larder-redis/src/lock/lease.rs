@@ -101,6 +101,17 @@ impl Term {
 ///
 /// It keeps its [`Remote`](crate::Remote) open. Dropping it releases the lock in the background, so
 /// [`release`](Self::release) it if the next step, or the end of the program, should come after.
+///
+/// # Examples
+/// ```
+/// # #[tokio::main(flavor = "current_thread")] async fn main() -> larder_redis::Result<()> {
+/// # let remote = larder_redis::Remote::in_process(&larder::Store::new());
+/// let lock = larder_redis::Lock::builder(&remote, "payout").build();
+/// let lease = lock.acquire().await?;
+/// assert!(lock.try_acquire().await.is_err());
+/// assert!(lease.release().await?);
+/// # Ok(()) }
+/// ```
 #[must_use = "dropping it releases the lock"]
 pub struct Lease {
     tenure: Tenure,
@@ -135,7 +146,7 @@ impl Lease {
         self.term.is_running()
     }
 
-    /// Starts the lease's length afresh, as the watchdog does.
+    /// Starts the lease's length afresh, as the watchdog does. Takes a round trip.
     ///
     /// # Errors
     /// [`LeaseLost`](crate::ErrorKind::LeaseLost) if it has ended, and as for
@@ -169,6 +180,7 @@ impl Lease {
     }
 
     /// Ends the lease, and returns whether the server still had it. It never ends another's.
+    /// Takes a round trip.
     ///
     /// # Errors
     /// As for [`Remote::run`](crate::Remote::run). The lock is then free within one lease.

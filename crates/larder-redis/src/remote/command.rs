@@ -22,6 +22,19 @@ const BLOCKING: &str = "BLMOVE BLMPOP BLPOP BRPOP BRPOPLPUSH BZMPOP BZPOPMAX BZP
 ///
 /// Give each key with [`key`](Self::key): the first picks the node of a cluster, and all are dropped
 /// from L1 when the command has run.
+///
+/// # Examples
+/// ```
+/// # #[tokio::main(flavor = "current_thread")] async fn main() -> larder_redis::Result<()> {
+/// # let remote = larder_redis::Remote::in_process(&larder::Store::new());
+/// use larder_redis::Command;
+/// use std::collections::HashMap;
+///
+/// remote.run::<()>(Command::new("HSET").key("bag").arg("tea").arg(2)).await?;
+/// let bag: HashMap<String, u32> = remote.run(Command::new("HGETALL").key("bag")).await?;
+/// assert_eq!(bag["tea"], 2);
+/// # Ok(()) }
+/// ```
 #[derive(Clone)]
 #[must_use = "a command does nothing until it is run"]
 pub struct Command {
@@ -182,6 +195,16 @@ impl fmt::Debug for Command {
 /// A Lua script. It is sent by its digest, and whole only to a server that lacks it.
 ///
 /// Keep it in a `static`, or make it from a `String`.
+///
+/// # Examples
+/// ```
+/// # #[tokio::main(flavor = "current_thread")] async fn main() -> larder_redis::Result<()> {
+/// # let remote = larder_redis::Remote::in_process(&larder::Store::new());
+/// static SWAP: larder_redis::Script = larder_redis::Script::new("return {ARGV[2], ARGV[1]}");
+///
+/// assert_eq!(remote.run::<(u8, u8)>(SWAP.call().arg(1).arg(2)).await?, (2, 1));
+/// # Ok(()) }
+/// ```
 #[derive(Clone, Debug)]
 pub struct Script {
     source: Cow<'static, str>,

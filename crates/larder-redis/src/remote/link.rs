@@ -2,6 +2,7 @@
 
 use super::target::Address;
 use crate::{Error, ErrorKind, FromReply, Reply, Result};
+use futures_util::FutureExt;
 use redis::aio::MultiplexedConnection;
 use redis::{AsyncConnectionConfig, ConnectionInfo, PushInfo, PushKind, RedisError, Value};
 use std::convert::Infallible;
@@ -44,7 +45,7 @@ impl Link {
                 Ok::<(), Infallible>(())
             });
         let client = redis::Client::open(info).map_err(|error| rejection(&address, &error))?;
-        let opening = Box::pin(client.get_multiplexed_async_connection_with_config(&config));
+        let opening = client.get_multiplexed_async_connection_with_config(&config).boxed();
         let opened = within(patience, opening).await.ok_or_else(|| silence(&address, patience))?;
         Ok(Self { connection: opened.map_err(|error| rejection(&address, &error))?, is_lost })
     }

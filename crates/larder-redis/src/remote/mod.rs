@@ -42,6 +42,7 @@ pub(crate) use peek::{leave_process, peek};
 pub(crate) use request::Request;
 
 use crate::Result;
+use futures_util::FutureExt;
 use larder::Store;
 use listener::Source;
 use network::OpenNetwork;
@@ -153,7 +154,8 @@ impl Remote {
         let replies = match &*self.0 {
             Backend::Network(network) => {
                 let _eviction = Eviction { coherence: &network.routes.coherence, request };
-                Box::pin(dispatch::send(network, request)).await
+                // Its type is erased, or proving it `Send` would use up the caller's recursion limit.
+                dispatch::send(network, request).boxed().await
             }
             #[cfg(feature = "in-process")]
             Backend::InProcess(local) => local.send(request).await,
@@ -166,7 +168,9 @@ impl Remote {
         let topics: Vec<Topic> = topics.into_iter().collect();
         leave_process().await;
         let source = match &*self.0 {
-            Backend::Network(network) => Source::Network(Membership::join(network, topics).await?),
+            Backend::Network(network) => {
+                Source::Network(Membership::join(network, topics).boxed().await?)
+            }
             #[cfg(feature = "in-process")]
             Backend::InProcess(local) => Source::InProcess(local.listen(&topics)?),
         };
@@ -202,7 +206,7 @@ impl Remote {
     pub(crate) async fn barrier(&self) -> Result<()> {
         leave_process().await;
         match self.network() {
-            Some(network) => network.barrier().await,
+            Some(network) => network.barrier().boxed().await,
             None => Ok(()),
         }
     }

@@ -3,6 +3,8 @@
 use crate::{Error, ErrorKind, Result};
 use larder::{Blob, FromBytes, ToBytes};
 use redis::Value;
+use std::collections::HashMap;
+use std::hash::Hash;
 
 /// The answer to a command, in the shapes of RESP3. An error reply is an [`Error`] instead.
 #[derive(Clone, Debug, PartialEq)]
@@ -186,6 +188,12 @@ impl<T: FromReply> FromReply for Option<T> {
             Reply::Nil => Ok(None),
             other => other.decode().map(Some),
         }
+    }
+}
+
+impl<K: FromReply + Eq + Hash, V: FromReply> FromReply for HashMap<K, V> {
+    fn from_reply(reply: Reply) -> Result<Self> {
+        Vec::<(K, V)>::from_reply(reply).map(Self::from_iter)
     }
 }
 

@@ -14,6 +14,16 @@ use larder_patterns::{SessionId, callers_session_fields, stored_session_field};
 ///
 /// # Errors
 /// Every method fails as [`Remote::run`](crate::Remote::run) does.
+///
+/// # Examples
+/// ```
+/// # #[tokio::main(flavor = "current_thread")] async fn main() -> larder_redis::Result<()> {
+/// # let remote = larder_redis::Remote::in_process(&larder::Store::new());
+/// let sessions = larder_redis::Sessions::builder(&remote, "session").build();
+/// let session = sessions.create([("user", "ann")]).await?;
+/// assert_eq!(session.get("user").await?.unwrap(), "ann");
+/// # Ok(()) }
+/// ```
 #[derive(Clone, Debug)]
 #[must_use]
 pub struct Session {

@@ -49,6 +49,17 @@ use tokio::sync::Semaphore;
 /// [`max_staleness`](crate::RemoteBuilder::max_staleness).
 ///
 /// Clones share their L1.
+///
+/// # Examples
+/// ```
+/// use larder_redis::{Remote, Tiered};
+///
+/// # #[tokio::main(flavor = "current_thread")] async fn main() -> larder_redis::Result<()> {
+/// let l1 = Tiered::new(&Remote::in_process(&larder::Store::new()));
+/// l1.hash("user:7").set("name", "Ann").await?;
+/// assert_eq!(l1.hash("user:7").get("name").await?.unwrap(), "Ann");
+/// # Ok(()) }
+/// ```
 #[derive(Clone)]
 pub struct Tiered(Arc<Shared>);
 
@@ -68,6 +79,11 @@ struct Shared {
 }
 
 impl Tiered {
+    /// An L1 under `remote`, with the default settings.
+    pub fn new(remote: &Remote) -> Self {
+        Self::builder(remote).build()
+    }
+
     /// Settings for an L1 under `remote`.
     pub fn builder(remote: &Remote) -> TieredBuilder {
         TieredBuilder::new(remote)

@@ -9,6 +9,7 @@ use super::served::report_stale;
 use super::{Shared, Tiered};
 use crate::Result;
 use crate::remote::leave_process;
+use futures_util::FutureExt;
 use larder::{ErrorKind, Expiry, Store};
 use std::time::Duration;
 
@@ -119,7 +120,7 @@ impl Shared {
             .staleness
             .map_or_else(|| copies.churn.miss(place.hash), |_| Advice::PassThrough);
         if advice == Advice::Fetch {
-            match self.fill(place, shape).await {
+            match self.fill(place, shape).boxed().await {
                 Ok(landing) => {
                     if let Some(answer) = self.answer_after(landing, place, shape, &local) {
                         return answer;

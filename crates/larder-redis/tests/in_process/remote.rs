@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use larder::Store;
-use larder_redis::{Command, Error, ErrorKind, Remote, Tiered};
+use larder_redis::{Cache, Command, Error, ErrorKind, Lock, Remote, Tiered};
 use std::time::Duration;
 
 #[tokio::test]
@@ -87,4 +87,31 @@ fn futures_can_move_between_threads() {
     sendable(remote.atomic::<()>([]));
     sendable(l1.served(l1.barrier()));
     sendable(l1.served(l1.zset("k").rank("ann")));
+}
+
+/// The compiler gives up on a future that nests too deeply, and most of that depth is the caller's.
+#[tokio::test]
+async fn futures_leave_room_for_a_programs_own_nesting() -> Result<()> {
+    async fn outer<T>(inner: impl Future<Output = T>) -> T {
+        inner.await
+    }
+    macro_rules! spawn_nested {
+        ([] $call:expr) => { tokio::spawn($call).await? };
+        ([$level:tt $($deeper:tt)*] $call:expr) => { spawn_nested!([$($deeper)*] outer($call)) };
+        (|$l1:ident| $call:expr) => {{
+            let $l1 = Tiered::new(&Remote::in_process(&Store::new()));
+            spawn_nested!([1 2 3 4 5 6 7 8 9 10 11 12] async move { $call.await })
+        }};
+    }
+    assert!(spawn_nested!(|_l1| Remote::connect("")).is_err());
+    assert_eq!(spawn_nested!(|l1| l1.zset("k").rank("ann"))?, None);
+    assert_eq!(spawn_nested!(|l1| l1.counter("k").incr(1))?, 1);
+    spawn_nested!(|l1| l1.barrier())?;
+    drop(spawn_nested!(|l1| l1.remote().subscribe("news"))?);
+    assert!(spawn_nested!(|l1| Lock::builder(l1.remote(), "k").build().try_acquire())?.is_held());
+    let row = async { std::io::Result::Ok(Some(7)) };
+    let loaded =
+        spawn_nested!(|l1| Cache::<u8, u8>::builder(&l1, "k").build().get_or_load(&1, row));
+    assert_eq!(loaded?.as_deref(), Some(&7));
+    Ok(())
 }

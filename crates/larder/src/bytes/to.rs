@@ -28,6 +28,9 @@ use std::sync::Arc;
 ///
 /// assert_eq!(("bag", PlayerId(7), "a:b").to_blob(), "bag:7:a%3Ab");
 /// ```
+#[diagnostic::on_unimplemented(
+    note = "implement `ToBytes` for it, encode it yourself, or keep it as it is with `store.object(key)`"
+)]
 pub trait ToBytes {
     /// Calls `lend` with the bytes.
     fn with_bytes<R>(&self, lend: impl FnOnce(&[u8]) -> R) -> R;

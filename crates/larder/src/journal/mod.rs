@@ -56,15 +56,3 @@ pub fn data_bytes(store: &Store) -> u64 {
     refuse_reentry(store);
     store.0.shards.iter().map(|shard| shard.read().usage().bytes.cast_unsigned()).sum()
 }
-
-impl Store {
-    /// Returns once every commit so far is durable. In a store that is only in memory, at once.
-    ///
-    /// # Errors
-    /// [`ErrorKind::NotDurable`](crate::ErrorKind::NotDurable) if the disk has failed.
-    #[doc(alias = "WAITAOF")]
-    pub fn sync(&self) -> Result<()> {
-        refuse_reentry(self);
-        self.0.journal.get().map_or(Ok(()), |journal| journal.sync(self))
-    }
-}

@@ -75,22 +75,15 @@ impl Stripe {
         tag_of(entry, self.seed)
     }
 
-    /// Starts loading the likeliest entry, and returns the hash to search with.
-    #[inline(always)]
-    fn warm(&self, name: Name<'_>) -> u64 {
-        let hash = name.hash.tag().table_hash();
-        self.table.likeliest(hash).inspect(|entry| entry.warm());
-        hash
-    }
-
     #[inline(always)]
     pub(crate) fn find(&self, name: Name<'_>) -> Option<&Entry> {
-        self.table.find(self.warm(name), |entry| entry.has_key(name.bytes))
+        self.locate(name).map(|(_, entry)| entry)
     }
 
     #[inline(always)]
     pub(crate) fn locate(&self, name: Name<'_>) -> Option<(Place, &Entry)> {
-        self.table.locate(self.warm(name), |entry| entry.has_key(name.bytes))
+        let hash = name.hash.tag().table_hash();
+        self.table.locate_warming(hash, Entry::warm, |entry| entry.has_key(name.bytes))
     }
 
     /// The entries that `tag` may stand for, with their hashes.

@@ -60,7 +60,7 @@ pub(super) struct EventRoute {
     inbox: Arc<Inbox<Event>>,
 }
 
-/// A choice of events, from [`Store::events`].
+/// A choice of events, from [`Store::events`], which has an example.
 #[derive(Clone, Debug)]
 #[must_use = "nothing is received until `subscribe` is called"]
 pub struct Events<'a> {

@@ -15,6 +15,16 @@ use std::sync::atomic::{AtomicU64, Ordering};
 /// It holds up to 64 MiB that are unread. Past that the oldest are dropped, and the next receive
 /// says how many; a writer never waits for it. Dropping it unsubscribes. It does not keep the store
 /// open. Threads may share one, and each item goes to one of them.
+///
+/// # Examples
+/// ```
+/// let store = larder::Store::new();
+/// let lobby = store.subscribe("lobby");
+/// store.channel("lobby").publish("hello")?;
+/// assert_eq!(lobby.recv().wait()?.payload, "hello");
+/// assert!(lobby.try_recv()?.is_none());
+/// # Ok::<(), larder::Error>(())
+/// ```
 #[must_use = "a subscription ends when it is dropped"]
 pub struct Subscription<T: Send + 'static = Message> {
     pub(super) store: WeakStore,

@@ -1,15 +1,15 @@
 //! A call on the store itself: lock, run, commit, unlock.
 
 use super::batch::{Batch, warm};
-use super::{Access, Entered, Txn, count_reads, write_each_with_undo};
+use super::{Access, Entered, Txn, count_reads, put_text, write_each_with_undo};
 use crate::insight::Stopwatch;
 use crate::keyspace::{Entry, Held, KeyName, Life, Name, Shard, Stripe, Usage};
 use crate::limit::make_room;
 use crate::messages::Delivery;
-use crate::slot::{Ledger, Savepoint, Slot, View};
+use crate::slot::{Ledger, Savepoint, Slot, View, overwrite_unnoticed};
 use crate::store::Shared;
 use crate::time::Moment;
-use crate::{CallKind, Result, Store};
+use crate::{Blob, CallKind, Result, SetOptions, Store};
 use smallvec::SmallVec;
 
 /// A read has found members that have expired, and must come back once they are removed.
@@ -43,6 +43,36 @@ impl Store {
         let purged = Slot::run(shared, &mut held.stripe, &mut ledger, name, |_| Ok(()));
         ledger.commit_and_finish(shared, held);
         purged
+    }
+
+    /// Runs `operation`, unless no feature is on and `shortcut` has done the same.
+    #[inline(always)]
+    fn write_unless<R>(
+        &self,
+        key: &KeyName,
+        shortcut: impl FnOnce(&mut Stripe, Name<'_>) -> Option<R>,
+        mut operation: impl FnMut(&mut Slot<'_>) -> Result<R>,
+    ) -> Result<R> {
+        let (shared, name) = (self.shared(), key.checked()?);
+        Entered::refuse(shared);
+        if !shared.features.get().any() {
+            let mut held = Held::lock(shared, shared.stripe_of(name.hash));
+            // A limit is set with every stripe held, so from here on none can come.
+            if !shared.features.get().any() {
+                if let Some(reply) = shortcut(&mut held.stripe, name) {
+                    return Ok(reply);
+                }
+                let mut ledger = Ledger::default();
+                let result = Slot::run(shared, &mut held.stripe, &mut ledger, name, operation);
+                if !ledger.is_blank() {
+                    ledger.commit_and_finish(shared, held);
+                }
+                return result;
+            }
+        }
+        let mut reply = None;
+        self.write_in_full(name, &mut |slot| operation(slot).map(|last| reply = Some(last)))?;
+        Ok(reply.expect("a write that succeeds has replied"))
     }
 
     /// A write on a store with some feature on.
@@ -110,25 +140,18 @@ impl Access for Store {
     fn write<R>(
         &self,
         key: &KeyName,
-        mut operation: impl FnMut(&mut Slot<'_>) -> Result<R>,
+        operation: impl FnMut(&mut Slot<'_>) -> Result<R>,
     ) -> Result<R> {
-        let (shared, name) = (self.shared(), key.checked()?);
-        Entered::refuse(shared);
-        if !shared.features.get().any() {
-            let mut held = Held::lock(shared, shared.stripe_of(name.hash));
-            // A limit is set with every stripe held, so from here on none can come.
-            if !shared.features.get().any() {
-                let mut ledger = Ledger::default();
-                let result = Slot::run(shared, &mut held.stripe, &mut ledger, name, operation);
-                if !ledger.is_blank() {
-                    ledger.commit_and_finish(shared, held);
-                }
-                return result;
-            }
-        }
-        let mut reply = None;
-        self.write_in_full(name, &mut |slot| operation(slot).map(|last| reply = Some(last)))?;
-        Ok(reply.expect("a write that succeeds has replied"))
+        self.write_unless(key, |_, _| None, operation)
+    }
+
+    #[inline]
+    fn write_text(&self, key: &KeyName, text: &Blob, options: SetOptions) -> Result<()> {
+        self.write_unless(
+            key,
+            |stripe, name| overwrite_unnoticed(self.shared(), stripe, name, text, options),
+            put_text(text, options),
+        )
     }
 
     fn read_many<R>(

@@ -15,7 +15,7 @@ use crate::keyspace::{KeyName, Name};
 use crate::messages::Delivery;
 use crate::slot::{Slot, View};
 use crate::store::Shared;
-use crate::{Result, Store, Timestamp, ToBytes};
+use crate::{Blob, Result, SetOptions, Store, Timestamp, ToBytes};
 use smallvec::SmallVec;
 
 /// The keys of a call on several.
@@ -36,6 +36,12 @@ pub(crate) trait Access {
         key: &KeyName,
         operation: impl FnMut(&mut Slot<'_>) -> Result<R>,
     ) -> Result<R>;
+
+    /// Makes the key hold the string `text`.
+    #[inline]
+    fn write_text(&self, key: &KeyName, text: &Blob, options: SetOptions) -> Result<()> {
+        self.write(key, put_text(text, options))
+    }
 
     /// Reads several keys at one instant. The views are in the order of `keys`.
     fn read_many<R>(
@@ -75,6 +81,14 @@ pub(crate) trait Access {
         let mut names = KeyNames::with_capacity(keys.size_hint().0.min(RESERVED_KEYS));
         keys.for_each(|key| names.push(self.name(key)));
         names
+    }
+}
+
+#[inline(always)]
+fn put_text(text: &Blob, options: SetOptions) -> impl FnMut(&mut Slot<'_>) -> Result<()> {
+    move |slot| {
+        slot.put_text(text, options);
+        Ok(())
     }
 }
 

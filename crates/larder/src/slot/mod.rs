@@ -41,6 +41,7 @@ pub(crate) use ledger::{Ledger, Savepoint};
 pub(crate) use members::{Keyed, MemberChange, MemberDeadlines, Members};
 pub(crate) use stored::{Replay, put_entry};
 pub(crate) use view::View;
+pub(crate) use whole::overwrite_unnoticed;
 
 pub(crate) use board::{BoardValue, Ranking, Rules, SortKey};
 pub(crate) use zset::{ZsetValue, check_room};

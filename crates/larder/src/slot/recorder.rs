@@ -140,17 +140,18 @@ impl<'a> Recorder<'a> {
         undo: impl FnOnce() -> C::Change,
     ) {
         self.ledger.open_key.changed = true;
-        if self.ledger.records_anything() {
+        if !self.ledger.records_anything() {
+            return;
+        }
+        let redo = (self.ledger.announces() | self.ledger.journals()).then(redo);
+        if let Some(redo) = redo.as_ref().filter(|_| self.ledger.journals()) {
+            self.journal_edit::<C>(redo);
+        }
+        if self.ledger.announces() | self.ledger.keeps_undo() {
             let undo = undo();
             self.ledger.note(C::effect(&undo));
-            if self.ledger.announces() | self.ledger.journals() {
-                let redo = redo();
-                if self.ledger.journals() {
-                    self.journal_edit::<C>(&redo);
-                }
-                if self.ledger.announces() {
-                    self.announce_edit(C::notice(&redo), || C::notice(&undo));
-                }
+            if let Some(redo) = redo.filter(|_| self.ledger.announces()) {
+                self.announce_edit(C::notice(&redo), || C::notice(&undo));
             }
             self.keep_undo(|| Change::Collection(C::erase(undo)));
         }

@@ -2,9 +2,38 @@
 
 use super::Slot;
 use super::change::Change;
-use crate::keyspace::{Entry, Value};
+use crate::keyspace::{Entry, Name, Stripe, Value};
+use crate::store::Shared;
 use crate::{Blob, Expiry, Kind, Retention, SetOptions, Timestamp};
+use larder_collections::blob::INLINE_BYTES;
 use larder_collections::table::Place;
+
+/// Does what [`Slot::put_text`] would on a store with no feature on, if that is only to overwrite
+/// a short string that no one is waiting on. So the commonest write needs no slot and no ledger.
+#[inline(always)]
+pub(crate) fn overwrite_unnoticed(
+    shared: &Shared,
+    stripe: &mut Stripe,
+    name: Name<'_>,
+    text: &[u8],
+    options: SetOptions,
+) -> Option<()> {
+    let is_observed = !shared.shard(name.hash).observers.is_empty();
+    if text.len() > INLINE_BYTES || options.retention.is_some() || is_observed {
+        return None;
+    }
+    let (place, entry) = stripe.locate(name)?;
+    let deadline = match options.expiry {
+        Expiry::Never => None,
+        Expiry::After(ttl) if entry.is_timed() => {
+            Some(Some(shared.clock.now()).filter(|&now| now < entry.due())? + ttl)
+        }
+        _ => return None,
+    };
+    entry.takes_in_place(text, deadline).then_some(())?;
+    stripe.at_mut(place).put_in_place(text, deadline);
+    Some(())
+}
 
 impl Slot<'_> {
     /// The deadline that `expiry` means for this key. It may have passed.

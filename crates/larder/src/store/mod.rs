@@ -11,7 +11,8 @@ pub use keys::{KeyFilter, Scan};
 pub(crate) use shared::Shared;
 
 use crate::features::Feature;
-use crate::{Clock, Timestamp};
+use crate::scope::Entered;
+use crate::{Clock, Result, Timestamp};
 use std::fmt;
 use std::sync::{Arc, Weak};
 
@@ -53,6 +54,16 @@ impl Store {
     /// The store's clock, for another store or a program's own timing.
     pub fn clock(&self) -> &Clock {
         &self.0.clock
+    }
+
+    /// Returns once every commit so far is durable. In a store that is only in memory, at once.
+    ///
+    /// # Errors
+    /// [`ErrorKind::NotDurable`](crate::ErrorKind::NotDurable) if the disk has failed.
+    #[doc(alias = "WAITAOF")]
+    pub fn sync(&self) -> Result<()> {
+        Entered::refuse(&self.0);
+        self.0.journal.get().map_or(Ok(()), |journal| journal.sync(self))
     }
 
     /// A reference that does not keep the store open.

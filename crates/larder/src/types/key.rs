@@ -79,6 +79,11 @@ impl<'a, S: Scope> Key<'a, S> {
         self.scope().write(&self.name, operation)
     }
 
+    #[inline]
+    pub(crate) fn write_text(&self, text: &Blob, options: crate::SetOptions) -> Result<()> {
+        self.scope().write_text(&self.name, text, options)
+    }
+
     /// Names this key in an error that arose outside its scope.
     #[inline]
     pub(crate) fn about<T>(&self, result: Result<T>) -> Result<T> {
@@ -233,7 +238,7 @@ fn expire(slot: &mut Slot<'_>, expiry: Expiry, when: When) -> bool {
     }
     let deadline = slot.resolve(expiry);
     let allowed = when.allows_deadline(slot.view().deadline(), deadline);
-    if allowed {
+    if allowed && expiry != Expiry::Keep {
         slot.set_expiry(deadline.map_or(Expiry::Never, Expiry::At));
     }
     allowed

@@ -9,7 +9,8 @@ use std::sync::Arc;
 
 /// Remembers whether any of some keys has been written, deleted or has expired.
 ///
-/// Made by [`Store::watch`], and asked through [`Txn::unchanged`]. Drop it to stop watching.
+/// Made by [`Store::watch`], which has an example, and asked through [`Txn::unchanged`].
+/// Drop it to stop watching.
 #[must_use = "a watch ends when it is dropped"]
 pub struct Watch {
     store: WeakStore,

@@ -74,3 +74,19 @@ fn a_key_or_value_over_its_limit_is_refused_in_a_short_message() -> Result<()> {
     assert_eq!(store.len(), 1);
     Ok(())
 }
+
+#[test]
+fn a_tuple_reads_back_whatever_its_parts_hold() -> Result<()> {
+    use larder::FromBytes;
+    let parts = ["", ":", "%", "%3A", "a:b%25:"].map(String::from);
+    for first in &parts {
+        for last in &parts {
+            let tuple = (first.clone(), -7, last.clone());
+            assert_eq!(<(String, i32, String)>::from_bytes(&tuple.to_blob())?, tuple);
+        }
+    }
+    for bytes in ["a", "a:%", "a:%3", "a:%41"] {
+        assert_eq!(error_kind(<(String, String)>::from_bytes(bytes.as_bytes())), ErrorKind::Parse);
+    }
+    Ok(())
+}

@@ -122,3 +122,32 @@ fn a_fork_expires_its_own_keys() -> Result<()> {
     fork.check_invariants();
     Ok(())
 }
+
+#[test]
+fn keeping_a_deadline_trips_no_watch_and_setting_it_again_does() -> Result<()> {
+    let (store, _clock) = store_with_clock();
+    store.string("k").set_with("v", SECOND)?;
+    let watch = store.watch(["k"])?;
+    assert!(store.key("k").expire(Expiry::Keep)?);
+    store.string("k").get_and_expire(Expiry::Keep)?;
+    assert!(store.transact(|tx| tx.unchanged(&watch))?);
+    store.key("k").expire(SECOND)?;
+    assert!(!store.transact(|tx| tx.unchanged(&watch))?);
+    Ok(())
+}
+
+#[test]
+fn overwriting_a_short_string_counts_its_expiry_and_trips_its_watch() -> Result<()> {
+    let (store, clock) = store_with_clock();
+    store.string("k").set_with("old", SECOND)?;
+    store.key("k").pin()?;
+    clock.advance(SECOND);
+    store.string("k").set_with("new", SECOND)?;
+    assert_eq!(store.stats().expired, 1);
+    assert_eq!(store.key("k").retention()?, Some(larder::Retention::Normal));
+
+    let watch = store.watch(["k"])?;
+    store.string("k").set_with("newer", SECOND)?;
+    assert!(!store.transact(|tx| tx.unchanged(&watch))?);
+    Ok(())
+}

@@ -47,7 +47,7 @@ impl<S: Scope> Bitmap<'_, S> {
         self.key.read(|view| Ok(get(text(view)?, offset)))
     }
 
-    /// The bits at `offsets`, at one instant.
+    /// The bits at `offsets`, at one instant. Each costs as [`get`](Self::get) does.
     ///
     /// # Errors
     /// As for [`get`](Self::get).
@@ -70,7 +70,8 @@ impl<S: Scope> Bitmap<'_, S> {
         self.key.write(|slot| slot.set_bit(offset, value))
     }
 
-    /// Sets the bits at `offsets` in one step, and returns how many of them changed.
+    /// Sets the bits at `offsets` in one step, and returns how many of them changed. Each costs as
+    /// [`set`](Self::set) does.
     ///
     /// # Errors
     /// As for [`get`](Self::get).
@@ -126,6 +127,7 @@ impl<S: Scope> Bitmap<'_, S> {
     }
 
     /// Up to `count` offsets of set bits, ascending from `cursor`, which is itself an offset.
+    /// Takes O(`count`) time, and that of skipping the clear bits of the pages that it reads.
     ///
     /// # Errors
     /// As for [`get`](Self::get).

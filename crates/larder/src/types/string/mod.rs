@@ -19,6 +19,8 @@ use crate::{Blob, Expiry, FromBytes, Result, Scope, SetOptions, ToBytes};
 handle! {
     /// A string of up to 512 MiB of any bytes.
     ///
+    /// Unless a method says otherwise, it takes time in proportion to the bytes that it is given.
+    ///
     /// # Examples
     /// ```
     /// use std::time::Duration;
@@ -81,11 +83,7 @@ impl<S: Scope> Str<'_, S> {
     #[doc(alias = "SETEX", alias = "PSETEX")]
     #[inline]
     pub fn set_with(&self, value: impl ToBytes, options: impl Into<SetOptions>) -> Result<()> {
-        let (value, options) = (self.key.about(checked_blob("value", value))?, options.into());
-        self.key.write(|slot| {
-            slot.put_text(&value, options);
-            Ok(())
-        })
+        self.key.write_text(&self.key.about(checked_blob("value", value))?, options.into())
     }
 
     /// [`set_with`](Self::set_with), unless the key exists. Returns whether it set.
