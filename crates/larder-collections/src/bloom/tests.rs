@@ -96,5 +96,8 @@ fn the_stored_format_stays_as_it_is() {
 #[test]
 fn the_stored_format_of_later_layers_stays_as_it_is() {
     let (len, layers, bytes) = state(&filled(100, 1e-6, 2, 500));
-    assert_eq!((len, layers, bytes.len(), xxhash_rust::xxh3::xxh3_64(&bytes)), (500, 3, 0, 0));
+    assert_eq!(
+        (len, layers, bytes.len(), xxhash_rust::xxh3::xxh3_64(&bytes)),
+        (500, 3, 3136, 974_170_601_746_409_205)
+    );
 }

@@ -112,26 +112,6 @@ fn the_rare_changes_of_format_1_are_read() -> Outcome {
 }
 
 #[test]
-fn zz_write() -> Outcome {
-    for name in ["format-1-long", "format-1-rare"] {
-        let dir = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests").join(name);
-        if dir.exists() {
-            continue;
-        }
-        let db = settings(&ManualClock::new()).open(&dir)?;
-        long_value(db.store())?;
-        db.snapshot()?;
-        if name.ends_with("rare") {
-            rare_changes(db.store())?;
-        }
-        db.sync()?;
-        std::mem::forget(db);
-        fs::remove_file(dir.join("larder.lock"))?;
-    }
-    Ok(())
-}
-
-#[test]
 fn format_1_is_read() -> Outcome {
     let db = open_a_copy("format-1")?;
     let store = db.store();
