@@ -25,7 +25,7 @@ type RawRows = Vec<(Blob, i64, usize, usize)>;
 ///
 /// let arena = Leaderboard::builder(&remote, "arena").build()?;
 /// arena.incr("ann", 5).await?;
-/// assert_eq!(arena.current(Period::AllTime)?.score("ann").await?, Some(5));
+/// assert_eq!(arena.current(Period::AllTime).await?.score("ann").await?, Some(5));
 /// # Ok(()) }
 /// ```
 #[derive(Clone, Debug)]

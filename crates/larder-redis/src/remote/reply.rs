@@ -180,7 +180,7 @@ macro_rules! integers {
     )*};
 }
 
-integers!(i32, i64, u16, u32, u64, usize);
+integers!(i8, i16, i32, i64, isize, u8, u16, u32, u64, usize);
 
 impl<T: FromReply> FromReply for Option<T> {
     fn from_reply(reply: Reply) -> Result<Self> {

@@ -92,15 +92,14 @@ fn futures_can_move_between_threads() {
 /// The compiler gives up on a future that nests too deeply, and most of that depth is the caller's.
 #[tokio::test]
 async fn futures_leave_room_for_a_programs_own_nesting() -> Result<()> {
-    async fn outer<T>(inner: impl Future<Output = T>) -> T {
-        inner.await
-    }
     macro_rules! spawn_nested {
         ([] $call:expr) => { tokio::spawn($call).await? };
-        ([$level:tt $($deeper:tt)*] $call:expr) => { spawn_nested!([$($deeper)*] outer($call)) };
+        ([$level:tt $($deeper:tt)*] $call:expr) => {
+            spawn_nested!([$($deeper)*] async move { $call.await })
+        };
         (|$l1:ident| $call:expr) => {{
             let $l1 = Tiered::new(&Remote::in_process(&Store::new()));
-            spawn_nested!([1 2 3 4 5 6 7 8 9 10 11 12] async move { $call.await })
+            spawn_nested!([1 2 3 4 5 6 7 8 9 10 11 12 13] $call)
         }};
     }
     assert!(spawn_nested!(|_l1| Remote::connect("")).is_err());
