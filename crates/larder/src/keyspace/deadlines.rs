@@ -5,9 +5,8 @@
 //! gone stay until they outnumber the rest, when the stripe builds the heap anew.
 
 use super::Tag;
+use super::heap::Heap;
 use crate::Timestamp;
-use std::cmp::Reverse;
-use std::collections::BinaryHeap;
 
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
 #[repr(C, packed(4))]
@@ -17,7 +16,7 @@ struct Reminder {
 }
 
 #[derive(Default)]
-pub(super) struct Deadlines(BinaryHeap<Reverse<Reminder>>);
+pub(super) struct Deadlines(Heap<Reminder>);
 
 impl Deadlines {
     /// What a reminder costs on average, spare room included.
@@ -29,36 +28,31 @@ impl Deadlines {
 
     #[inline]
     pub(super) fn earliest(&self) -> Timestamp {
-        self.0.peek().map_or(Timestamp::NEVER, |first| first.0.at)
+        self.0.least().map_or(Timestamp::NEVER, |first| first.at)
     }
 
     #[inline]
     pub(super) fn remind(&mut self, at: Timestamp, tag: Tag) {
-        if self.0.len() == self.0.capacity() {
-            // Doubling would add a twentieth to the memory of a short key.
-            self.0.reserve_exact(self.0.len() / 6 + 4);
-        }
-        self.0.push(Reverse(Reminder { at, tag }));
+        self.0.push(Reminder { at, tag });
     }
 
     pub(super) fn pop(&mut self) -> Option<Tag> {
-        let first = self.0.pop()?;
-        if self.0.len() < self.0.capacity() / 4 {
-            self.0.shrink_to(self.0.len() * 2);
-        }
-        Some(first.0.tag)
+        self.0.pop().map(|first| first.tag)
     }
 
     pub(super) fn iter(&self) -> impl Iterator<Item = (Timestamp, Tag)> {
-        self.0.iter().map(|reminder| (reminder.0.at, reminder.0.tag))
+        self.0.iter().map(|reminder| (reminder.at, reminder.tag))
+    }
+
+    pub(super) fn check_invariants(&self) {
+        self.0.check_invariants();
     }
 }
 
 impl FromIterator<(Timestamp, Tag)> for Deadlines {
     fn from_iter<I: IntoIterator<Item = (Timestamp, Tag)>>(reminders: I) -> Self {
-        let mut heap: BinaryHeap<_> =
-            reminders.into_iter().map(|(at, tag)| Reverse(Reminder { at, tag })).collect();
-        heap.shrink_to_fit();
-        Self(heap)
+        let mut deadlines = Self::default();
+        reminders.into_iter().for_each(|(at, tag)| deadlines.remind(at, tag));
+        deadlines
     }
 }

@@ -2,6 +2,7 @@
 
 mod deadlines;
 mod entry;
+mod heap;
 mod marks;
 mod name;
 mod order;

@@ -186,6 +186,7 @@ impl Stripe {
 
     pub(crate) fn check_invariants(&self, index: usize, stripes: usize) {
         self.table.check_invariants(rehash(self.seed));
+        self.deadlines.iter().for_each(Deadlines::check_invariants);
         let mut reminders = BTreeMap::new();
         for (at, tag) in self.deadlines.iter().flat_map(Deadlines::iter) {
             reminders.entry(tag).and_modify(|first| *first = at.min(*first)).or_insert(at);
