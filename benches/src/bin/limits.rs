@@ -3,8 +3,8 @@
 //! The first must work, and the second be refused with nothing changed. Run it under `ulimit -v`.
 
 use anyhow::{Result, ensure};
-use larder::{MAX_KEY_BYTES, MAX_VALUE_BYTES};
 use larder::{ErrorKind, ObjectOptions, Point, Store};
+use larder::{MAX_KEY_BYTES, MAX_VALUE_BYTES};
 use larder_benches::child::resident_bytes;
 use std::sync::Arc;
 use std::time::Instant;
