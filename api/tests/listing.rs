@@ -17,7 +17,15 @@ const CRATES: [&str; 7] = [
 fn the_public_api_is_the_listed_one() {
     let here = Path::new(env!("CARGO_MANIFEST_DIR"));
     let target = Path::new(env!("CARGO_TARGET_TMPDIR")).parent().unwrap();
-    let documented = Command::new(env!("CARGO"))
+    let mut cargo = Command::new(env!("CARGO"));
+    // Build scripts that watch these would run again, and their dependents be built again.
+    for (name, _) in std::env::vars_os() {
+        let name = name.to_string_lossy();
+        if name.starts_with("CARGO_PKG_") || name.starts_with("CARGO_MANIFEST_") {
+            cargo.env_remove(&*name);
+        }
+    }
+    let documented = cargo
         .args(["doc", "--workspace", "--all-features", "--no-deps", "--lib", "--target-dir"])
         .arg(target)
         .current_dir(here.parent().unwrap())
