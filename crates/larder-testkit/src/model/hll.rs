@@ -42,9 +42,9 @@ impl Model {
 
     fn sketch(&self, key: &Blob) -> Outcome<Option<Sketch>> {
         let Some(text) = self.get::<Text>(key)? else { return Ok(None) };
-        // No run is shorter than a register or longer than two bytes.
-        require(text.len <= (HEADER_BYTES + 2 * REGISTERS) as u64, ErrorKind::Parse)?;
-        Sketch::decode(&text.to_vec()?).map(Some)
+        // No run is shorter than a register or longer than two bytes, so a longer text is no sketch.
+        let len = text.len.min((HEADER_BYTES + 2 * REGISTERS + 1) as u64);
+        Sketch::decode(&text.part(0..len)?).map(Some)
     }
 
     fn union(&self, keys: &[Blob]) -> Outcome<Sketch> {

@@ -44,13 +44,9 @@ impl<'a> View<'a> {
 
 #[cold]
 fn decode(text: Text<'_>) -> Result<Hll> {
-    let decoded = match text {
-        // Writing out a sparse bitmap could take far more memory than it holds.
-        Text::Bitmap(bitmap) if bitmap.len_bytes() > MAX_BYTES as u64 => {
-            Err(DecodeError::NotASketch)
-        }
-        _ => text.with_bytes(Hll::from_bytes)?,
-    };
+    // A byte past the longest sketch tells as much as all of them, which in a sparse bitmap could
+    // take far more memory than it holds.
+    let decoded = Hll::from_bytes(&text.part(0..MAX_BYTES as u64 + 1));
     decoded.map_err(|error| {
         let kind = match error {
             DecodeError::NotASketch => ErrorKind::Parse,

@@ -38,12 +38,18 @@ fn other_values_are_refused_by_name_and_left_alone() -> Result<()> {
     store.string("text").set("tea")?;
     store.counter("number").set(7)?;
     store.string("damaged").set(&b"HYLL\x01\0\0\0\0\0\0\0\0\0\0\0\x7f\xfe"[..])?;
+    store.hll("long text").add("ann")?;
+    store.string("long text").append(vec![0; 40_000])?;
+    store.hll("long bitmap").add("ann")?;
+    store.bitmap("long bitmap").set(8 * 40_000, false)?;
     let before = store.digest();
     for (key, kind) in [
         ("hash", ErrorKind::WrongType),
         ("text", ErrorKind::Parse),
         ("number", ErrorKind::Parse),
         ("damaged", ErrorKind::Corrupt),
+        ("long text", ErrorKind::Corrupt),
+        ("long bitmap", ErrorKind::Corrupt),
     ] {
         for error in [
             store.hll(key).add("ann").unwrap_err(),
