@@ -136,6 +136,12 @@ impl Area {
     }
 }
 
+/// An estimated haversine past which every place is farther than one estimated at `haversine`.
+#[inline]
+pub(super) fn haversine_beyond(haversine: f64) -> f64 {
+    (haversine.sqrt() * (1.0 + SLACK) + SPARE_METERS / (2.0 * EARTH_RADIUS_METERS)).powi(2)
+}
+
 /// A little more than the sine of half the angle that an arc of `meters` spans.
 fn half_angle_sine_above(meters: f64) -> f64 {
     half_angle_sine(meters + SPARE_METERS) * (1.0 + SLACK)

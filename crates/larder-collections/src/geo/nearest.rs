@@ -1,16 +1,14 @@
 //! The best-first search for the members nearest to a place.
 
+use super::area::haversine_beyond;
 use super::grid::Patch;
-use super::position::SLACK;
-use super::{Area, Hit, Member, PATIENCE, members_from, order, rank_of, sort, within};
+use super::{Area, Hit, Member, PATIENCE, Position, members_from, order, rank_of, sort, within};
 use crate::sorted::{Score, SortedSet};
 use smallvec::SmallVec;
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
 /// The `count` members in `area` that are nearest to its centre, in the order of [`within`].
-///
-/// Distances that agree to twelve digits may be taken as equal in choosing the last of them.
 pub fn nearest<'a>(set: &'a SortedSet<Score>, area: &Area, count: usize) -> Vec<Hit<'a>> {
     if count == 0 {
         return Vec::new();
@@ -19,20 +17,17 @@ pub fn nearest<'a>(set: &'a SortedSet<Score>, area: &Area, count: usize) -> Vec<
         return within(set, area);
     }
     let reach = first_reach(set, area, count);
-    let mut best = Best {
-        count,
-        cutoff: order(reach, u32::MAX),
-        kept: Vec::with_capacity(count.min(PATIENCE) * 2),
-    };
-    let pending = |patch| Reverse((order(area.origin.haversine_below(patch), 0), patch));
+    let mut best = Best { count, reach, kept: Vec::with_capacity(count.min(PATIENCE) * 2) };
+    // No haversine is negative, so their bits sort as they do.
+    let pending = |patch| Reverse((area.origin.haversine_below(patch).to_bits(), patch));
     let mut queue = BinaryHeap::with_capacity(16);
     queue.extend(area.cover(reach).into_iter().map(pending));
     while let Some(Reverse((least, patch))) = queue.pop() {
-        if least > best.cutoff {
+        if f64::from_bits(least) > best.reach {
             break;
         }
         let unread = best.read(set, area, patch);
-        best.trim();
+        best.trim(area);
         let Some(unread) = unread else { continue };
         // Leaves no patch that starts below `unread`, so that nothing is read twice.
         let mut rest = patch;
@@ -67,15 +62,16 @@ fn first_reach(set: &SortedSet<Score>, area: &Area, count: usize) -> f64 {
         return area.reach();
     }
     let (_, last, _) = haversines.select_nth_unstable_by_key(count - 1, |value| value.to_bits());
-    area.reach().min(*last * (1.0 + SLACK))
+    area.reach().min(haversine_beyond(*last))
 }
 
 /// The best `count` members so far, among others that have not been trimmed yet.
 struct Best<'a> {
     count: usize,
-    /// No member whose [`order`] is above this is among the nearest.
-    cutoff: u128,
-    kept: Vec<(u128, Member<'a>)>,
+    /// No member whose estimated haversine is above this is among the nearest.
+    reach: f64,
+    /// Each with its estimated haversine.
+    kept: Vec<(f64, Member<'a>)>,
 }
 
 impl<'a> Best<'a> {
@@ -94,19 +90,27 @@ impl<'a> Best<'a> {
             previous = member.code;
             if patch.contains(member.code) {
                 let haversine = area.origin.haversine_to(member.code);
-                let order = order(haversine, member.rank);
-                if order <= self.cutoff && area.holds(member.code, haversine) {
-                    self.kept.push((order, member));
+                if haversine <= self.reach && area.holds(member.code, haversine) {
+                    self.kept.push((haversine, member));
                 }
             }
         }
         None
     }
 
-    fn trim(&mut self) {
-        if self.kept.len() >= self.count {
-            self.cutoff = self.kept.select_nth_unstable_by_key(self.count - 1, |kept| kept.0).1.0;
-            self.kept.truncate(self.count);
+    fn trim(&mut self, area: &Area) {
+        if self.kept.len() < self.count {
+            return;
         }
+        let (_, last, others) =
+            self.kept.select_nth_unstable_by_key(self.count - 1, |kept| kept.0.to_bits());
+        self.reach = self.reach.min(haversine_beyond(last.0));
+        // The estimates are too close to say who gets the last place, as with mirror images.
+        if others.iter().any(|other| other.0 <= self.reach) {
+            self.kept.sort_by_cached_key(|(_, member)| {
+                order(area.origin.meters_to(Position::from_code(member.code)), member.rank)
+            });
+        }
+        self.kept.truncate(self.count);
     }
 }

@@ -130,28 +130,29 @@ fn check_searches(set: &SortedSet<Score>, area: &Area, count: usize) -> Result<(
     let expected = brute_force(set, area);
     prop_assert_eq!(&answers(&within(set, area)), &expected, "{:?}", area);
 
-    let nearest = answers(&nearest(set, area, count));
-    let places: HashMap<_, _> = expected.iter().map(|hit| hit.0).zip(0..).collect();
-    for found in [&nearest, &answers(&any_within(set, area, count))] {
-        let distinct: HashSet<_> = found.iter().map(|hit| hit.0).collect();
-        prop_assert_eq!([found.len(), distinct.len()], [count.min(expected.len()); 2]);
-        prop_assert!(found.iter().all(|hit| *hit == expected[places[hit.0]]));
-    }
-    // Mirror images are equally far but for rounding, so either may be chosen. Of the members that
-    // share a square, though, the first must be.
-    let mut passed_over = HashSet::new();
-    let mut found = nearest.iter().peekable();
-    for hit in &expected {
-        let Some(&&next) = found.peek() else { break };
-        if found.next_if_eq(&hit).is_some() {
-            prop_assert!(!passed_over.contains(&set.score(hit.0)), "{:?} in {:?}", hit, area);
-        } else {
-            prop_assert!(nearest[nearest.len() - 1].1 - hit.1 < 1e-6, "{:?} for {:?}", next, hit);
-            passed_over.insert(set.score(hit.0));
+    let first = &expected[..count.min(expected.len())];
+    prop_assert_eq!(answers(&nearest(set, area, count)), first, "{:?}", area);
+
+    let meters: HashMap<_, _> = expected.iter().copied().collect();
+    let any = answers(&any_within(set, area, count));
+    let distinct: HashSet<_> = any.iter().map(|hit| hit.0).collect();
+    prop_assert_eq!([any.len(), distinct.len()], [first.len(); 2]);
+    prop_assert!(any.iter().all(|hit| hit.1 == meters[hit.0]));
+    Ok(())
+}
+
+#[test]
+fn of_mirror_images_the_last_place_goes_to_the_one_that_a_whole_search_puts_first() {
+    for (lon, lat) in [(179.3125, 83.8125), (-180.0, MAX_LATITUDE), (0.0, 0.0), (22.5, -40.0)] {
+        let mirrored = (1..40).flat_map(|step| {
+            let east = f64::from(step).powi(4) / 262_144.0;
+            [-east, east].map(|east| (lon + east + 180.0_f64).rem_euclid(360.0) - 180.0)
+        });
+        let set = set_of(mirrored.map(|lon| at(lon, lat - 0.015625).score()));
+        for count in 1..set.len() {
+            check_searches(&set, &Area::circle(at(lon, lat), f64::INFINITY), count).unwrap();
         }
     }
-    prop_assert_eq!(found.next(), None);
-    Ok(())
 }
 
 proptest! {
