@@ -52,15 +52,22 @@ impl<T: Copy + Ord> Heap<T> {
         {
             self.pages.shrink_to(self.pages.len() * 2);
         }
-        let (len, mut at) = (self.len(), 0);
-        while at < len {
-            let children = at * CHILDREN + 1..len.min((at + 1) * CHILDREN + 1);
-            let next = children.map(|child| (self.get(child), child)).min();
-            let (moved, from) = next.filter(|&(child, _)| child < item).unwrap_or((item, len));
-            self.set(at, moved);
-            at = from;
+        if !self.pages.is_empty() {
+            self.sink_from_top(item);
         }
         Some(least)
+    }
+
+    fn sink_from_top(&mut self, item: T) {
+        let (len, mut at) = (self.len(), 0);
+        let children = |at| at * CHILDREN + 1..len.min((at + 1) * CHILDREN + 1);
+        while let Some((least, child)) = children(at).map(|child| (self.get(child), child)).min()
+            && least < item
+        {
+            self.set(at, least);
+            at = child;
+        }
+        self.set(at, item);
     }
 
     #[inline]

@@ -46,7 +46,10 @@ impl<'a> View<'a> {
 fn decode(text: Text<'_>) -> Result<Hll> {
     // A byte past the longest sketch tells as much as all of them, which in a sparse bitmap could
     // take far more memory than it holds.
-    let decoded = Hll::from_bytes(&text.part(0..MAX_BYTES as u64 + 1));
+    let decoded = text.either(
+        |bitmap| Hll::from_bytes(&bitmap.to_bytes(0..MAX_BYTES as u64 + 1)),
+        Hll::from_bytes,
+    );
     decoded.map_err(|error| {
         let kind = match error {
             DecodeError::NotASketch => ErrorKind::Parse,
