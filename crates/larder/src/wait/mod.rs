@@ -18,4 +18,5 @@ pub(crate) use observers::{Interest, Observers};
 pub use pending::{Timeout, Wait};
 pub(crate) use seat::{Seat, closed};
 pub(crate) use signal::Signal;
+pub(crate) use turn::Turn;
 pub use watch::Watch;

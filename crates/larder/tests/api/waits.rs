@@ -85,6 +85,47 @@ fn a_pop_hears_of_any_of_its_keys_however_the_list_gets_there() -> Result<()> {
 }
 
 #[test]
+fn a_pop_on_several_keys_keeps_to_their_order_behind_another_pop() -> Result<()> {
+    for (pushed, key, item) in [(&["a1", "a2"][..], "a", "a2"), (&["a1"], "b", "b1")] {
+        let (store, _) = store_with_clock();
+        let ahead = Task::pending(store.list("a").next_front());
+        let mut either = Task::pending(store.list("a").next_front_or(["b"], 1));
+        store.list("a").push_back_many(pushed)?;
+        store.list("b").push_back("b1")?;
+        assert!(either.is_woken() && either.poll().is_pending());
+        assert_eq!(ahead.finish()?, "a1");
+        assert_eq!(either.finish()?, (key.into(), vec![item.into()]));
+    }
+    Ok(())
+}
+
+#[test]
+fn a_pop_that_an_earlier_key_holds_back_goes_on_however_that_key_goes() -> Result<()> {
+    let ways: [fn(&Store, &larder::ManualClock) -> Result<()>; 4] = [
+        |store, _| store.zset("a").pop_min().map(drop),
+        |store, _| store.key("a").delete().map(drop),
+        |store, _| store.string("a").set("another type"),
+        |store, clock| {
+            clock.advance(SECOND);
+            store.tick(SECOND);
+            Ok(())
+        },
+    ];
+    for empty in ways {
+        let (store, clock) = store_with_clock();
+        let _ahead = Task::pending(store.zset("a").next_min());
+        let mut either = Task::pending(store.zset("a").next_min_or(["b"], 1));
+        store.zset("a").add("ann", 1.0)?;
+        store.key("a").expire(SECOND)?;
+        store.zset("b").add("bob", 2.0)?;
+        assert!(either.poll().is_pending());
+        empty(&store, &clock)?;
+        assert_eq!(either.finish()?, ("b".into(), vec![("bob".into(), 2.0)]));
+    }
+    Ok(())
+}
+
+#[test]
 fn a_timeout_follows_the_store_clock_and_tries_once_more() -> Result<()> {
     let (store, clock) = store_with_clock();
     let _stuck = Task::pending(store.list("q").next_front().timeout(Duration::MAX));

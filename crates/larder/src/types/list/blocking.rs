@@ -1,6 +1,6 @@
 //! Waiting for a list's items.
 
-use super::{End, List, move_item, pop, pop_from_first};
+use super::{End, List, move_item, pop, pop_many};
 use crate::scope::{Access, KeyNames};
 use crate::{Blob, Kind, ToBytes, Wait};
 
@@ -60,14 +60,14 @@ impl List<'_> {
 
     #[inline]
     fn next(&self, end: End) -> Wait<Blob> {
-        self.key.scope().wait_in_line([self.key.name.clone()], Kind::List, move |store, key| {
-            store.write(&key[0], |slot| pop(slot, end))
+        self.key.scope().wait_in_line([self.key.name.clone()], Kind::List, move |store, turn| {
+            store.write(&turn.keys[0], |slot| pop(slot, end))
         })
     }
 
     fn next_from_first(&self, keys: KeyNames, end: End, count: usize) -> Wait<(Blob, Vec<Blob>)> {
-        self.key.scope().wait_in_line(keys, Kind::List, move |store, keys| {
-            pop_from_first(store, keys, end, count.max(1))
+        self.key.scope().wait_in_line(keys, Kind::List, move |store, turn| {
+            turn.pop_first(store, |slot| pop_many(slot, end, count.max(1)))
         })
     }
 }

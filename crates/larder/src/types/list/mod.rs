@@ -12,7 +12,8 @@ use crate::keyspace::KeyName;
 use crate::scope::Access;
 use crate::sizes::{checked_blob, checked_blobs};
 use crate::slot::Slot;
-use crate::{Blob, End, Result, Scope, ToBytes};
+use crate::wait::Turn;
+use crate::{Blob, End, Kind, Result, Scope, ToBytes};
 use larder_collections::deque::Deque;
 
 handle! {
@@ -191,19 +192,11 @@ pub(crate) fn move_item(
 }
 
 /// Pops from the first of `keys` that has items.
-pub(crate) fn pop_from_first(
+fn pop_from_first(
     scope: &impl Access,
     keys: &[KeyName],
     end: End,
     count: usize,
 ) -> Result<Option<(Blob, Vec<Blob>)>> {
-    scope.write_many(keys, |tx| {
-        for key in keys {
-            let items = tx.write(key, |slot| pop_many(slot, end, count))?;
-            if !items.is_empty() {
-                return Ok(Some((key.to_blob(), items)));
-            }
-        }
-        Ok(None)
-    })
+    Turn::at_once(keys, Kind::List).pop_first(scope, |slot| pop_many(slot, end, count))
 }

@@ -1,7 +1,7 @@
 //! Waiting for a sorted set's members.
 
 use super::Zset;
-use super::write::{End, Popped, pop, pop_first};
+use super::write::{End, Popped, pop};
 use crate::scope::{Access, KeyNames};
 use crate::{Blob, Kind, ToBytes, Wait};
 
@@ -40,14 +40,14 @@ impl Zset<'_> {
     }
 
     fn next(&self, end: End) -> Wait<(Blob, f64)> {
-        self.key.scope().wait_in_line([self.key.name.clone()], Kind::Zset, move |store, key| {
-            Ok(store.write(&key[0], |slot| pop(slot, end, 1))?.pop())
+        self.key.scope().wait_in_line([self.key.name.clone()], Kind::Zset, move |store, turn| {
+            Ok(store.write(&turn.keys[0], |slot| pop(slot, end, 1))?.pop())
         })
     }
 
     fn next_from_first(&self, keys: KeyNames, end: End, count: usize) -> Wait<Popped> {
-        self.key.scope().wait_in_line(keys, Kind::Zset, move |store, keys| {
-            pop_first(store, keys, end, count.max(1))
+        self.key.scope().wait_in_line(keys, Kind::Zset, move |store, turn| {
+            turn.pop_first(store, |slot| pop(slot, end, count.max(1)))
         })
     }
 }

@@ -7,7 +7,8 @@ use crate::scope::Access;
 use crate::sizes::{check_len, checked_blob};
 use crate::slot::{Slot, ZsetValue, check_room};
 use crate::types::rows::remove;
-use crate::{Blob, Expiry, Result, Scope, Timestamp, ToBytes, When};
+use crate::wait::Turn;
+use crate::{Blob, Expiry, Kind, Result, Scope, Timestamp, ToBytes, When};
 use larder_collections::sorted::{Score, SortedSet};
 use std::time::Duration;
 
@@ -258,19 +259,11 @@ pub(crate) fn pop(slot: &mut Slot<'_>, end: End, count: usize) -> Result<Vec<(Bl
     Ok(popped)
 }
 
-pub(super) fn pop_first(
+fn pop_first(
     scope: &impl Access,
     keys: &[KeyName],
     end: End,
     count: usize,
 ) -> Result<Option<Popped>> {
-    scope.write_many(keys, |tx| {
-        for key in keys {
-            let popped = tx.write(key, |slot| pop(slot, end, count))?;
-            if !popped.is_empty() {
-                return Ok(Some((key.to_blob(), popped)));
-            }
-        }
-        Ok(None)
-    })
+    Turn::at_once(keys, Kind::Zset).pop_first(scope, |slot| pop(slot, end, count))
 }
