@@ -132,14 +132,21 @@ impl<'a> Place<'a> {
 
     /// What `query` makes of the copy in `form`, if there is one or the key is known to be absent.
     ///
-    /// A query cannot tell a missing copy from an empty answer, so the copy is looked for afterwards.
-    /// If it is there and none has entered meanwhile, it was there all along.
+    /// A query cannot tell a missing copy from an empty answer. So unless the answer `shows_copy`, the
+    /// copy is looked for afterwards. If it is there and none has entered meanwhile, it was there all
+    /// along.
     #[inline]
-    pub(super) fn look<T>(&self, form: Form, query: impl Fn(&Store, &[u8]) -> T) -> Option<T> {
+    pub(super) fn look<T>(
+        &self,
+        form: Form,
+        query: impl Fn(&Store, &[u8]) -> T,
+        shows_copy: impl Fn(&T) -> bool,
+    ) -> Option<T> {
         let (store, name) = (&self.copies.store, self.name(form));
         let attempt = || {
             let answer = query(store, &name);
-            (store.key(&*name).exists() == Ok(true) || self.is_absent()).then_some(answer)
+            let has_copy = shows_copy(&answer) || store.key(&*name).exists() == Ok(true);
+            (has_copy || self.is_absent()).then_some(answer)
         };
         let installs = self.shard().installs.load(Ordering::SeqCst);
         let answer = attempt();

@@ -63,7 +63,7 @@ impl Tiered {
             let deadline = u64::try_from(ttl).ok().map(|ttl| asked + Duration::from_millis(ttl));
             Ok(bytes.map(|bytes| (bytes, deadline)))
         };
-        let Some((bytes, deadline)) = self.read(key, Shape::String, string, through).await? else {
+        let Some((bytes, deadline)) = self.find(key, Shape::String, string, through).await? else {
             return Ok(None);
         };
         let decode = || decode(&bytes).map(Arc::new).map_err(|error| error.on_key(key));

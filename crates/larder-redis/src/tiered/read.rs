@@ -16,11 +16,35 @@ use std::time::Duration;
 impl Tiered {
     /// Answers with `local` from a copy of `key`, or with `through` from Redis.
     #[inline]
-    pub(crate) async fn read<T, F: Future<Output = Result<T>>>(
+    pub(crate) fn read<T, F: Future<Output = Result<T>>>(
         &self,
         key: &[u8],
         shape: Shape,
         local: impl Fn(&Store, &[u8]) -> larder::Result<T>,
+        through: impl FnOnce() -> F,
+    ) -> impl Future<Output = Result<T>> {
+        self.serve(key, shape, local, |_| false, through)
+    }
+
+    /// Like `read`, where a missing key gives `None`. A hit on `Some` then takes one lookup.
+    #[inline]
+    pub(crate) fn find<T, F: Future<Output = Result<Option<T>>>>(
+        &self,
+        key: &[u8],
+        shape: Shape,
+        local: impl Fn(&Store, &[u8]) -> larder::Result<Option<T>>,
+        through: impl FnOnce() -> F,
+    ) -> impl Future<Output = Result<Option<T>>> {
+        self.serve(key, shape, local, Option::is_some, through)
+    }
+
+    #[inline]
+    async fn serve<T, F: Future<Output = Result<T>>>(
+        &self,
+        key: &[u8],
+        shape: Shape,
+        local: impl Fn(&Store, &[u8]) -> larder::Result<T>,
+        shows_copy: impl Fn(&T) -> bool,
         through: impl FnOnce() -> F,
     ) -> Result<T> {
         // A loop of hits must not starve the task that brings the invalidations.
@@ -31,7 +55,7 @@ impl Tiered {
             return Ok(local(shared.remote.local_store().unwrap_or(&shared.empty), key)?);
         };
         let hit = shared.hit(copies, key, |place| {
-            let answer = shared.answer(place, shape, &local)?;
+            let answer = shared.answer(place, shape, &local, shows_copy)?;
             if shape != Shape::String {
                 copies.churn.hit(place.hash);
             }
@@ -79,8 +103,9 @@ impl Shared {
         place: Place<'_>,
         shape: Shape,
         local: &impl Fn(&Store, &[u8]) -> larder::Result<T>,
+        shows_copy: impl Fn(&T) -> bool,
     ) -> Option<Result<T>> {
-        match place.look(shape.form(), local)? {
+        match place.look(shape.form(), local, |answer| answer.as_ref().is_ok_and(&shows_copy))? {
             Ok(answer) => Some(Ok(answer)),
             Err(error) => self.restate(&error, place.key, local).map(Err),
         }
@@ -147,7 +172,7 @@ impl Shared {
         shape: Shape,
         local: &impl Fn(&Store, &[u8]) -> larder::Result<T>,
     ) -> Option<Result<T>> {
-        self.answer(place, shape, local).or_else(|| {
+        self.answer(place, shape, local, |_| false).or_else(|| {
             let answer = match landing {
                 Landing::Absent => local(&self.empty, place.key),
                 Landing::String(bytes, life) => {

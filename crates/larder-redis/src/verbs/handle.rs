@@ -74,6 +74,7 @@ macro_rules! handle {
 
             /// Answers with `local` from the key's copy, or else with `through`.
             #[inline]
+            #[allow(dead_code, reason = "not every type has both kinds of read")]
             fn read_or<T, F: Future<Output = $crate::Result<T>>>(
                 &self,
                 local: impl Fn(larder::$name<'_>) -> larder::Result<T>,
@@ -81,6 +82,18 @@ macro_rules! handle {
             ) -> impl Future<Output = $crate::Result<T>> {
                 let shape = $crate::tiered::Shape::$shape;
                 self.l1.read(self.key.name(), shape, move |store, name| local(store.$open(name)), through)
+            }
+
+            /// Like `read_or`, where a missing key gives `None`.
+            #[inline]
+            #[allow(dead_code, reason = "not every type has both kinds of read")]
+            fn find_or<T, F: Future<Output = $crate::Result<Option<T>>>>(
+                &self,
+                local: impl Fn(larder::$name<'_>) -> larder::Result<Option<T>>,
+                through: impl FnOnce() -> F,
+            ) -> impl Future<Output = $crate::Result<Option<T>>> {
+                let shape = $crate::tiered::Shape::$shape;
+                self.l1.find(self.key.name(), shape, move |store, name| local(store.$open(name)), through)
             }
         }
     };
@@ -90,5 +103,12 @@ macro_rules! handle {
 macro_rules! read {
     ($handle:ident, $local:expr, $command:expr) => {
         $handle.read_or($local, || $handle.key.ask($command)).await
+    };
+}
+
+/// The same for `find_or`.
+macro_rules! find {
+    ($handle:ident, $local:expr, $command:expr) => {
+        $handle.find_or($local, || $handle.key.ask($command)).await
     };
 }

@@ -43,7 +43,7 @@ impl Hash<'_> {
     #[doc(alias = "HGET")]
     pub async fn get(&self, field: impl ToBytes) -> Result<Option<Blob>> {
         let field = field.to_blob();
-        read!(self, |hash| hash.get(&field), self.key.command("HGET").arg(&field))
+        find!(self, |hash| hash.get(&field), self.key.command("HGET").arg(&field))
     }
 
     /// The value of `field`, parsed.

@@ -33,7 +33,7 @@ impl List<'_> {
     /// The item at `index`, where -1 is the last.
     #[doc(alias = "LINDEX")]
     pub async fn get(&self, index: i64) -> Result<Option<Blob>> {
-        read!(self, |list| list.get(index), self.key.command("LINDEX").arg(index))
+        find!(self, |list| list.get(index), self.key.command("LINDEX").arg(index))
     }
 
     /// The item at `index`, parsed.

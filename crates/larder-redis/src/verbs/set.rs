@@ -61,7 +61,7 @@ impl Set<'_> {
     /// A member at random.
     #[doc(alias = "SRANDMEMBER")]
     pub async fn random(&self) -> Result<Option<Blob>> {
-        read!(self, |set| set.random(), self.key.command("SRANDMEMBER"))
+        find!(self, |set| set.random(), self.key.command("SRANDMEMBER"))
     }
 
     /// `count` different members at random, or all if there are fewer.

@@ -34,7 +34,7 @@ impl Str<'_> {
     /// The string.
     #[doc(alias = "GET")]
     pub async fn get(&self) -> Result<Option<Blob>> {
-        read!(self, |string| string.get(), self.key.command("GET"))
+        find!(self, |string| string.get(), self.key.command("GET"))
     }
 
     /// The string, parsed.

@@ -44,7 +44,7 @@ impl Zset<'_> {
     #[doc(alias = "ZSCORE")]
     pub async fn score(&self, member: impl ToBytes) -> Result<Option<f64>> {
         let member = member.to_blob();
-        read!(self, |zset| zset.score(&member), self.key.command("ZSCORE").arg(&member))
+        find!(self, |zset| zset.score(&member), self.key.command("ZSCORE").arg(&member))
     }
 
     /// The score of each of `members`.
@@ -64,20 +64,20 @@ impl Zset<'_> {
     #[doc(alias = "ZRANK")]
     pub async fn rank(&self, member: impl ToBytes) -> Result<Option<usize>> {
         let member = member.to_blob();
-        read!(self, |zset| zset.rank(&member), self.key.command("ZRANK").arg(&member))
+        find!(self, |zset| zset.rank(&member), self.key.command("ZRANK").arg(&member))
     }
 
     /// How many members are above `member`.
     #[doc(alias = "ZREVRANK")]
     pub async fn rev_rank(&self, member: impl ToBytes) -> Result<Option<usize>> {
         let member = member.to_blob();
-        read!(self, |zset| zset.rev_rank(&member), self.key.command("ZREVRANK").arg(&member))
+        find!(self, |zset| zset.rev_rank(&member), self.key.command("ZREVRANK").arg(&member))
     }
 
     /// [`rank`](Self::rank) and [`score`](Self::score) at one instant.
     pub async fn rank_and_score(&self, member: impl ToBytes) -> Result<Option<(usize, f64)>> {
         let member = member.to_blob();
-        read!(
+        find!(
             self,
             |zset| zset.rank_and_score(&member),
             self.key.command("ZRANK").arg(&member).arg("WITHSCORE")
@@ -87,7 +87,7 @@ impl Zset<'_> {
     /// [`rev_rank`](Self::rev_rank) and [`score`](Self::score) at one instant.
     pub async fn rev_rank_and_score(&self, member: impl ToBytes) -> Result<Option<(usize, f64)>> {
         let member = member.to_blob();
-        read!(
+        find!(
             self,
             |zset| zset.rev_rank_and_score(&member),
             self.key.command("ZREVRANK").arg(&member).arg("WITHSCORE")
