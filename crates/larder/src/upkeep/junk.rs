@@ -3,6 +3,7 @@
 use crate::keyspace::{Entry, Value};
 use larder_collections::Shed;
 use larder_collections::table::Table;
+use std::hint::black_box;
 
 /// Up to this size, a value is freed in a few microseconds.
 const SMALL_BYTES: usize = 32 << 10;
@@ -39,6 +40,7 @@ impl Junk {
 
     /// Frees one slice, and returns what is left: the rest, and a part that has come loose.
     pub(super) fn shed(mut self) -> [Option<Self>; 2] {
+        settle_allocator();
         let loose = match &mut self {
             Self::Value(value) => return [(value.shed() == Shed::More).then_some(self), None],
             Self::Keys(table) => table.pop_segment().map(|segment| {
@@ -62,4 +64,11 @@ fn drop_small(values: &mut Vec<Value>) -> Option<Junk> {
         }
     }
     None
+}
+
+/// glibc puts off merging small freed blocks until a large one is asked for or freed. Asking for one
+/// in each slice keeps a later slice from paying for all of them.
+fn settle_allocator() {
+    const LARGE_BYTES: usize = 2 << 10;
+    drop(black_box(Vec::<u8>::with_capacity(LARGE_BYTES)));
 }
