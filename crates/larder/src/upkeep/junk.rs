@@ -67,7 +67,8 @@ fn drop_small(values: &mut Vec<Value>) -> Option<Junk> {
 }
 
 /// glibc puts off merging small freed blocks until a large one is asked for or freed. Asking for one
-/// in each slice keeps a later slice from paying for all of them.
+/// in each slice keeps a later slice from paying for all of them. It reaches only this thread's arena,
+/// so it does nothing for a value that another thread built.
 fn settle_allocator() {
     const LARGE_BYTES: usize = 2 << 10;
     drop(black_box(Vec::<u8>::with_capacity(LARGE_BYTES)));

@@ -76,7 +76,12 @@ impl Seat {
 
     /// Leaves every key, and wakes whoever is next in line there.
     pub(super) fn leave(&mut self, shared: &Shared) {
-        for ticket in self.tickets.drain(..) {
+        self.leave_from(shared, 0);
+    }
+
+    /// Like `leave`, but keeps the tickets before `first`.
+    pub(super) fn leave_from(&mut self, shared: &Shared, first: usize) {
+        for ticket in self.tickets.drain(first..) {
             if let Some(next) = shared.shards[ticket.stripe].observers.leave(&ticket) {
                 next.raise_and_wake();
             }

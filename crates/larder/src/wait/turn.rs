@@ -10,6 +10,7 @@ use crate::slot::Slot;
 use crate::store::Shared;
 use crate::{Blob, Kind, Result, Store};
 use smallvec::SmallVec;
+use std::cell::Cell;
 
 /// Before a thread gets in line it lets a busy producer get ahead, and looks again.
 const LOOKS_BEFORE_JOINING: u32 = 4;
@@ -22,13 +23,15 @@ pub(crate) struct Turn<'a> {
     kind: Kind,
     /// Empty if no one is ahead on any key.
     is_behind: &'a [bool],
+    /// Is told the place of the key for whose sake a later key's items were left alone.
+    held_back_by: Option<&'a Cell<Option<usize>>>,
 }
 
 impl<'a> Turn<'a> {
     /// The turn of a call that is in no line, on `keys` that hold values of `kind`.
     #[inline]
     pub(crate) fn at_once(keys: &'a [KeyName], kind: Kind) -> Self {
-        Self { keys, kind, is_behind: &[] }
+        Self { keys, kind, is_behind: &[], held_back_by: None }
     }
 
     /// Pops from the first key that has items, unless someone ahead has yet to take a share of them.
@@ -37,16 +40,22 @@ impl<'a> Turn<'a> {
         scope: &impl Access,
         pop: impl Fn(&mut Slot<'_>) -> Result<Vec<T>>,
     ) -> Result<Option<(Blob, Vec<T>)>> {
+        let is_own = |place| self.is_behind.get(place) != Some(&true);
         scope.write_many(self.keys, |tx| {
+            let mut first_shared = None;
             for (place, key) in self.keys.iter().enumerate() {
-                if self.is_behind.get(place) != Some(&true) {
+                if is_own(place) && first_shared.is_none() {
                     let items = tx.write(key, &pop)?;
                     if !items.is_empty() {
                         return Ok(Some((key.to_blob(), items)));
                     }
                 } else if tx.read(key, |view| Ok(view.entry().map(Entry::kind)))? == Some(self.kind)
                 {
-                    break;
+                    if is_own(place) {
+                        self.held_back_by.inspect(|by| by.set(first_shared));
+                        break;
+                    }
+                    first_shared.get_or_insert(place);
                 }
             }
             Ok(None)
@@ -87,17 +96,37 @@ impl Store {
                 }
                 join(&store.0, keys, Interest::Turn(kind), seat)?;
             }
-            let is_behind = where_behind(&store.0, keys, seat);
-            let Some(last_own) = is_behind.iter().rposition(|behind| !behind) else {
-                return Ok(None);
-            };
-            // An earlier key that holds this wait back can run out before its line moves. No one
-            // can wait in a circle: whoever is ahead is held back only by a line joined earlier.
-            if seat.tickets.len() == keys.len() && is_behind[..last_own].contains(&true) {
-                join(&store.0, keys, Interest::Any, seat)?;
-            }
-            take(&store, Turn { is_behind: &is_behind, ..at_once })
+            take_in_line(&store.0, at_once, seat, |turn| take(&store, turn))
         })
+    }
+}
+
+/// A key that holds this wait back can run out before its line moves, so it is watched meanwhile.
+/// No one can wait in a circle: whoever is ahead is held back only by a line joined earlier.
+fn take_in_line<T>(
+    shared: &Shared,
+    turn: Turn<'_>,
+    seat: &mut Seat,
+    take: impl Fn(Turn<'_>) -> Result<Option<T>>,
+) -> Result<Option<T>> {
+    let (keys, mut watched) = (turn.keys, None);
+    seat.leave_from(shared, keys.len());
+    let is_behind = where_behind(shared, seat);
+    if !is_behind.contains(&false) {
+        return Ok(None);
+    }
+    loop {
+        let held_back_by = Cell::new(None);
+        let taken =
+            take(Turn { is_behind: &is_behind, held_back_by: Some(&held_back_by), ..turn })?;
+        match held_back_by.get() {
+            Some(place) if taken.is_none() && watched != Some(place) => {
+                seat.leave_from(shared, keys.len());
+                join(shared, &keys[place..=place], Interest::Any, seat)?;
+                watched = Some(place);
+            }
+            _ => return Ok(taken),
+        }
     }
 }
 
@@ -114,8 +143,8 @@ fn holds_another_kind(shared: &Shared, keys: &[KeyName], kind: Kind) -> Result<b
     })
 }
 
-fn where_behind(shared: &Shared, keys: &[KeyName], seat: &Seat) -> SmallVec<[bool; 8]> {
-    let places = seat.tickets[..keys.len()].iter();
+fn where_behind(shared: &Shared, seat: &Seat) -> SmallVec<[bool; 8]> {
+    let places = seat.tickets.iter();
     places.map(|ticket| !shared.shards[ticket.stripe].observers.is_first(ticket)).collect()
 }
 

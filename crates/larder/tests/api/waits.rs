@@ -126,6 +126,19 @@ fn a_pop_that_an_earlier_key_holds_back_goes_on_however_that_key_goes() -> Resul
 }
 
 #[test]
+fn pops_that_share_their_first_key_sleep_until_there_is_something_for_them() -> Result<()> {
+    let (store, _) = store_with_clock();
+    let [first, second, third] = ["own:1", "own:2", "own:3"]
+        .map(|own| Task::pending(store.list("jobs").next_front_or([own], 1)));
+    store.string("own:3").set("another type")?;
+    store.list("jobs").push_back("build")?;
+    assert!(!second.is_woken());
+    assert_eq!(first.finish()?, ("jobs".into(), vec!["build".into()]));
+    assert!(!third.is_woken());
+    Ok(())
+}
+
+#[test]
 fn a_timeout_follows_the_store_clock_and_tries_once_more() -> Result<()> {
     let (store, clock) = store_with_clock();
     let _stuck = Task::pending(store.list("q").next_front().timeout(Duration::MAX));
