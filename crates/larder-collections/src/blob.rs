@@ -402,6 +402,19 @@ mod tests {
     }
 
     #[test]
+    fn only_utf8_becomes_a_string() {
+        assert_eq!(String::try_from(Blob::from("Zürich")).as_deref(), Ok("Zürich"));
+        assert!(String::try_from(Blob::from(b"\xff")).is_err());
+    }
+
+    #[test]
+    fn a_string_that_is_cut_short_gives_its_room_back() {
+        let mut shared = SharedBytes::from(&[1; 10_000][..]);
+        shared.resize_and_edit(100, |_| ());
+        assert!(shared.heap_bytes() < 200);
+    }
+
+    #[test]
     fn edits_agree_with_a_vec_and_leave_clones_alone() {
         let mut rng = fastrand::Rng::with_seed(1);
         let (mut shared, mut model) = (SharedBytes::from(&b"abc"[..]), b"abc".to_vec());

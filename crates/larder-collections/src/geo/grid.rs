@@ -130,6 +130,17 @@ mod tests {
     use super::*;
 
     #[test]
+    fn a_cover_leaves_out_other_longitudes_even_across_the_date_line() {
+        let covers = |lons, column| {
+            let cover = Patch::cover(lons, [-1.0, 1.0]);
+            cover.iter().any(|patch| patch.contains(join(column as u32, STEPS as u32 / 2)))
+        };
+        let west_middle_east = [0, STEPS / 2, STEPS - 1];
+        assert_eq!(west_middle_east.map(|at| covers([-1.0, 1.0], at)), [false, true, false]);
+        assert_eq!(west_middle_east.map(|at| covers([179.0, 181.0], at)), [true, false, true]);
+    }
+
+    #[test]
     fn a_patch_contains_just_the_squares_between_its_corners() {
         let patch = Patch { first: join(3, 5), last: join(6, 9) };
         for (column, row) in (0..16).flat_map(|column| (0..16).map(move |row| (column, row))) {

@@ -152,3 +152,22 @@ fn streams_come_back_with_their_groups() {
         |stream| format!("{stream:?}"),
     );
 }
+
+#[test]
+fn a_crowded_bitmap_is_stored_in_no_more_bytes_than_its_string() {
+    let bytes = [0x55; 4_096];
+    assert!(encoded(&Bitmap::from_bytes(&bytes)).len() < bytes.len() + 16);
+}
+
+#[test]
+fn a_plain_page_of_a_bitmap_may_be_full_but_no_longer() {
+    const PAGE_BYTES: usize = 1 << 17;
+    let count_with_page_of = |len: usize| {
+        let (len_bytes, plain, page_number, end) = (2 * PAGE_BYTES, 2, 0, 0);
+        let parts =
+            [encoded(&len_bytes), vec![plain, page_number], encoded(&len), vec![1; len], vec![end]];
+        decoded::<Bitmap>(&parts.concat(), usize::MAX).map(|bitmap| bitmap.count())
+    };
+    assert_eq!(count_with_page_of(PAGE_BYTES), Ok(PAGE_BYTES as u64));
+    assert!(count_with_page_of(PAGE_BYTES + 1).is_err());
+}

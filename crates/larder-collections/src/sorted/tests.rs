@@ -258,3 +258,20 @@ fn a_slab_sheds_one_page_at_a_time_until_none_is_left() {
     (0..256).for_each(|id| slab.remove(id));
     assert_eq!((0..99).take_while(|_| slab.shed() == Shed::More).count(), 4 + 1);
 }
+
+#[test]
+fn a_paged_vector_frees_its_pages_as_it_empties() {
+    let mut items = slab::PagedVec::<u64>::new();
+    (0..10_000).for_each(|item| _ = items.push(item));
+    let full = items.heap_bytes();
+    (1_000..10_000).for_each(|_| _ = items.swap_remove(0));
+    assert!(items.heap_bytes() < full / 5, "{} of {full}", items.heap_bytes());
+}
+
+#[test]
+fn a_range_counts_the_members_that_are_left() {
+    let set = filled(0..10);
+    let mut members = set.iter();
+    members.next();
+    assert_eq!(members.count(), 9);
+}

@@ -263,3 +263,22 @@ fn shedding_takes_many_steps_and_spares_a_clone() {
     stream = clone;
     assert!((0..).take_while(|_| stream.shed() == Shed::More).count() > 200);
 }
+
+#[test]
+fn pending_entries_count_as_memory() {
+    let mut stream = delivered(1_000);
+    let with_group = stream.heap_bytes();
+    stream.set_group(b"g", None);
+    assert!(with_group - stream.heap_bytes() > 1_000 * size_of::<(StreamId, Delivery)>());
+}
+
+#[test]
+fn a_tree_that_is_thinned_out_merges_its_nodes() {
+    let (mut thinned, mut fresh) = (Tree::default(), Tree::default());
+    (0..4_096).for_each(|key| _ = thinned.insert(key, key));
+    for key in 0..4_096 {
+        _ = if key % 4 == 0 { fresh.insert(key, key) } else { thinned.remove(&key) };
+    }
+    let (thinned, fresh) = (thinned.heap_bytes(), fresh.heap_bytes());
+    assert!(thinned < 3 * fresh, "{thinned} and {fresh}");
+}

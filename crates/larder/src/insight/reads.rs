@@ -85,3 +85,19 @@ impl ReadCounts {
         pairs.map(|pair| pair.0[outcome as usize].load(Ordering::Relaxed)).sum()
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_thread_that_ends_gives_its_seat_to_the_next() {
+        for _ in 0..2 * SEATS {
+            let reader = std::thread::spawn(|| {
+                ReadCounts::default().count(Outcome::Hit);
+                SEAT.get()
+            });
+            assert!(reader.join().unwrap() < SEATS);
+        }
+    }
+}

@@ -173,3 +173,13 @@ fn iteration_crosses_pages_in_either_form() -> Result<()> {
     }
     Ok(())
 }
+
+#[test]
+fn a_few_low_bits_cost_what_their_string_does_and_a_far_bit_little_more() -> Result<()> {
+    let (store, _) = store_with_clock();
+    store.bitmap("low").set(1, true).and(store.bitmap("far").set(400_000, true))?;
+    store.string("str").set("@")?;
+    assert_eq!(store.key("low").memory_bytes()?, store.key("str").memory_bytes()?);
+    assert!(store.key("far").memory_bytes()?.is_some_and(|bytes| bytes < 2_000));
+    Ok(())
+}

@@ -58,6 +58,16 @@ fn members_tell_their_own_and_the_key_goes_with_the_last() -> Result<()> {
 }
 
 #[test]
+fn a_board_tells_the_new_score() -> Result<()> {
+    let (store, _) = store_with_clock();
+    store.board("b").incr("ann", 5)?;
+    let events = store.events("b").subscribe();
+    store.board("b").incr("ann", -7)?;
+    assert_eq!(told(&events), ["Set b ann -2"]);
+    Ok(())
+}
+
+#[test]
 fn a_rollback_sends_nothing_and_an_expiry_that_it_met_is_told_later() -> Result<()> {
     let (store, clock) = store_with_clock();
     store.string("k").set_with("old", SECOND)?;

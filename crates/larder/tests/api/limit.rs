@@ -256,3 +256,13 @@ fn every_removal_works_far_over_the_limit() -> Result<()> {
     store.check_invariants();
     Ok(())
 }
+
+#[test]
+fn keys_stay_evictable_while_another_comes_and_goes() -> Result<()> {
+    let store = full_cache()?;
+    for _ in 0..1_000 {
+        store.string("visitor").set(0).and(store.key("visitor").delete())?;
+    }
+    store.check_invariants();
+    store.string("large").set(vec![0_u8; LIMIT * 3 / 4])
+}

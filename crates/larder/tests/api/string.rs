@@ -117,3 +117,20 @@ fn an_update_sees_the_live_string_and_may_leave_it() -> Result<()> {
     assert_eq!(claim()?, None);
     Ok(())
 }
+
+#[test]
+fn a_string_is_empty_if_it_is_missing_or_has_no_bytes() -> Result<()> {
+    let (store, _) = store_with_clock();
+    store.string("blank").set("").and(store.string("word").set("a"))?;
+    let answers = ["missing", "blank", "word"].map(|key| store.string(key).is_empty());
+    assert_eq!(answers, [Ok(true), Ok(true), Ok(false)]);
+    Ok(())
+}
+
+#[test]
+fn a_write_far_past_the_end_takes_no_memory_for_the_gap() -> Result<()> {
+    let (store, _) = store_with_clock();
+    assert_eq!(store.string("far").set_range(10_000_000, "end")?, 10_000_003);
+    assert!(store.key("far").memory_bytes()?.is_some_and(|bytes| bytes < 10_000));
+    Ok(())
+}

@@ -177,3 +177,19 @@ impl Journaled for Hll {
         Ok(())
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use larder_collections::End;
+
+    #[test]
+    fn a_list_refuses_to_lose_items_whose_indices_repeat_descend_or_overrun() {
+        let mut list = Deque::new();
+        ["a", "b", "c"].into_iter().for_each(|item| list.push(End::Back, item.into()));
+        for indices in [[1, 1], [2, 1], [1, 3]] {
+            let replayed = list.replay(ListChange::RemoveAt(indices.into()), Seed::new(1));
+            assert_eq!((replayed, list.len()), (Err(Malformed(MISFIT)), 3), "{indices:?}");
+        }
+    }
+}

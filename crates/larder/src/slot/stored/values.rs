@@ -101,3 +101,15 @@ impl Portable for Ranking {
         Ok(ranking)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_stored_arrival_leaves_room_for_the_next() {
+        let rules = Rules { lowest_first: false, by_subscore: false };
+        let fits = |tie| check_arrival(rules, SortKey { score: 0, tie }).is_ok();
+        assert_eq!([MOST_ARRIVALS - 1, MOST_ARRIVALS].map(fits), [true, false]);
+    }
+}

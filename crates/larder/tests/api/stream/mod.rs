@@ -171,3 +171,14 @@ fn a_stream_expires_whole_and_refuses_other_types() -> Result<()> {
     assert_eq!(error_kind(group.ack(id(1))), ErrorKind::WrongType);
     Ok(())
 }
+
+#[test]
+fn a_view_is_empty_only_without_entries() -> Result<()> {
+    let (store, _) = store_with_clock();
+    let log = store.stream("log");
+    let id = log.add([("a", 1)])?;
+    assert!(!log.read(|view| view.is_empty())?);
+    log.remove(id)?;
+    assert!(log.read(|view| view.is_empty())?);
+    Ok(())
+}
