@@ -63,7 +63,8 @@ impl Tiered {
             let deadline = u64::try_from(ttl).ok().map(|ttl| asked + Duration::from_millis(ttl));
             Ok(bytes.map(|bytes| (bytes, deadline)))
         };
-        let Some((bytes, deadline)) = self.find(key, Shape::String, string, through).await? else {
+        let found = self.read(key, Shape::String, string, Option::is_some, through).await?;
+        let Some((bytes, deadline)) = found else {
             return Ok(None);
         };
         let decode = || decode(&bytes).map(Arc::new).map_err(|error| error.on_key(key));

@@ -15,31 +15,10 @@ use std::time::Duration;
 
 impl Tiered {
     /// Answers with `local` from a copy of `key`, or with `through` from Redis.
+    ///
+    /// A hit takes one lookup less if `shows_copy` says that no missing key could give its answer.
     #[inline]
-    pub(crate) fn read<T, F: Future<Output = Result<T>>>(
-        &self,
-        key: &[u8],
-        shape: Shape,
-        local: impl Fn(&Store, &[u8]) -> larder::Result<T>,
-        through: impl FnOnce() -> F,
-    ) -> impl Future<Output = Result<T>> {
-        self.serve(key, shape, local, |_| false, through)
-    }
-
-    /// Like `read`, where a missing key gives `None`. A hit on `Some` then takes one lookup.
-    #[inline]
-    pub(crate) fn find<T, F: Future<Output = Result<Option<T>>>>(
-        &self,
-        key: &[u8],
-        shape: Shape,
-        local: impl Fn(&Store, &[u8]) -> larder::Result<Option<T>>,
-        through: impl FnOnce() -> F,
-    ) -> impl Future<Output = Result<Option<T>>> {
-        self.serve(key, shape, local, Option::is_some, through)
-    }
-
-    #[inline]
-    async fn serve<T, F: Future<Output = Result<T>>>(
+    pub(crate) async fn read<T, F: Future<Output = Result<T>>>(
         &self,
         key: &[u8],
         shape: Shape,

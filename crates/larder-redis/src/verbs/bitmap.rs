@@ -82,9 +82,7 @@ impl Bitmap<'_> {
 
     pub(super) async fn len_bytes(&self) -> Result<u64> {
         let through = || self.key.ask(self.key.command("STRLEN"));
-        self.l1
-            .read(self.key.name(), Shape::Bitmap, |store, name| store.string(name).len(), through)
-            .await
+        self.read_as_string(|string| string.len(), through).await
     }
 
     pub(super) async fn bytes_in(&self, span: Span) -> Result<Blob> {
@@ -95,14 +93,17 @@ impl Bitmap<'_> {
             Ok(if is_empty { Blob::default() } else { bytes })
         };
         let range = (span.start, span.end);
-        self.l1
-            .read(
-                self.key.name(),
-                Shape::Bitmap,
-                |store, name| store.string(name).get_range(range),
-                through,
-            )
-            .await
+        self.read_as_string(|string| string.get_range(range), through).await
+    }
+
+    /// Like `read_or`, with a string's verbs on the bitmap's copy.
+    fn read_as_string<T, F: Future<Output = Result<T>>>(
+        &self,
+        local: impl Fn(larder::Str<'_>) -> larder::Result<T>,
+        through: impl FnOnce() -> F,
+    ) -> impl Future<Output = Result<T>> {
+        let local = move |store: &larder::Store, name: &[u8]| local(store.string(name));
+        self.l1.read(self.key.name(), Shape::Bitmap, local, |_| false, through)
     }
 
     /// To Redis, an end that lies before the string means its start. The length shows when it does.

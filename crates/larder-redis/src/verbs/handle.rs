@@ -74,26 +74,25 @@ macro_rules! handle {
 
             /// Answers with `local` from the key's copy, or else with `through`.
             #[inline]
-            #[allow(dead_code, reason = "not every type has both kinds of read")]
+            #[allow(dead_code, reason = "a string has only reads that `find!` serves")]
             fn read_or<T, F: Future<Output = $crate::Result<T>>>(
                 &self,
                 local: impl Fn(larder::$name<'_>) -> larder::Result<T>,
                 through: impl FnOnce() -> F,
             ) -> impl Future<Output = $crate::Result<T>> {
-                let shape = $crate::tiered::Shape::$shape;
-                self.l1.read(self.key.name(), shape, move |store, name| local(store.$open(name)), through)
+                self.read_showing(local, |_| false, through)
             }
 
-            /// Like `read_or`, where a missing key gives `None`.
+            /// Like `read_or`, where some answers show by themselves that there is a copy.
             #[inline]
-            #[allow(dead_code, reason = "not every type has both kinds of read")]
-            fn find_or<T, F: Future<Output = $crate::Result<Option<T>>>>(
+            fn read_showing<T, F: Future<Output = $crate::Result<T>>>(
                 &self,
-                local: impl Fn(larder::$name<'_>) -> larder::Result<Option<T>>,
+                local: impl Fn(larder::$name<'_>) -> larder::Result<T>,
+                shows_copy: impl Fn(&T) -> bool,
                 through: impl FnOnce() -> F,
-            ) -> impl Future<Output = $crate::Result<Option<T>>> {
-                let shape = $crate::tiered::Shape::$shape;
-                self.l1.find(self.key.name(), shape, move |store, name| local(store.$open(name)), through)
+            ) -> impl Future<Output = $crate::Result<T>> {
+                let (key, shape) = (self.key.name(), $crate::tiered::Shape::$shape);
+                self.l1.read(key, shape, move |store, name| local(store.$open(name)), shows_copy, through)
             }
         }
     };
@@ -106,9 +105,9 @@ macro_rules! read {
     };
 }
 
-/// The same for `find_or`.
+/// The same where a missing key gives `None`.
 macro_rules! find {
     ($handle:ident, $local:expr, $command:expr) => {
-        $handle.find_or($local, || $handle.key.ask($command)).await
+        $handle.read_showing($local, Option::is_some, || $handle.key.ask($command)).await
     };
 }
