@@ -1,8 +1,8 @@
 //! Results as SVG charts.
 
+use crate::report::times;
 use crate::results::{Comparison, Measurements, Point};
 use anyhow::Result;
-use indexmap::IndexSet;
 use plotters::prelude::*;
 use plotters::style::text_anchor::{HPos, Pos, VPos};
 use std::path::Path;
@@ -29,19 +29,21 @@ fn colour(series: usize) -> RGBColor {
     COLOURS[series % COLOURS.len()]
 }
 
-/// A line for each piece of work, with a dot at its ratio to each peer.
-pub fn ratios(path: &Path, title: &str, rows: &[&[Comparison]]) -> Result<()> {
-    const LEGEND_WIDTH: u32 = 200;
-    let all = || rows.iter().copied().flatten();
-    let powers = || all().map(|comparison| comparison.ratio().log2());
+/// A line for each row, with a dot at its ratio, a tick at its target, and the peer's name.
+pub fn ratios(path: &Path, title: &str, rows: &[&Comparison]) -> Result<()> {
+    const MET: RGBColor = COLOURS[0];
+    const MISSED: RGBColor = COLOURS[2];
+    let powers =
+        || rows.iter().flat_map(|row| row.target.into_iter().chain([row.ratio()])).map(f64::log2);
     let (low, high) = (powers().fold(-1.0, f64::min).floor(), powers().fold(1.0, f64::max).ceil());
     let page =
         SVGBackend::new(path, (WIDTH, 100 + ROW_HEIGHT * rows.len() as u32)).into_drawing_area();
     page.fill(&WHITE)?;
-    let (plot, legend) = page.titled(title, TITLE_FONT)?.split_horizontally(WIDTH - LEGEND_WIDTH);
+    let plot = page.titled(title, TITLE_FONT)?;
     let mut chart = ChartBuilder::on(&plot)
         .margin(12)
-        .margin_left(330)
+        .margin_left(390)
+        .margin_right(230)
         .x_label_area_size(44)
         .build_cartesian_2d(low..high, rows.len() as f64..0.0)?;
     chart
@@ -49,28 +51,25 @@ pub fn ratios(path: &Path, title: &str, rows: &[&[Comparison]]) -> Result<()> {
         .disable_y_mesh()
         .x_labels((high - low) as usize + 1)
         .x_label_formatter(&|power| format!("{}×", power.exp2()))
-        .x_desc("Times as fast as the peer")
+        .x_desc("Times as fast as the best peer; a tick marks the target")
         .label_style(FONT)
         .light_line_style(TRANSPARENT)
         .bold_line_style(GRID)
         .draw()?;
-    let label = TextStyle::from(FONT).pos(Pos::new(HPos::Right, VPos::Center));
-    let peers: IndexSet<_> = all().map(|comparison| &comparison.peer).collect();
-    chart.draw_series([PathElement::new([(0.0, 0.0), (0.0, rows.len() as f64)], BLACK)])?;
+    let label = |side| TextStyle::from(FONT).pos(Pos::new(side, VPos::Center));
+    chart.draw_series([PathElement::new([(0.0, 0.0), (0.0, rows.len() as f64)], COLOURS[7])])?;
     for (index, row) in rows.iter().enumerate() {
         let middle = index as f64 + 0.5;
-        let (x, y) = chart.backend_coord(&(low, middle));
-        page.draw_text(&row[0].work, &label, (x - 8, y))?;
+        let [(left, y), (right, _)] = [low, high].map(|x| chart.backend_coord(&(x, middle)));
+        page.draw_text(&row.work, &label(HPos::Right), (left - 8, y))?;
+        let peer = format!("{} {}", times(row.ratio()), row.peer);
+        page.draw_text(&peer, &label(HPos::Left), (right + 8, y))?;
         chart.draw_series([PathElement::new([(low, middle), (high, middle)], GRID)])?;
-        chart.draw_series(row.iter().map(|comparison| {
-            let series = peers.get_index_of(&comparison.peer).unwrap_or(0);
-            Circle::new((comparison.ratio().log2(), middle), 5, colour(series).filled())
+        chart.draw_series(row.target.map(f64::log2).map(|x| {
+            PathElement::new([(x, middle - 0.35), (x, middle + 0.35)], BLACK.stroke_width(2))
         }))?;
-    }
-    for (series, peer) in peers.into_iter().enumerate() {
-        let y = 24 + series as i32 * ROW_HEIGHT as i32;
-        legend.draw(&Circle::new((12, y), 5, colour(series).filled()))?;
-        legend.draw_text(peer, &label.pos(Pos::new(HPos::Left, VPos::Center)), (24, y))?;
+        let colour = if row.misses_target() { MISSED } else { MET };
+        chart.draw_series([Circle::new((row.ratio().log2(), middle), 5, colour.filled())])?;
     }
     Ok(page.present()?)
 }

@@ -12,8 +12,9 @@ use larder_benches::child::output_of_this_program;
 use larder_benches::results::{Measurements, Results};
 use larder_benches::runner::{Bench, Selection};
 use std::path::Path;
+use std::time::Instant;
 
-/// Runs Larder beside its peers, and prints each peer's cost over Larder's
+/// Runs Larder beside its peers, and prints the best peer's cost over Larder's
 ///
 /// The results are kept as data and charts in benches/target/results.
 #[derive(Parser)]
@@ -24,7 +25,7 @@ struct Arguments {
     groups: Vec<String>,
     #[command(flatten)]
     selection: Selection,
-    /// Keep the results in docs/performance instead, and rewrite the tables of docs/performance.md
+    /// Replace these groups' results in docs/performance, and rewrite the tables of docs/performance.md
     #[arg(long, conflicts_with_all = ["row", "peer"])]
     publish: bool,
     /// Run nothing, and draw the results that are kept
@@ -64,7 +65,9 @@ fn main() -> Result<()> {
     let mut has_measured = false;
     for group in GROUPS {
         if groups.is_empty() || groups.iter().any(|name| name == group.name) {
+            let start = Instant::now();
             let measurements = run_alone(group)?;
+            eprintln!("{} took {:.0?}", group.name, start.elapsed());
             if !measurements.is_empty() {
                 let new = Results::from([(group.name.to_owned(), measurements)]);
                 print!("{}", publish::tables(&new));

@@ -2,7 +2,8 @@
 
 use crate::groups::GROUPS;
 use anyhow::{Context, Result};
-use larder_benches::results::Results;
+use indexmap::IndexSet;
+use larder_benches::results::{Measurements, Results};
 use larder_benches::{chart, report};
 use std::fs;
 use std::path::Path;
@@ -13,12 +14,13 @@ const TABLES_END: &str = "<!-- The tables end here. -->\n";
 
 /// The file, the title and the groups of each chart of ratios.
 const CHARTS: [(&str, &str, &[&str]); 3] = [
-    ("keys.svg", "Keys", &["keys", "keys-large"]),
+    ("keys.svg", "Keys", &["keys", "keys-large", "keys-long", "keys-limited"]),
     ("sorted.svg", "Sorted sets and boards", &["zset"]),
     ("collections.svg", "Hashes, sets, lists and streams", &["collections", "stream"]),
 ];
 
-/// Adds `new` to the results in `dir`, draws the charts there, and returns all the results.
+/// Replaces the groups of `new` among the results in `dir`, draws the charts there, and returns all
+/// the results.
 pub fn keep(dir: &Path, new: Results) -> Result<Results> {
     let data = dir.join(DATA);
     fs::create_dir_all(dir)?;
@@ -31,23 +33,30 @@ pub fn keep(dir: &Path, new: Results) -> Result<Results> {
     fs::write(&data, serde_json::to_string_pretty(&results)? + "\n")?;
 
     for (file, title, groups) in CHARTS {
-        let groups = groups.iter().filter_map(|&name| results.get(name));
-        let rows = Vec::from_iter(groups.flat_map(|group| group.rows()));
+        let groups = || groups.iter().filter_map(|&name| results.get(name));
+        let rows =
+            Vec::from_iter(groups().flat_map(Measurements::ratios).map(|row| row.comparison));
         if !rows.is_empty() {
-            chart::ratios(&dir.join(file), title, &rows)?;
+            chart::ratios(&dir.join(file), &with_processors(title, groups()), &rows)?;
         }
     }
     if let Some(scale) = results.get("scale") {
-        chart::curves(&dir.join("scale.svg"), "How cost grows", scale)?;
+        chart::curves(&dir.join("scale.svg"), &with_processors("How cost grows", [scale]), scale)?;
     }
     Ok(results)
 }
 
-/// A heading, a description and a table for each group.
+fn with_processors<'a>(title: &str, groups: impl IntoIterator<Item = &'a Measurements>) -> String {
+    let processors: IndexSet<_> = groups.into_iter().map(|group| &*group.processor).collect();
+    format!("{title} ({})", Vec::from_iter(processors).join("; "))
+}
+
+/// A heading, a description, the processor and a table for each group.
 pub fn tables(results: &Results) -> String {
     let section = |group: &crate::groups::Group| {
-        let table = report::table(results.get(group.name)?);
-        Some(format!("\n### `{}`\n\n{}.\n\n{table}", group.name, group.about))
+        let (name, about, measurements) = (group.name, group.about, results.get(group.name)?);
+        let (processor, table) = (&measurements.processor, report::table(measurements));
+        Some(format!("\n### `{name}`\n\n{about}. Measured on: {processor}.\n\n{table}"))
     };
     GROUPS.iter().filter_map(section).collect()
 }

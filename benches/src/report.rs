@@ -1,6 +1,6 @@
 //! Results as Markdown tables.
 
-use crate::results::{Comparison, Measurements, Unit};
+use crate::results::{Measurements, Ratio, Unit};
 use thousands::Separable;
 
 fn cost(unit: Unit, cost: f64) -> String {
@@ -13,24 +13,34 @@ fn cost(unit: Unit, cost: f64) -> String {
     }
 }
 
-/// The ratio with its target, in bold if that is missed.
-fn verdict(comparison: &Comparison) -> String {
-    let (ratio, peer) = (comparison.ratio(), &comparison.peer);
-    let shown = format!("{ratio:.*}×", if ratio < 20.0 { 2 } else { 0 }).separate_with_commas();
-    let Some(target) = comparison.target else { return format!("{peer} {shown}") };
-    let text = format!("{peer} {shown} ({})", (target * 100.0).round() / 100.0);
-    if ratio < target { format!("**{text}**") } else { text }
+pub fn times(ratio: f64) -> String {
+    format!("{ratio:.*}×", if ratio < 20.0 { 2 } else { 0 }).separate_with_commas()
+}
+
+/// The ratio is bold if it misses its target.
+fn row(Ratio { comparison, .. }: Ratio<'_>) -> String {
+    let (work, peer) = (&comparison.work, &comparison.peer);
+    let (cost, ratio) = (cost(comparison.unit, comparison.larder_cost), times(comparison.ratio()));
+    let ratio = if comparison.misses_target() { format!("**{ratio}**") } else { ratio };
+    let target = comparison.target.map(|target| ((target * 100.0).round() / 100.0).to_string());
+    format!("| {work} | {cost} | {peer} | {ratio} | {} |", target.unwrap_or_default())
 }
 
 pub fn table(measurements: &Measurements) -> String {
     let mut text = String::new();
+    let has_lookups = measurements.ratios().any(|ratio| ratio.cache_misses.is_some());
     if !measurements.comparisons.is_empty() {
-        text += "| Work | Larder | Ratio to each peer (target) |\n|---|--:|---|\n";
+        let (title, rule) = if has_lookups { (" Cache misses |", "--:|") } else { ("", "") };
+        text += &format!("| Work | Larder | Beside | Ratio | Target |{title}\n");
+        text += &format!("|---|--:|---|--:|--:|{rule}\n");
     }
-    for row in measurements.rows() {
-        let (first, verdicts) = (&row[0], Vec::from_iter(row.iter().map(verdict)).join("; "));
-        text +=
-            &format!("| {} | {} | {verdicts} |\n", first.work, cost(first.unit, first.larder_cost));
+    for ratio in measurements.ratios() {
+        text += &row(ratio);
+        if has_lookups {
+            let misses = ratio.cache_misses.map(|misses| format!("{misses:.1}"));
+            text += &format!(" {} |", misses.unwrap_or_default());
+        }
+        text += "\n";
     }
     if let Some((_, points)) = measurements.curves.first() {
         let sizes = points.iter().map(|point| format!(" {} |", point.size.separate_with_commas()));

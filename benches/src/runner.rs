@@ -1,12 +1,13 @@
 //! Runs Larder and its peers in turn, checks that they agree, and keeps the medians.
 
-use crate::results::{Comparison, Measurements, Point, Unit};
+use crate::results::{Comparison, Measurements, Point, Role, Unit};
 use anyhow::{Context, Result, ensure};
 use std::hint::black_box;
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 use std::sync::Barrier;
 use std::time::Instant;
+use sysinfo::{CpuRefreshKind, RefreshKind, System};
 
 /// Which part of a group to run.
 #[derive(Debug, clap::Args)]
@@ -111,7 +112,11 @@ impl Bench {
     }
 
     pub fn finish(self) -> Measurements {
-        self.results
+        let system =
+            System::new_with_specifics(RefreshKind::nothing().with_cpu(CpuRefreshKind::nothing()));
+        let brand =
+            system.cpus().first().map(|cpu| cpu.brand().trim()).filter(|brand| !brand.is_empty());
+        Measurements { processor: brand.unwrap_or("unknown").into(), ..self.results }
     }
 }
 
@@ -122,18 +127,35 @@ fn selects(filter: &Option<String>, name: &str) -> bool {
 struct Side<'a> {
     /// For one of Larder's sides, the name of its work.
     name: String,
-    role: Role,
+    /// Larder's own sides have none.
+    role: Option<Role>,
+    target: Option<f64>,
+    answers: Answers,
     turn: Box<dyn FnMut(u64) -> Result<Sample> + 'a>,
 }
 
-#[derive(Clone, Copy, PartialEq)]
-enum Role {
-    Larder,
-    Peer {
+impl<'a> Side<'a> {
+    fn other(
+        name: &str,
+        role: Role,
         target: Option<f64>,
-    },
-    /// It does other work, and so has no answer to check.
-    Limit,
+        turn: impl FnMut(u64) -> Result<Sample> + 'a,
+    ) -> Self {
+        Self {
+            name: name.into(),
+            role: Some(role),
+            target,
+            answers: Answers::Checked,
+            turn: Box::new(turn),
+        }
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Answers {
+    Checked,
+    /// The side does other work.
+    Ignored,
 }
 
 /// One piece of work, and the sides that do it.
@@ -150,32 +172,50 @@ impl<'a> Row<'a> {
         work: impl Into<String>,
         turn: impl FnMut(u64) -> Result<Sample> + 'a,
     ) -> Self {
-        self.with(Side { name: work.into(), role: Role::Larder, turn: Box::new(turn) })
+        self.with(Side {
+            name: work.into(),
+            role: None,
+            target: None,
+            answers: Answers::Checked,
+            turn: Box::new(turn),
+        })
     }
 
-    /// Adds a peer. Larder should be at least `target` times as fast.
+    /// Adds a peer. If it is the best, Larder should be at least `target` times as fast.
     pub fn peer(
         self,
         name: &str,
         target: impl Into<Option<f64>>,
         turn: impl FnMut(u64) -> Result<Sample> + 'a,
     ) -> Self {
-        let role = Role::Peer { target: target.into() };
-        self.with(Side { name: name.into(), role, turn: Box::new(turn) })
+        self.with(Side::other(name, Role::Peer, target.into(), turn))
+    }
+
+    /// Adds a side that is shown whether or not it is the best, such as Larder in another setting.
+    pub fn baseline(
+        self,
+        name: &str,
+        target: impl Into<Option<f64>>,
+        turn: impl FnMut(u64) -> Result<Sample> + 'a,
+    ) -> Self {
+        self.with(Side::other(name, Role::Baseline, target.into(), turn))
     }
 
     /// Adds what the machine itself takes for the core of the work.
     pub fn limit(self, name: &str, mut turn: impl FnMut() -> Sample + 'a) -> Self {
-        self.with(Side {
-            name: name.into(),
-            role: Role::Limit,
-            turn: Box::new(move |_| Ok(turn())),
-        })
+        let side = Side::other(name, Role::Baseline, None, move |_| Ok(turn()));
+        self.with(Side { answers: Answers::Ignored, ..side })
+    }
+
+    /// Has the time of a lookup given in cache misses too. `turn` walks a [`Chain`](crate::chain::Chain).
+    pub fn cache_miss(self, mut turn: impl FnMut() -> Sample + 'a) -> Self {
+        let side = Side::other("a cache miss", Role::CacheMiss, None, move |_| Ok(turn()));
+        self.with(Side { answers: Answers::Ignored, ..side })
     }
 
     fn with(mut self, side: Side<'a>) -> Self {
         let Selection { row, peer, .. } = &self.bench.selection;
-        if selects(if side.role == Role::Larder { row } else { peer }, &side.name) {
+        if selects(if side.role.is_none() { row } else { peer }, &side.name) {
             self.sides.push(side);
         }
         self
@@ -184,8 +224,8 @@ impl<'a> Row<'a> {
     /// Gives every side one turn a round, and records the medians.
     pub fn run(self, usual_rounds: usize) -> Result<()> {
         let Self { bench, mut sides } = self;
-        sides.sort_by_key(|side| side.role != Role::Larder);
-        let own = sides.partition_point(|side| side.role == Role::Larder);
+        sides.sort_by_key(|side| side.role.is_some());
+        let own = sides.partition_point(|side| side.role.is_none());
         if own == 0 || own == sides.len() {
             return Ok(());
         }
@@ -195,10 +235,10 @@ impl<'a> Row<'a> {
             let mut first_answer = None;
             // The sides take it in turns to go first.
             for index in (0..sides.len()).cycle().skip(round).take(sides.len()) {
-                let Side { name, role, turn } = &mut sides[index];
+                let Side { name, answers, turn, .. } = &mut sides[index];
                 let Sample { cost, answer } =
                     turn(round as u64).with_context(|| format!("{work}: {name} failed"))?;
-                if *role != Role::Limit {
+                if *answers == Answers::Checked {
                     let (first, right) = first_answer.get_or_insert_with(|| (name.clone(), answer));
                     ensure!(answer == *right, "{work}: {name} answered {answer}, {first} {right}");
                 }
@@ -213,8 +253,9 @@ impl<'a> Row<'a> {
                     unit: Unit::Nanoseconds,
                     larder_cost,
                     peer: peer.name.clone(),
+                    role: peer.role.expect("Larder's sides come first"),
                     peer_cost,
-                    target: if let Role::Peer { target } = peer.role { target } else { None },
+                    target: peer.target,
                 });
             }
         }

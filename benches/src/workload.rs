@@ -1,6 +1,7 @@
 //! Inputs, made from seeds so that every side and every run gets the same.
 
 use fastrand::Rng;
+use std::hint::black_box;
 
 /// A key or member.
 pub type Name = [u8; 15];
@@ -22,17 +23,46 @@ pub fn value(id: u64) -> Value {
     (u128::from(id) * 0x9e37_79b9_7f4a_7c15).to_le_bytes()
 }
 
+/// A key as sessions and cached pages have them: `session:` and 36 characters.
+pub fn long_name(id: u64) -> [u8; 44] {
+    let mut key = *b"session:3f2b8c1e-9d4a-4e67-b5c0-7a0000000000";
+    key[34..].copy_from_slice(&name(id)[5..]);
+    key
+}
+
+pub fn long_value(id: u64) -> [u8; 200] {
+    let mut long = [b'v'; 200];
+    long[184..].copy_from_slice(&value(id));
+    long
+}
+
+/// Hides the length from the compiler, which in most programs cannot know it.
+#[inline]
+pub fn any_len(bytes: &impl AsRef<[u8]>) -> &[u8] {
+    black_box(bytes.as_ref())
+}
+
+/// `count` numbers drawn uniformly from the first `among`.
+pub fn random_ids(count: usize, among: u64, seed: u64) -> impl Iterator<Item = u64> {
+    let mut rng = Rng::with_seed(seed);
+    (0..count).map(move |_| rng.u64(..among))
+}
+
+/// `count` numbers from the first `among`, where the k-th is about 1/k as likely as the first.
+pub fn zipf_ids(count: usize, among: u64, seed: u64) -> impl Iterator<Item = u64> {
+    let mut rng = Rng::with_seed(seed);
+    (0..count).map(move |_| (among as f64 + 1.0).powf(rng.f64()) as u64 - 1)
+}
+
 /// `count` names drawn uniformly from the first `among`. They lie side by side, so that reading
 /// the next input costs no cache miss of its own.
 pub fn random_names(count: usize, among: u64, seed: u64) -> Vec<Name> {
-    let mut rng = Rng::with_seed(seed);
-    (0..count).map(|_| name(rng.u64(..among))).collect()
+    random_ids(count, among, seed).map(name).collect()
 }
 
-/// `count` names from the first `among`, where the k-th is about 1/k as likely as the first.
+/// The names of [`zipf_ids`].
 pub fn zipf_names(count: usize, among: u64, seed: u64) -> Vec<Name> {
-    let mut rng = Rng::with_seed(seed);
-    (0..count).map(|_| name((among as f64 + 1.0).powf(rng.f64()) as u64 - 1)).collect()
+    zipf_ids(count, among, seed).map(name).collect()
 }
 
 /// Scores are a multiple of this plus the member's number, so no two tie however they change.

@@ -5,9 +5,9 @@ use crate::sides::caches::{Cache, Lru, Moka, TidyMoka};
 use crate::sides::strings::QuickCache;
 use anyhow::{Context, Result, ensure};
 use larder::Store;
-use larder_benches::results::{Comparison, Unit};
+use larder_benches::results::{Comparison, Role, Unit};
 use larder_benches::runner::{Bench, Sample, time_on};
-use larder_benches::workload::{Name, name, zipf_names};
+use larder_benches::workload::{Name, any_len, name, zipf_names};
 use std::cell::OnceCell;
 use std::path::Path;
 
@@ -40,22 +40,26 @@ fn hit_ratios(bench: &mut Bench) -> Result<()> {
             if !bench.wants(&work) {
                 continue;
             }
-            let peers = [
-                ("LRU", miss_percent::<Lru>(keys, capacity)),
-                ("moka", miss_percent::<TidyMoka>(keys, capacity)),
-                ("quick_cache", miss_percent::<QuickCache>(keys, capacity)),
-            ];
+            // Nothing here is timed, so the slowest side runs beside the others.
+            let (larder_cost, peers) = std::thread::scope(|scope| {
+                let moka = scope.spawn(|| miss_percent::<TidyMoka>(keys, capacity));
+                let larder = miss_percent::<Store>(keys, capacity);
+                let peers = [
+                    ("LRU", miss_percent::<Lru>(keys, capacity)),
+                    ("quick_cache", miss_percent::<QuickCache>(keys, capacity)),
+                    ("moka", moka.join().expect("moka does not panic")),
+                ];
+                (larder, peers)
+            });
             let (peer, peer_cost) =
                 peers.into_iter().min_by(|a, b| a.1.total_cmp(&b.1)).context("no peers")?;
-            let (larder_cost, target) = (
-                miss_percent::<Store>(keys, capacity),
-                Some(peer_cost / (peer_cost + ALLOWED_POINTS)),
-            );
+            let target = Some(peer_cost / (peer_cost + ALLOWED_POINTS));
             rows.push(Comparison {
                 work,
                 unit: Unit::Percent,
                 larder_cost,
                 peer: peer.into(),
+                role: Role::Peer,
                 peer_cost,
                 target,
             });
@@ -68,6 +72,7 @@ fn hit_ratios(bench: &mut Bench) -> Result<()> {
         unit: Unit::Percent,
         larder_cost: mean(|row| row.larder_cost),
         peer: "the best of each row".into(),
+        role: Role::Peer,
         peer_cost: mean(|row| row.peer_cost),
         target: Some(1.0),
     });
@@ -130,5 +135,5 @@ fn turn<C: Cache + Sync>(cache: &OnceCell<C>, threads: usize, round: u64) -> Res
         cache
     });
     let keys = zipf_names(CALLS * threads, KEYS, (threads as u64) << 32 | round);
-    Ok(time_on(threads, &keys, |key| cache.get_or_set(key, || ())))
+    Ok(time_on(threads, &keys, |key| cache.get_or_set(any_len(key), || ())))
 }

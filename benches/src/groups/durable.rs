@@ -6,7 +6,7 @@ use crate::sides::strings::{Strings, time_sets};
 use anyhow::Result;
 use larder::Store;
 use larder_benches::runner::{Bench, Sample};
-use larder_benches::workload::random_names;
+use larder_benches::workload::{random_names, value};
 use larder_persist::{Durability, Durable};
 use std::cell::LazyCell;
 use tempfile::TempDir;
@@ -34,13 +34,13 @@ fn run(bench: &mut Bench) -> Result<()> {
     for (threads, work) in [(1, "1 thread"), (2, "2 threads")] {
         bench
             .row(format!("set at EverySecond, 1,000,000 keys, {work}"), |round| {
-                time_sets(&*logged, threads, &keys(round), round)
+                time_sets(&*logged, threads, &keys(round), &value(!round))
             })
-            .peer("Larder in memory", 0.5, |round| {
-                time_sets(&*in_memory, threads, &keys(round), round)
+            .baseline("Larder in memory", 0.4, |round| {
+                time_sets(&*in_memory, threads, &keys(round), &value(!round))
             })
             .peer("kevy-embedded with its log", 1.5, |round| {
-                time_sets(&*kevy, threads, &keys(round), round)
+                time_sets(&*kevy, threads, &keys(round), &value(!round))
             })
             .run(3)?;
     }
@@ -48,11 +48,11 @@ fn run(bench: &mut Bench) -> Result<()> {
     let db = Durable::builder().durability(Durability::EveryWrite).open(&dirs[2])?;
     let synced = |threads, round| {
         let keys = random_names(SYNCED_SETS_A_THREAD * threads, KEYS, round);
-        let writes = time_sets(db.store(), threads, &keys, round)?;
+        let writes = time_sets(db.store(), threads, &keys, &value(!round))?;
         Ok(Sample { answer: Strings::get(db.store(), &keys[0]), ..writes })
     };
     bench
         .row("set at EveryWrite, 32 threads", |round| synced(MANY_THREADS, round))
-        .peer("Larder on one thread", 8.0, |round| synced(1, round))
+        .baseline("Larder on one thread", 8.0, |round| synced(1, round))
         .run(5)
 }

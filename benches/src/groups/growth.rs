@@ -10,9 +10,9 @@ use anyhow::{Result, ensure};
 use dashmap::DashMap;
 use larder::Store;
 use larder_benches::child::Job;
-use larder_benches::results::{Comparison, Unit};
+use larder_benches::results::{Comparison, Role, Unit};
 use larder_benches::runner::{Bench, median};
-use larder_benches::workload::{Name, checksum, name, scored_members, value};
+use larder_benches::workload::{Name, any_len, checksum, name, scored_members, value};
 use std::time::Instant;
 
 pub const GROUP: Group = Group {
@@ -53,6 +53,7 @@ fn run(bench: &mut Bench) -> Result<()> {
             unit: Unit::Nanoseconds,
             larder_cost: longest(&larder),
             peer: "dashmap".into(),
+            role: Role::Peer,
             peer_cost: longest(&dashmap),
             target,
         };
@@ -102,7 +103,7 @@ fn seeded_store() -> Store {
 
 fn grow_keys(map: impl Strings) -> Result<Vec<u64>> {
     let times = time_each((0..SIZE).map(|id| (name(id), value(id))), |key, value| {
-        map.set(key, &value);
+        map.set(any_len(key), any_len(&value));
     });
     let intact = (0..SIZE).step_by(100).all(|id| map.get(&name(id)) == checksum(&value(id)));
     ensure!(intact, "a value changed while the map grew");
@@ -112,7 +113,7 @@ fn grow_keys(map: impl Strings) -> Result<Vec<u64>> {
 }
 
 fn grow_members(set: impl SortedSet) -> Result<Vec<u64>> {
-    let times = time_each(scored_members(SIZE), |member, score| set.add(member, score));
+    let times = time_each(scored_members(SIZE), |member, score| set.add(any_len(member), score));
     let (last, _) = scored_members(SIZE).max_by(|a, b| a.1.total_cmp(&b.1)).expect("SIZE > 0");
     ensure!(set.rank(&last) as u64 == SIZE - 1, "the highest score does not have the last rank");
     Ok(times)

@@ -6,7 +6,7 @@ use governor::clock::DefaultClock;
 use governor::state::keyed::DashMapStateStore;
 use larder::{ManualClock, Store, ToBytes};
 use larder_benches::child::{Job, resident_bytes};
-use larder_benches::results::{Comparison, Unit};
+use larder_benches::results::{Comparison, Role, Unit};
 use larder_benches::runner::{Bench, Sample, time};
 use larder_benches::workload::name;
 use larder_patterns::{Quota, RateLimiter};
@@ -134,6 +134,7 @@ fn compare_memory(bench: &mut Bench) -> Result<()> {
         unit: Unit::Bytes,
         larder_cost: larder[1] as f64 / IN_WINDOW as f64,
         peer: "governor, swept each second".into(),
+        role: Role::Peer,
         peer_cost: governor[1] as f64 / IN_WINDOW as f64,
         target: None,
     });

@@ -7,7 +7,7 @@ use anyhow::{Result, ensure};
 use larder::Store;
 use larder_benches::child::{Job, resident_bytes};
 use larder_benches::redis_server::Redis;
-use larder_benches::results::{Comparison, Unit};
+use larder_benches::results::{Comparison, Role, Unit};
 use larder_benches::runner::Bench;
 use larder_benches::workload::{Name, name, scored_members, value};
 use larder_test_servers::redis::{Cmd, cmd};
@@ -92,7 +92,12 @@ fn compare(
     if !bench.wants(&work) {
         return Ok(());
     }
-    let (larder, redis) = (job.run_in_child()?, grow_redis(inserts, count)?);
+    // Nothing here is timed, so both grow at once.
+    let (larder, redis) = std::thread::scope(|scope| {
+        let larder = scope.spawn(|| job.run_in_child());
+        let redis = grow_redis(inserts, count)?;
+        anyhow::Ok((larder.join().expect("waiting for a child does not panic")?, redis))
+    })?;
     for (sizes, which, target) in [
         (&SIZES[..1], "at 1,000,000", None),
         (&SIZES[..], "mean over a doubling", Some(1.0 / share_of_redis)),
@@ -106,6 +111,7 @@ fn compare(
             unit: Unit::Bytes,
             larder_cost: mean(&larder),
             peer: "Redis".into(),
+            role: Role::Peer,
             peer_cost: mean(&redis),
             target,
         });

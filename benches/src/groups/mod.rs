@@ -17,8 +17,10 @@ mod limiter;
 mod loading;
 mod memory;
 mod nearest;
+mod plane;
 mod port;
 mod queue;
+mod rooms;
 mod scale;
 mod simulation;
 mod snapshot;
@@ -27,6 +29,7 @@ mod tail;
 mod threads;
 mod tiered;
 mod upkeep;
+mod values;
 mod zset;
 
 use anyhow::Result;
@@ -45,9 +48,11 @@ pub struct Group {
 pub const GROUPS: &[Group] = &[
     keys::GROUP,
     keys::LARGE_GROUP,
-    keys::TTL_GROUP,
+    keys::LONG_GROUP,
+    keys::LIMITED_GROUP,
     threads::GROUP,
     batches::GROUP,
+    values::GROUP,
     zset::GROUP,
     collections::GROUP,
     stream::GROUP,
@@ -55,8 +60,10 @@ pub const GROUPS: &[Group] = &[
     hll::GROUP,
     geo::GROUP,
     nearest::GROUP,
+    plane::GROUP,
     libraries::GROUP,
     arena::GROUP,
+    rooms::GROUP,
     scale::GROUP,
     commands::GROUP,
     port::GROUP,

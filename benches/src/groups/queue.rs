@@ -19,7 +19,7 @@ const LONGEST_DELAY_MILLIS: u64 = 3_600_000;
 fn run(bench: &mut Bench) -> Result<()> {
     bench
         .row("push, claim and complete, 1,000,000 delayed jobs", |round| drain(1_000_000, round))
-        .peer("a queue of 100,000", 0.5, |round| drain(100_000, round))
+        .baseline("a queue of 100,000", 0.5, |round| drain(100_000, round))
         .run(3)
 }
 

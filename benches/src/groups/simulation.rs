@@ -51,7 +51,7 @@ fn run(bench: &mut Bench) -> Result<()> {
         .row("making a simulation", |round| {
             Ok(time(&cases, |_| black_box(Simulation::new(round)).store().len() as u64))
         })
-        .peer("100 calls on one", 1.0, |round| {
+        .baseline("100 calls on one", 1.0, |round| {
             let sim = Simulation::new(round);
             Ok(Sample { answer: 0, ..time(&cases, |names| by_calls(sim.store(), names).unwrap()) })
         })

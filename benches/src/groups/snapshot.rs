@@ -6,7 +6,7 @@ use fastrand::Rng;
 use larder::Store;
 use larder_benches::child::{Job, resident_bytes};
 use larder_benches::redis_server::Redis;
-use larder_benches::results::{Comparison, Unit};
+use larder_benches::results::{Comparison, Role, Unit};
 use larder_benches::runner::{Bench, Sample, median};
 use larder_benches::workload::{name, value};
 use larder_persist::Durable;
@@ -111,6 +111,7 @@ fn reopen(bench: &mut Bench) -> Result<()> {
         unit: Unit::Bytes,
         larder_cost: size_of_files(dir.path())? as f64 / MIXED_KEYS as f64,
         peer: "Redis".into(),
+        role: Role::Peer,
         peer_cost: dump.metadata()?.len() as f64 / MIXED_KEYS as f64,
         target: Some(1.0),
     });
@@ -172,6 +173,7 @@ fn pause(bench: &mut Bench) -> Result<()> {
         unit: Unit::Nanoseconds,
         larder_cost: median(figures[2..].to_vec()),
         peer: "Redis's fork".into(),
+        role: Role::Peer,
         peer_cost: redis_fork_nanos()?,
         target: Some(1.0),
     });
@@ -180,6 +182,7 @@ fn pause(bench: &mut Bench) -> Result<()> {
         unit: Unit::Bytes,
         larder_cost: figures[1] / MANY_KEYS as f64,
         peer: "Larder before them".into(),
+        role: Role::Baseline,
         peer_cost: figures[0] / MANY_KEYS as f64,
         target: None,
     });

@@ -3,7 +3,7 @@ use crate::sides::streams::{Add, Kevy, Streams, Yo};
 use anyhow::Result;
 use larder::Store;
 use larder_benches::runner::{Bench, Sample, time};
-use larder_benches::workload::value;
+use larder_benches::workload::{any_len, value};
 
 pub const GROUP: Group = Group {
     name: "stream",
@@ -32,8 +32,8 @@ fn run(bench: &mut Bench) -> Result<()> {
     ] {
         bench
             .row(name, |round| turn::<Store>(work, round))
-            .peer("yo-kv", 1.2, |round| turn::<Yo>(work, round))
-            .peer("kevy-embedded", 1.2, |round| turn::<Kevy>(work, round))
+            .peer("yo-kv", 1.0, |round| turn::<Yo>(work, round))
+            .peer("kevy-embedded", 1.0, |round| turn::<Kevy>(work, round))
             .run(ROUNDS)?;
     }
     Ok(())
@@ -45,7 +45,7 @@ fn turn<S: Streams>(work: Work, round: u64) -> Result<Sample> {
     Ok(match work {
         Work::Add(how) => {
             let adds = time(&Vec::from_iter((0..ENTRIES).map(value)), |value| {
-                stream.add(how, value);
+                stream.add(how, any_len(value));
                 0
             });
             Sample { answer: stream.len(), ..adds }

@@ -1,11 +1,10 @@
 use super::Group;
-use crate::sides::caches::Moka;
 use crate::sides::strings::{Dash, QuickCache, Strings};
 use crate::sides::{PEER_STRIPES, kevy, kevy_with_log};
 use anyhow::Result;
 use larder::Store;
 use larder_benches::runner::{Bench, Sample};
-use larder_benches::workload::{name, value};
+use larder_benches::workload::{any_len, name, value};
 use larder_persist::Durable;
 use std::cell::LazyCell;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -27,7 +26,7 @@ const ROUNDS: usize = 5;
 fn percentile(mut write: impl FnMut(u64, &[u8], &[u8])) -> f64 {
     let mut times = Vec::from_iter((0..WRITES).map(|id| {
         let (key, value, start) = (name(id), value(id), Instant::now());
-        write(id, &key, &value);
+        write(id, any_len(&key), any_len(&value));
         start.elapsed()
     }));
     times.select_nth_unstable((WRITES - WRITES / 10_000) as usize).1.as_nanos() as f64
@@ -50,7 +49,6 @@ fn growing(bench: &mut Bench) -> Result<()> {
         .row("while growing from empty", grow::<Store>)
         .peer("dashmap", 1.0, grow::<Dash>)
         .peer("quick_cache", 1.0, grow::<QuickCache>)
-        .peer("moka", 1.0, grow::<Moka>)
         .peer("yo-kv", 1.0, grow::<yo_kv::Db>)
         .peer("kevy-embedded", 1.0, grow::<kevy_embedded::Store>)
         .run(ROUNDS)
@@ -61,10 +59,6 @@ fn expiring(bench: &mut Bench) -> Result<()> {
         .row("while new keys expire after 100 ms", |_| {
             let store = Store::new();
             turn(&store, |_, key, value| store.string(key).set_with(value, TTL).unwrap())
-        })
-        .peer("moka", 1.0, |_| {
-            let settings = moka::sync::Cache::builder().time_to_live(TTL);
-            set_each(&settings.build_with_hasher(ahash::RandomState::new()) as &Moka)
         })
         .peer("yo-kv", 1.0, |_| {
             // It has no thread, so the writer moves its clock and reclaims, in small steps.

@@ -1,14 +1,14 @@
 use super::Group;
-use crate::sides::strings::{DashGuards, Strings, lazy};
+use crate::sides::strings::{DashGuards, Papaya, QuickCache, Shape, Strings, lazy};
 use anyhow::Result;
 use larder::Store;
 use larder_benches::runner::{Bench, Sample, time_on};
-use larder_benches::workload::{Name, name, value};
+use larder_benches::workload::{Name, any_len, name, value};
 use thousands::Separable;
 
 pub const GROUP: Group = Group {
     name: "threads",
-    about: "Two threads, each on its own half of the keys, with 5% writes; then both on one key",
+    about: "Two threads, each on its own half of the keys, with 5% writes; then both on one key, beside the best of the other peers and beside dashmap",
     run,
     jobs: &[],
 };
@@ -28,9 +28,9 @@ impl Call {
     #[inline]
     fn make(&self, map: &impl Strings) -> u64 {
         match self {
-            Self::Get(key) => map.get(key),
+            Self::Get(key) => map.get(any_len(key)),
             Self::Set(key, id) => {
-                map.set(key, &value(*id));
+                map.set(any_len(key), any_len(&value(*id)));
                 0
             }
         }
@@ -40,9 +40,12 @@ impl Call {
 fn run(bench: &mut Bench) -> Result<()> {
     different_keys(bench, 10_000)?;
     different_keys(bench, 1_000_000)?;
-    let (larder, dash) = (lazy::<Store>(10_000), lazy::<DashGuards>(10_000));
-    for (work, write_every) in
-        [("one hot key, read", CALLS), ("one hot key, 5% writes", WRITE_EVERY)]
+    let (shape, keys) = (Shape::Short, 10_000);
+    let (larder, dash) = (lazy::<Store>(shape, keys), lazy::<DashGuards>(shape, keys));
+    let (papaya, quick) = (lazy::<Papaya>(shape, keys), lazy::<QuickCache>(shape, keys));
+    let kevy = lazy::<kevy_embedded::Store>(shape, keys);
+    for (work, write_every, target) in
+        [("one hot key, read", CALLS, 2.5), ("one hot key, 5% writes", WRITE_EVERY, 1.0)]
     {
         let call = |number: usize| match number % write_every {
             0 => Call::Set(name(0), 0),
@@ -51,7 +54,10 @@ fn run(bench: &mut Bench) -> Result<()> {
         let calls = Vec::from_iter((0..CALLS).map(call));
         bench
             .row(work, |_| on_two_threads(*larder, &calls))
-            .peer("dashmap through guards", 1.0, |_| on_two_threads(*dash, &calls))
+            .peer("papaya", None, |_| on_two_threads(*papaya, &calls))
+            .peer("quick_cache", None, |_| on_two_threads(*quick, &calls))
+            .peer("kevy-embedded", None, |_| on_two_threads(*kevy, &calls))
+            .baseline("dashmap through guards", target, |_| on_two_threads(*dash, &calls))
             .run(ROUNDS)?;
     }
     Ok(())
@@ -71,7 +77,7 @@ fn different_keys(bench: &mut Bench, keys: u64) -> Result<()> {
             if number % WRITE_EVERY == 0 { Call::Set(name(id), id) } else { Call::Get(name(id)) },
         )
     }));
-    let (one, other) = (lazy::<Store>(keys), lazy::<Store>(keys));
+    let (one, other) = (lazy::<Store>(Shape::Short, keys), lazy::<Store>(Shape::Short, keys));
     let size = keys.separate_with_commas();
     for (work, target, second) in [
         (format!("two threads, {size} keys"), Some(1.8), &one),
@@ -83,7 +89,7 @@ fn different_keys(bench: &mut Bench, keys: u64) -> Result<()> {
         };
         bench
             .row(work, |_| turn(2))
-            .peer("Larder on one thread", target, |_| turn(1))
+            .baseline("Larder on one thread", target, |_| turn(1))
             .run(ROUNDS)?;
     }
     Ok(())

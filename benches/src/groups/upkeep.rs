@@ -3,7 +3,7 @@
 use super::Group;
 use anyhow::{Result, ensure};
 use larder::{Maintenance, ManualClock, Store};
-use larder_benches::results::{Comparison, Unit};
+use larder_benches::results::{Comparison, Role, Unit};
 use larder_benches::runner::{Bench, median};
 use larder_benches::workload::{name, scored_members, value};
 use std::time::{Duration, Instant};
@@ -51,6 +51,7 @@ fn compare(
         unit: Unit::Nanoseconds,
         larder_cost,
         peer: peer.into(),
+        role: Role::Baseline,
         peer_cost,
         target: Some(target),
     }

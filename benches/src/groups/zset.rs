@@ -1,15 +1,17 @@
 use super::Group;
 use crate::sides::zsets::{Board, IndexSet, SortedSet};
 use anyhow::Result;
+use larder_benches::chain::Chain;
 use larder_benches::runner::{Bench, Sample, time};
-use larder_benches::workload::{Name, random_names, score_changes, scored_members};
+use larder_benches::workload::{Name, any_len, random_names, score_changes, scored_members};
+use std::cell::LazyCell;
 use std::sync::RwLock;
 use thousands::Separable;
 
 pub const GROUP: Group = Group {
     name: "zset",
     about: "Sorted sets and boards. `add` grows an empty one, and `incr` moves a member by up to a tenth of all ranks",
-    run: |bench| run(bench, 1_000, 1.2, 7).and_then(|()| run(bench, 1_000_000, 2.5, 3)),
+    run: |bench| run(bench, 1_000, 1.0, 7).and_then(|()| run(bench, 1_000_000, 2.0, 3)),
     jobs: &[],
 };
 
@@ -33,20 +35,26 @@ const CALLS_BY_NAME: [(Call, &str); 5] = [
     (Call::Incr, "incr"),
 ];
 
+/// The target is for the calls on one member. Those that return ten should match the best peer.
 fn run(bench: &mut Bench, size: u64, target: f64, rounds: usize) -> Result<()> {
     let (mut zset, mut board) = (Filled::<larder::Store>::to(size), Filled::<Board>::to(size));
     let (mut yo, mut kevy) =
         (Filled::<yo_kv::Db>::to(size), Filled::<kevy_embedded::Store>::to(size));
     let mut indexset = Filled::<RwLock<IndexSet>>::to(size);
+    let chain = LazyCell::new(|| Chain::like(&fill::<larder::Store>(size).0));
     for (call, verb) in CALLS_BY_NAME {
+        let target = if let Call::Top | Call::Neighbours = call { 1.0 } else { target };
         let work = format!("{verb}, {} members", size.separate_with_commas());
-        bench
+        let mut row = bench
             .row(format!("zset {work}"), |round| zset.turn(call, round))
             .also(format!("board {work}"), |round| board.turn(call, round))
             .peer("yo-kv", target, |round| yo.turn(call, round))
             .peer("kevy-embedded", target, |round| kevy.turn(call, round))
-            .peer("indexset with a map", target, |round| indexset.turn(call, round))
-            .run(rounds)?;
+            .peer("indexset with a map", target, |round| indexset.turn(call, round));
+        if let Call::Rank = call {
+            row = row.cache_miss(|| chain.walk(1));
+        }
+        row.run(rounds)?;
     }
     Ok(())
 }
@@ -70,11 +78,11 @@ impl<S: SortedSet> Filled<S> {
         };
         Ok(match call {
             Call::Top => time(&members, |_| set.range(0..10)),
-            Call::Neighbours => time(&members, |member| set.around(member, 5)),
+            Call::Neighbours => time(&members, |member| set.around(any_len(member), 5)),
             Call::Incr => time(&score_changes(CALLS, size, round), |(member, delta)| {
-                set.incr(member, *delta).to_bits()
+                set.incr(any_len(member), *delta).to_bits()
             }),
-            Call::Add | Call::Rank => time(&members, |member| set.rank(member) as u64),
+            Call::Add | Call::Rank => time(&members, |member| set.rank(any_len(member)) as u64),
         })
     }
 
@@ -94,7 +102,7 @@ impl<S: SortedSet> Filled<S> {
 fn fill<S: SortedSet>(size: u64) -> (S, Sample) {
     let (members, set) = (Vec::from_iter(scored_members(size)), S::open());
     let adds = time(&members, |(member, score)| {
-        set.add(member, *score);
+        set.add(any_len(member), *score);
         0
     });
     (set, adds)

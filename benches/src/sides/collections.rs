@@ -7,7 +7,6 @@ use yo_kv::Entry;
 
 /// Each call returns a number for the sides to agree on.
 pub trait Collections {
-    fn open() -> Self;
     fn hash_set(&self, key: &[u8], field: &[u8], value: &[u8]) -> u64;
     fn hash_get(&self, key: &[u8], field: &[u8]) -> u64;
     fn hash_incr(&self, key: &[u8], field: &[u8]) -> u64;
@@ -24,10 +23,6 @@ fn total(items: Vec<impl AsRef<[u8]>>) -> u64 {
 }
 
 impl Collections for Store {
-    fn open() -> Self {
-        Self::new()
-    }
-
     fn hash_set(&self, key: &[u8], field: &[u8], value: &[u8]) -> u64 {
         self.hash(key).set(field, value).unwrap().into()
     }
@@ -63,10 +58,6 @@ impl Collections for Store {
 
 /// It lends single values under its lock, so it is spared the copy that the others make.
 impl Collections for yo_kv::Db {
-    fn open() -> Self {
-        super::yo()
-    }
-
     fn hash_set(&self, key: &[u8], field: &[u8], value: &[u8]) -> u64 {
         self.hold(key).hset(key, once((field, value))).unwrap() as u64
     }
@@ -115,10 +106,6 @@ fn entry_checksum(entry: Entry<'_>) -> u64 {
 }
 
 impl Collections for kevy_embedded::Store {
-    fn open() -> Self {
-        super::kevy()
-    }
-
     fn hash_set(&self, key: &[u8], field: &[u8], value: &[u8]) -> u64 {
         self.hset(key, &[(field, value)]).unwrap() as u64
     }

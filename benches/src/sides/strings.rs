@@ -1,11 +1,11 @@
 //! Maps from byte strings to byte strings.
 
-use super::caches::Moka;
 use anyhow::Result;
 use dashmap::DashMap;
 use larder::Store;
 use larder_benches::runner::{Sample, time_on};
-use larder_benches::workload::{Name, Value, checksum, name, value};
+use larder_benches::workload::{any_len, checksum, long_name, long_value, name, value};
+use std::borrow::Borrow;
 use std::cell::LazyCell;
 use std::sync::Arc;
 use std::time::Duration;
@@ -24,24 +24,53 @@ pub trait Strings: Sync + Sized {
     }
 }
 
+#[derive(Clone, Copy)]
+pub enum Shape {
+    /// Keys of 15 bytes, with values of 16.
+    Short,
+    /// Keys of 44 bytes, with values of 200.
+    Long,
+}
+
+pub type Lazy<S> = LazyCell<&'static S, Box<dyn FnOnce() -> &'static S>>;
+
 /// A map of the first `keys` names, which is filled at its first use. It is never freed, which for
 /// ten million would take longer than measuring it.
-pub fn lazy<S: Strings + 'static>(keys: u64) -> LazyCell<&'static S, impl FnOnce() -> &'static S> {
-    LazyCell::new(move || &*Box::leak(Box::new(S::open(keys as usize).filled(keys))))
+pub fn lazy<S: Strings + 'static>(shape: Shape, keys: u64) -> Lazy<S> {
+    LazyCell::new(Box::new(move || {
+        let map = S::open(keys as usize);
+        Box::leak(Box::new(match shape {
+            Shape::Short => map.filled(keys),
+            Shape::Long => {
+                (0..keys).for_each(|id| map.set(&long_name(id), &long_value(id)));
+                map
+            }
+        }))
+    }))
 }
 
-pub fn time_gets(map: &impl Strings, threads: usize, keys: &[Name]) -> Result<Sample> {
-    Ok(time_on(threads, keys, |key| map.get(key)))
+pub fn time_gets(
+    map: &impl Strings,
+    threads: usize,
+    keys: &[impl AsRef<[u8]> + Sync],
+) -> Result<Sample> {
+    Ok(time_on(threads, keys, |key| map.get(any_len(key))))
 }
 
-/// Sets `keys` to the value of `round`. The answer is what a sample of them then reads as.
-pub fn time_sets(map: &impl Strings, threads: usize, keys: &[Name], round: u64) -> Result<Sample> {
-    let value = value(!round);
+/// The answer is what a sample of the keys then reads as.
+pub fn time_sets(
+    map: &impl Strings,
+    threads: usize,
+    keys: &[impl AsRef<[u8]> + Sync],
+    value: &[u8],
+) -> Result<Sample> {
+    let value = any_len(&value);
     let writes = time_on(threads, keys, |key| {
-        map.set(key, &value);
+        map.set(any_len(key), value);
         0
     });
-    let answer = keys.iter().step_by(16).fold(0_u64, |sum, key| sum.wrapping_add(map.get(key)));
+    let answer =
+        keys.iter().step_by(16).map(|key| map.get(key.as_ref())).fold(0, u64::wrapping_add);
     Ok(Sample { answer, ..writes })
 }
 
@@ -59,20 +88,66 @@ impl Strings for Store {
     }
 }
 
-/// A store whose every key has an hour to live.
-pub struct Timed(Store);
+/// A store that lends its values through `read`, as the peers do, where `get` counts a reference.
+pub struct Lending(pub Store);
 
-impl Strings for Timed {
-    fn open(_keys: usize) -> Self {
-        Self(Store::new())
+impl Strings for Lending {
+    fn open(keys: usize) -> Self {
+        Self(Store::open(keys))
     }
 
     fn set(&self, key: &[u8], value: &[u8]) {
-        self.0.string(key).set_with(value, Duration::from_secs(3_600)).unwrap();
+        Strings::set(&self.0, key, value);
+    }
+
+    fn get(&self, key: &[u8]) -> u64 {
+        self.0.string(key).read(checksum).unwrap().unwrap()
+    }
+}
+
+/// A store with a memory limit that no benchmark reaches.
+pub struct Limited(Store);
+
+impl Borrow<Store> for Limited {
+    fn borrow(&self) -> &Store {
+        &self.0
+    }
+}
+
+impl Strings for Limited {
+    fn open(_keys: usize) -> Self {
+        Self(Store::builder().max_memory(1 << 30).build())
+    }
+
+    fn set(&self, key: &[u8], value: &[u8]) {
+        Strings::set(&self.0, key, value);
     }
 
     fn get(&self, key: &[u8]) -> u64 {
         Strings::get(&self.0, key)
+    }
+}
+
+/// A store whose every key has an hour to live.
+pub struct Timed<S>(S);
+
+impl<S: Borrow<Store>> Timed<S> {
+    pub fn store(&self) -> &Store {
+        self.0.borrow()
+    }
+}
+
+impl<S: Strings + Borrow<Store>> Strings for Timed<S> {
+    fn open(keys: usize) -> Self {
+        Self(S::open(keys))
+    }
+
+    fn set(&self, key: &[u8], value: &[u8]) {
+        self.store().string(key).set_with(value, Duration::from_secs(3_600)).unwrap();
+    }
+
+    fn get(&self, key: &[u8]) -> u64 {
+        self.0.get(key)
     }
 }
 
@@ -133,35 +208,28 @@ impl Strings for QuickCache {
     }
 }
 
-/// dashmap for keys and values of one size, which lie in its tables.
-pub struct InlineDash(DashMap<Name, Value, ahash::RandomState>);
+/// It lends the value while the map is pinned, so the value needs no reference count.
+pub struct Papaya(papaya::HashMap<Box<[u8]>, Box<[u8]>, ahash::RandomState>);
 
-impl Strings for InlineDash {
-    fn open(_keys: usize) -> Self {
-        Self(DashMap::default())
+impl Strings for Papaya {
+    fn open(keys: usize) -> Self {
+        let map = papaya::HashMap::builder()
+            .hasher(ahash::RandomState::new())
+            .capacity(keys)
+            // Its documentation advises this for throughput, where the keys are stable.
+            .resize_mode(papaya::ResizeMode::Blocking)
+            // Each batch of old values costs a barrier on every core. The default is 32.
+            .collector(seize::Collector::new().batch_size(1_024))
+            .build();
+        Self(map)
     }
 
     fn set(&self, key: &[u8], value: &[u8]) {
-        self.0.insert(key.try_into().unwrap(), value.try_into().unwrap());
+        self.0.pin().insert(key.into(), value.into());
     }
 
     fn get(&self, key: &[u8]) -> u64 {
-        checksum(&*self.0.get::<Name>(key.try_into().unwrap()).unwrap())
-    }
-}
-
-/// With no limit, which spares it the work of eviction.
-impl Strings for Moka {
-    fn open(_keys: usize) -> Self {
-        moka::sync::Cache::builder().build_with_hasher(ahash::RandomState::new())
-    }
-
-    fn set(&self, key: &[u8], value: &[u8]) {
-        self.insert(key.to_vec(), value.into());
-    }
-
-    fn get(&self, key: &[u8]) -> u64 {
-        checksum(&Moka::get(self, key).unwrap())
+        checksum(self.0.pin().get(key).unwrap())
     }
 }
 

@@ -1,13 +1,16 @@
 //! One sorted set each.
 
 use larder::Blob;
-use larder_benches::workload::checksum;
+use larder_benches::workload::{any_len, checksum};
 use ordered_float::OrderedFloat;
 use std::ops::Range;
 use std::sync::{Arc, RwLock};
 use yo_kv::{Entry, Query, ZAdd};
 
-const KEY: &[u8] = b"scores";
+#[inline]
+fn key() -> &'static [u8] {
+    any_len(b"scores")
+}
 
 pub trait SortedSet: Sync {
     fn open() -> Self;
@@ -49,23 +52,23 @@ impl SortedSet for Board {
     }
 
     fn add(&self, member: &[u8], score: f64) {
-        self.0.board(KEY).set(member, -score as i64).unwrap();
+        self.0.board(key()).set(member, -score as i64).unwrap();
     }
 
     fn incr(&self, member: &[u8], delta: f64) -> f64 {
-        -self.0.board(KEY).incr(member, -delta as i64).unwrap() as f64
+        -self.0.board(key()).incr(member, -delta as i64).unwrap() as f64
     }
 
     fn rank(&self, member: &[u8]) -> usize {
-        self.0.board(KEY).rank(member).unwrap().unwrap()
+        self.0.board(key()).rank(member).unwrap().unwrap()
     }
 
     fn range(&self, ranks: Range<usize>) -> u64 {
-        total_of_rows(self.0.board(KEY).range(ranks).unwrap())
+        total_of_rows(self.0.board(key()).range(ranks).unwrap())
     }
 
     fn around(&self, member: &[u8], each_side: usize) -> u64 {
-        total_of_rows(self.0.board(KEY).around(member, each_side).unwrap())
+        total_of_rows(self.0.board(key()).around(member, each_side).unwrap())
     }
 }
 
@@ -75,19 +78,19 @@ impl SortedSet for larder::Store {
     }
 
     fn add(&self, member: &[u8], score: f64) {
-        self.zset(KEY).add(member, score).unwrap();
+        self.zset(key()).add(member, score).unwrap();
     }
 
     fn incr(&self, member: &[u8], delta: f64) -> f64 {
-        self.zset(KEY).incr(member, delta).unwrap()
+        self.zset(key()).incr(member, delta).unwrap()
     }
 
     fn rank(&self, member: &[u8]) -> usize {
-        self.zset(KEY).rank(member).unwrap().unwrap()
+        self.zset(key()).rank(member).unwrap().unwrap()
     }
 
     fn range(&self, ranks: Range<usize>) -> u64 {
-        total_of_pairs(self.zset(KEY).range(ranks).unwrap())
+        total_of_pairs(self.zset(key()).range(ranks).unwrap())
     }
 }
 
@@ -97,21 +100,21 @@ impl SortedSet for yo_kv::Db {
     }
 
     fn add(&self, member: &[u8], score: f64) {
-        self.hold(KEY).zadd(KEY, [(score, member)].into_iter(), ZAdd::default()).unwrap();
+        self.hold(key()).zadd(key(), [(score, member)].into_iter(), ZAdd::default()).unwrap();
     }
 
     fn incr(&self, member: &[u8], delta: f64) -> f64 {
-        self.hold(KEY).zincrby(KEY, member, delta, ZAdd::default()).unwrap().unwrap()
+        self.hold(key()).zincrby(key(), member, delta, ZAdd::default()).unwrap().unwrap()
     }
 
     fn rank(&self, member: &[u8]) -> usize {
-        self.hold(KEY).zrank(KEY, member, false).unwrap().unwrap().0
+        self.hold(key()).zrank(key(), member, false).unwrap().unwrap().0
     }
 
     fn range(&self, ranks: Range<usize>) -> u64 {
-        let (mut held, mut rows) = (self.hold(KEY), Vec::with_capacity(ranks.len()));
-        let window = held.zwindow(KEY, &Query::rank(ranks.start as i64, ranks.end as i64 - 1));
-        held.zwalk(KEY, window.unwrap(), |member, score| {
+        let (mut held, mut rows) = (self.hold(key()), Vec::with_capacity(ranks.len()));
+        let window = held.zwindow(key(), &Query::rank(ranks.start as i64, ranks.end as i64 - 1));
+        held.zwalk(key(), window.unwrap(), |member, score| {
             let Entry::Str(member) = member else { unreachable!("no member is a number") };
             rows.push((Blob::from(member), score));
         })
@@ -126,19 +129,19 @@ impl SortedSet for kevy_embedded::Store {
     }
 
     fn add(&self, member: &[u8], score: f64) {
-        self.zadd(KEY, &[(score, member)]).unwrap();
+        self.zadd(key(), &[(score, member)]).unwrap();
     }
 
     fn incr(&self, member: &[u8], delta: f64) -> f64 {
-        self.zincrby(KEY, delta, member).unwrap()
+        self.zincrby(key(), delta, member).unwrap()
     }
 
     fn rank(&self, member: &[u8]) -> usize {
-        self.zrank(KEY, member).unwrap().unwrap()
+        self.zrank(key(), member).unwrap().unwrap()
     }
 
     fn range(&self, ranks: Range<usize>) -> u64 {
-        total_of_pairs(self.zrange(KEY, ranks.start as i64, ranks.end as i64 - 1).unwrap())
+        total_of_pairs(self.zrange(key(), ranks.start as i64, ranks.end as i64 - 1).unwrap())
     }
 }
 

@@ -1,11 +1,11 @@
 //! The subcommands that read a directory and change nothing in it.
 
 use crate::directory::with_progress_bar;
-use crate::store::parse_size;
+use crate::limits::parse_size;
 use anyhow::{Result, bail};
 use clap::Subcommand;
 use indicatif::{HumanBytes, HumanCount};
-use larder::Store;
+use larder::{KeySize, Stats, Store};
 use larder_persist::{ErrorKind, Recovery};
 use std::io::{self, Write};
 use std::mem::ManuallyDrop;
@@ -64,7 +64,11 @@ fn read(dir: &Path) -> Result<(ManuallyDrop<Store>, Recovery)> {
 fn check(dir: &Path, out: &mut impl Write) -> Result<()> {
     let (store, recovery) = read(dir)?;
     writeln!(out, "The store is sound.")?;
-    writeln!(out, "Keys: {}", HumanCount(store.len() as u64))?;
+    let Stats { keys, own_keys, .. } = store.stats();
+    writeln!(out, "Keys: {}", HumanCount(keys as u64))?;
+    if keys > own_keys {
+        writeln!(out, "Keys in namespaces: {}", HumanCount((keys - own_keys) as u64))?;
+    }
     writeln!(out, "Keys in the snapshot: {}", HumanCount(recovery.snapshot_keys))?;
     writeln!(out, "Changes in the log: {}", HumanCount(recovery.log_changes))?;
     if let Some(tail) = recovery.torn_tail {
@@ -88,17 +92,23 @@ fn big_keys(dir: &Path, top: usize, fail_over: Option<usize>, out: &mut impl Wri
     let biggest = read(dir)?.0.big_keys(top.max(1));
     let size = |bytes: usize| HumanBytes(bytes as u64).to_string();
     for key in biggest.iter().take(top) {
-        writeln!(out, "{:>12}  {:<6}  {:?}", size(key.memory_bytes), key.kind, key.key)?;
+        writeln!(out, "{:>12}  {:<6}  {}", size(key.memory_bytes), key.kind, place_of(key))?;
     }
     if let Some((key, limit)) = biggest.first().zip(fail_over)
         && key.memory_bytes >= limit
     {
         bail!(
-            "key {:?} takes {}, and the limit is {}",
-            key.key,
+            "key {} takes {}, and the limit is {}",
+            place_of(key),
             size(key.memory_bytes),
             size(limit)
         );
     }
     Ok(())
+}
+
+/// The key, and the namespaces that lead to it.
+fn place_of(KeySize { key, namespace, .. }: &KeySize) -> String {
+    let names: Vec<_> = namespace.iter().map(|name| format!("{name:?}")).collect();
+    if names.is_empty() { format!("{key:?}") } else { format!("{key:?} in {}", names.join("/")) }
 }

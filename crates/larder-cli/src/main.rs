@@ -4,6 +4,7 @@ mod completion;
 mod directory;
 mod help;
 mod inspect;
+mod limits;
 mod prompt;
 mod render;
 mod run;

@@ -1,5 +1,6 @@
 //! The one place where the program opens and closes its store.
 
+use crate::limits::parse_size;
 use anyhow::Result;
 use clap::{Args, ValueEnum};
 use larder::{Eviction, Store, StoreBuilder};
@@ -19,6 +20,8 @@ pub(crate) struct StoreOptions {
     /// Which keys may go to make room at a limit
     #[arg(long, alias = "maxmemory-policy", value_name = "POLICY", default_value = "marked")]
     eviction: Policy,
+    #[command(flatten)]
+    limits: crate::limits::CommandLimits,
 }
 
 #[derive(Clone, Copy, ValueEnum)]
@@ -36,11 +39,6 @@ enum Policy {
     Refuse,
 }
 
-/// A number of bytes. As in Redis's settings, `1kb` is 1,024.
-pub(crate) fn parse_size(text: &str) -> Result<usize> {
-    Ok(parse_size::Config::new().with_binary().parse_size(text)?.try_into()?)
-}
-
 impl StoreOptions {
     /// Opens the store, lends it to `work`, and closes it.
     pub(crate) fn with_service(
@@ -48,7 +46,7 @@ impl StoreOptions {
         work: impl FnOnce(ServiceBuilder) -> Result<()>,
     ) -> Result<()> {
         let (store, files) = self.directory.open(self.builder())?;
-        let result = work(files.add_commands(Service::builder(&store)));
+        let result = work(files.add_commands(self.limits.apply(Service::builder(&store))));
         let closed = files.close();
         // The process is about to end, which frees a large store far sooner than dropping it.
         std::mem::forget(store);

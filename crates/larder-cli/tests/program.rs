@@ -1,5 +1,7 @@
 //! `larder run` and `larder serve`, as a shell sees them.
 
+#[cfg(target_os = "linux")]
+mod capped;
 mod support;
 
 use std::io::{BufRead, BufReader, Write};

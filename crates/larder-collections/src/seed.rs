@@ -22,15 +22,48 @@ impl Seed {
     /// Hashes `bytes`.
     #[inline]
     pub fn hash(self, bytes: &[u8]) -> u64 {
-        let key = self.0;
-        let state = ahash::RandomState::with_seeds(
-            key,
-            key.rotate_left(17),
-            key.rotate_left(31),
-            key.rotate_left(47),
-        );
-        let mut hasher = state.build_hasher();
+        self.hasher().hash(bytes)
+    }
+
+    /// The same function, ready for use.
+    #[inline]
+    pub fn hasher(self) -> SeededHasher {
+        let [a, b, c, d] = [0, 17, 31, 47].map(|bits| self.0.rotate_left(bits));
+        SeededHasher(ahash::RandomState::with_seeds(a, b, c, d))
+    }
+}
+
+/// A [`Seed`]'s hash function with its keys worked out, for an owner that has room for four words.
+#[derive(Clone, Debug)]
+pub struct SeededHasher(ahash::RandomState);
+
+impl SeededHasher {
+    /// As [`Seed::hash`].
+    #[inline(always)]
+    pub fn hash(&self, bytes: &[u8]) -> u64 {
+        let mut hasher = self.0.build_hasher();
         hasher.write(bytes);
         hasher.finish()
+    }
+}
+
+/// Seven bytes of a [`Seed`], which share a word with a tag.
+#[derive(Clone, Copy)]
+pub(crate) struct ShortSeed([u8; 7]);
+
+impl From<Seed> for ShortSeed {
+    #[inline]
+    fn from(seed: Seed) -> Self {
+        let [_, rest @ ..] = seed.0.to_le_bytes();
+        Self(rest)
+    }
+}
+
+impl From<ShortSeed> for Seed {
+    #[inline]
+    fn from(short: ShortSeed) -> Self {
+        let mut bytes = [1; 8];
+        bytes[1..].copy_from_slice(&short.0);
+        Self(u64::from_le_bytes(bytes))
     }
 }

@@ -7,6 +7,12 @@ pub trait Structure {
     /// Parts that a clone shares count in full, and a clone reports what its original does.
     fn heap_bytes(&self) -> usize;
 
+    /// The most bytes of what it holds that one change may copy, beside what that change adds.
+    #[inline]
+    fn most_copied_bytes(&self) -> usize {
+        0
+    }
+
     /// Frees a part small enough to take some microseconds, and copies nothing that is shared.
     ///
     /// After the first call the structure is fit only for `shed` and `drop`.

@@ -2,6 +2,7 @@
 
 use crate::Reply;
 use larder::{Error, ErrorKind};
+use std::fmt;
 
 /// What a command's function returns.
 pub(crate) type Outcome<T = Reply> = Result<T, Failure>;
@@ -18,6 +19,32 @@ pub(crate) enum Failure {
     Fixed(&'static str),
     Composed(Vec<u8>),
     Store(Error),
+    /// Unlike the others, it ends the whole script or transaction that the command is in.
+    Exceeded(Limit),
+}
+
+/// A limit on memory, in bytes.
+#[derive(Clone, Copy, Debug)]
+pub(crate) enum Limit {
+    Reply(usize),
+    Clients(usize),
+    Writes(usize),
+    #[cfg(feature = "lua")]
+    ScriptMemory(usize),
+}
+
+impl fmt::Display for Limit {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Reply(bytes) => write!(f, "the limit of {bytes} bytes for one reply"),
+            Self::Clients(bytes) => write!(f, "the limit of {bytes} bytes for all connections"),
+            Self::Writes(bytes) => {
+                write!(f, "the limit of {bytes} bytes for one transaction's writes")
+            }
+            #[cfg(feature = "lua")]
+            Self::ScriptMemory(bytes) => write!(f, "its memory limit of {bytes} bytes"),
+        }
+    }
 }
 
 impl Failure {
@@ -64,6 +91,7 @@ impl From<Failure> for Reply {
             Failure::Fixed(text) => Self::error(text),
             Failure::Composed(text) => Self::error(text),
             Failure::Store(error) => error.into(),
+            Failure::Exceeded(limit) => Self::error(format!("ERR the command would pass {limit}")),
         }
     }
 }

@@ -17,10 +17,15 @@
 #[macro_use]
 mod table;
 
-mod args;
 mod blocked;
+mod budget;
+mod builder;
+mod client_memory;
+mod clients;
 mod commands;
+mod execution;
 mod failure;
+mod forking;
 mod line;
 mod notifications;
 mod number;
@@ -33,11 +38,12 @@ mod service;
 mod session;
 
 pub use blocked::{Blocked, Step};
+pub use builder::ServiceBuilder;
 pub use line::{LineError, quote, split_line};
 pub use number::format_double;
 #[cfg(feature = "port")]
-pub use port::{Port, PortBuilder, split_requests};
+pub use port::{Port, PortBuilder, ProtocolError, RequestReader};
 pub use reply::{Protocol, Reply};
-pub use service::{Service, ServiceBuilder};
+pub use service::Service;
 pub use session::Session;
 pub use table::{Arity, Command, Flag};

@@ -3,6 +3,7 @@
 use larder::{Blob, ToBytes};
 use smallvec::SmallVec;
 use std::io::Write;
+use std::ops::Range;
 
 /// An integer in its one spelling: no `+`, no leading zero, no space.
 #[inline]
@@ -35,6 +36,25 @@ pub(crate) fn clamped(count: i64) -> usize {
 /// `limit`, unless it is zero, which in Redis's commands means none.
 pub(crate) fn zero_as_unlimited(limit: usize) -> usize {
     if limit == 0 { usize::MAX } else { limit }
+}
+
+/// Those of `len` indexes from `start` to `stop`, which count from the end if they are negative.
+pub(crate) fn indexes(start: i64, stop: i64, len: usize) -> Range<usize> {
+    let index = |at: i64| if at < 0 { at.saturating_add_unsigned(len as u64) } else { at };
+    clamped(index(start))..clamped(index(stop).saturating_add(1)).min(len)
+}
+
+/// So few elements take about as long to read as a fork takes to make.
+pub(crate) const FEW_ELEMENTS: usize = 1_024;
+
+/// Whether few ranks lie from `start` to `stop` in any collection. Negative ones count from its end.
+pub(crate) fn is_short_span(start: i64, stop: i64) -> bool {
+    let most = match (start < 0, stop < 0) {
+        (false, true) => return false,
+        (true, false) => start.saturating_neg(),
+        _ => stop.saturating_sub(start),
+    };
+    clamped(most) < FEW_ELEMENTS
 }
 
 /// A float as C's `strtod` reads one: space may lead, and nothing at all is zero.

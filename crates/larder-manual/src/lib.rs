@@ -24,11 +24,14 @@ pages! {
     patterns_page "docs/patterns.md"
     performance_page "docs/performance.md"
     persistence_page "docs/persistence.md"
+    planes_page "docs/planes.md"
     program_page "docs/program.md"
     redis_page "docs/redis.md"
+    rooms_page "docs/rooms.md"
     store_page "docs/store.md"
     streams_page "docs/streams.md"
     testing_page "docs/testing.md"
+    values_page "docs/values.md"
 }
 
 #[test]

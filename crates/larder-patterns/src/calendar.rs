@@ -8,6 +8,7 @@ use jiff::civil::{Date, date};
 use jiff::tz::{AmbiguousOffset, TimeZone};
 use jiff::{SignedDuration, Span};
 use larder::{Error, ErrorKind, Result, Timestamp};
+use std::fmt;
 use std::time::Duration;
 
 /// 1,000 years. A time this far ahead is still exact in a Redis score or a Lua number.
@@ -89,6 +90,8 @@ pub struct Calendar {
 impl Calendar {
     /// The calendar of the IANA zone `zone`, such as `UTC` or `Asia/Shanghai`.
     ///
+    /// Zones come from the system's database, or from a built-in one if it has none.
+    ///
     /// # Errors
     /// [`ErrorKind::InvalidArgument`] for an unknown zone, or an hour past 23.
     pub fn new(zone: &str, turnover_hour: u8) -> Result<Self> {
@@ -135,6 +138,13 @@ impl Calendar {
         let earlier = in_range(wall.earlier())?;
         let jump = is_skipped.then(|| self.zone.following(earlier).next()).flatten();
         Ok(jump.map_or(earlier, |jump| jump.timestamp()))
+    }
+}
+
+/// Like `zone=Europe/Paris hour=5`, which patterns store.
+impl fmt::Display for Calendar {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(f, "zone={} hour={}", self.zone.iana_name().unwrap_or_default(), self.turnover_hour)
     }
 }
 
@@ -232,6 +242,12 @@ mod tests {
                 }
             }
         }
+    }
+
+    #[test]
+    fn zones_are_built_in_for_a_machine_that_has_none() {
+        let built_in = jiff::tz::TimeZoneDatabase::bundled();
+        assert!(["UTC", "Europe/Paris"].iter().all(|zone| built_in.get(zone).is_ok()));
     }
 
     #[test]

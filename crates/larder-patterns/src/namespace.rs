@@ -9,6 +9,17 @@ use larder::{Blob, ToBytes};
 const VERSION: &str = "v1";
 
 /// The first bytes of a pattern's keys. A tuple that starts with it is one of those keys.
+///
+/// # Examples
+/// ```
+/// use larder_patterns::namespace::Namespace;
+///
+/// let store = larder::Store::new();
+/// let poll = Namespace::new("poll", "lunch:friday");
+/// store.counter((&poll, "soup")).incr(1)?;
+/// assert_eq!(store.counter("larder:poll:lunch%3Afriday:v1:soup").get()?, 1);
+/// # Ok::<(), larder::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 pub struct Namespace(Blob);
 

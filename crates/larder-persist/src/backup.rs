@@ -1,21 +1,23 @@
 //! A store in a stream of bytes, with no directory.
 
-use crate::Result;
 use crate::disk::random_id;
 use crate::error::Origin;
 use crate::frame::{FrameReader, FrameWriter, Identity, Role};
 use crate::snapshot::{self, SnapshotReader};
+use crate::{ErrorKind, Result};
 use larder::journal::{Image, Loader};
 use larder::{Store, StoreBuilder};
 use std::io::{Read, Write};
 
-/// Writes `store` as it is at one instant, without its objects, and flushes `output`.
+/// Writes `store` as it is at one instant, and flushes `output`.
 ///
 /// Writers go on meanwhile, as beside a [fork](Store::fork). Takes O(n) time in the size of the
 /// data. The writes are large, so `output` needs no buffer.
 ///
 /// # Errors
-/// [`ErrorKind::Io`](crate::ErrorKind::Io) if `output` fails.
+/// [`ErrorKind::Io`] if `output` fails. [`ErrorKind::NotStorable`], with nothing written, if the
+/// store holds an [object](larder::Object) that is neither evictable nor transient. Objects that
+/// are either are left out.
 ///
 /// # Examples
 /// ```
@@ -31,16 +33,20 @@ use std::io::{Read, Write};
 /// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 pub fn save(store: &Store, output: impl Write) -> Result<()> {
+    let image = Image::take(store, || {});
+    image
+        .check_storable()
+        .map_err(|error| Origin::Stream.refusal(ErrorKind::NotStorable, error))?;
     let identity = Identity { role: Role::Snapshot, store_id: random_id(), generation: 0 };
     let mut frames = FrameWriter::start(output, Origin::Stream, identity)?;
-    snapshot::write(Image::take(store, || {}), &mut frames)?;
+    snapshot::write(image, &mut frames)?;
     frames.output.flush().map_err(Origin::Stream.cannot("write"))
 }
 
 /// Makes a store in memory, with `settings`, from what [`save`] wrote or from a snapshot's file.
 ///
-/// What has expired since is gone, and the store's clock is moved on to the time of the save if it
-/// is behind that. Reads no byte beyond the end of the store, so other data may follow it.
+/// The time since the save counts as passed, so what has expired meanwhile is gone. Reads no byte
+/// beyond the end of the store, so other data may follow it.
 ///
 /// # Errors
 /// [`NotAStore`](crate::ErrorKind::NotAStore), [`NewerFormat`](crate::ErrorKind::NewerFormat),
@@ -50,8 +56,8 @@ pub fn load(settings: StoreBuilder, input: impl Read) -> Result<Store> {
     frames.header(Role::Snapshot)?;
     let (mut snapshot, mut loader) = (SnapshotReader::new(frames), Loader::new(settings));
     loop {
-        if let Some(time) = snapshot.load_record(&loader)? {
-            loader.reach(time);
+        if let Some(clock) = snapshot.load_record(&loader)? {
+            loader.note_clock(clock);
             return Ok(loader.finish(None));
         }
     }

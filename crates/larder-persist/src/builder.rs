@@ -17,7 +17,7 @@ use std::time::Duration;
 pub enum Durability {
     /// Nothing: a write returns once it is on the disk. Threads that write together share a sync.
     EveryWrite,
-    /// About a second if the power fails, and a tenth of that if only the process dies.
+    /// Nothing if the process ends, however it does, and about a second if the power fails.
     #[default]
     EverySecond,
     /// Everything since the last snapshot. No log is kept.
@@ -93,7 +93,8 @@ impl DurableBuilder {
     /// [`Durable::recovery`].
     ///
     /// # Errors
-    /// Any [`ErrorKind`](crate::ErrorKind) but `NotEmpty`. Except after `Io`, no data was touched.
+    /// Any [`ErrorKind`](crate::ErrorKind) but `NotEmpty` and `NotStorable`. Except after `Io`,
+    /// no data was touched.
     pub fn open(self, dir: impl AsRef<Path>) -> Result<Durable> {
         self.open_without_threads(RealDisk::new(dir.as_ref()))?.with_threads()
     }

@@ -164,7 +164,7 @@ impl Directory {
         let (mut frames, len) = self.read(file)?;
         let (store_id, mut body) = (frames.header(Role::Manifest)?.store_id, Vec::new());
         let is_whole = frames.next(&mut body)? && frames.end() == len;
-        let manifest = Manifest::decode(store_id, body).filter(|_| is_whole);
+        let manifest = Manifest::decode(store_id, frames.format, body).filter(|_| is_whole);
         manifest.ok_or_else(|| frames.damaged("it is not one whole list of files"))
     }
 

@@ -11,7 +11,8 @@ use std::sync::Arc;
 ///
 /// Keep it for as long as the store is written to. Closing or dropping it makes everything durable;
 /// after that, clones of the store can be read, and their writes fail with
-/// [`Closed`](larder::ErrorKind::Closed). Objects are never stored.
+/// [`Closed`](larder::ErrorKind::Closed). An [object](larder::Object) cannot be stored, so the store
+/// refuses one that is neither evictable nor transient.
 ///
 /// If the log cannot be written, as on a full disk, writes fail with
 /// [`ReadOnly`](larder::ErrorKind::ReadOnly) until a snapshot succeeds. That is tried again and

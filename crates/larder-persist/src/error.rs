@@ -42,6 +42,8 @@ pub enum ErrorKind {
     Damaged,
     /// The directory that a salvage was to fill is not empty.
     NotEmpty,
+    /// The store holds an object, which cannot be saved.
+    NotStorable,
     /// The operating system refused: see [`Error::io_kind`].
     Io,
 }
@@ -90,6 +92,10 @@ impl Origin {
 
     pub(crate) fn at(&self, offset: u64, kind: ErrorKind, cause: impl fmt::Display) -> Error {
         self.error(kind, Some(offset), Cause::Stated(cause.to_string().into()))
+    }
+
+    pub(crate) fn refusal(&self, kind: ErrorKind, cause: impl fmt::Display) -> Error {
+        self.error(kind, None, Cause::Stated(cause.to_string().into()))
     }
 
     pub(crate) fn damaged(&self, offset: u64, fault: impl fmt::Display) -> Error {

@@ -1,4 +1,5 @@
-//! What every file is made of: a header, then checksummed frames. See `docs/format.md`.
+//! The header of every file, and the checksummed frames of manifests and snapshots.
+//! See `docs/format.md`.
 
 use crate::error::Origin;
 use crate::{Error, ErrorKind, Result};
@@ -6,7 +7,6 @@ use std::io::{self, Read, Write};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 const MAGIC: u64 = u64::from_le_bytes(*b"\x89LARDER\n");
-const FORMAT: u64 = 1;
 pub(crate) const HEADER_BYTES: u64 = 48;
 const FRAME_HEAD_BYTES: usize = 24;
 
@@ -31,6 +31,18 @@ fn checksum<const N: usize>(words: [u64; N], seed: u64) -> u64 {
     xxh3_64_with_seed(words.map(u64::to_le_bytes).as_flattened(), seed)
 }
 
+/// The versions of the file format. Only the latest is written.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Format {
+    One = 1,
+    Two = 2,
+}
+
+impl Format {
+    pub(crate) const LATEST: Self = Self::Two;
+    const ALL: [Self; 2] = [Self::Two, Self::One];
+}
+
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Role {
     Manifest = 1,
@@ -48,12 +60,14 @@ pub(crate) struct Identity {
 }
 
 impl Identity {
-    fn header(self) -> [u64; 5] {
-        [MAGIC, FORMAT, self.role as u64, self.store_id, self.generation]
+    fn header(self, format: Format) -> [u64; 6] {
+        let words = [MAGIC, format as u64, self.role as u64, self.store_id, self.generation];
+        std::array::from_fn(|nth| words.get(nth).copied().unwrap_or_else(|| checksum(words, 0)))
     }
 
-    fn seed(self) -> u64 {
-        checksum(self.header(), 0)
+    /// The seed of the checksums in a file of the latest format.
+    pub(crate) fn seed(self) -> u64 {
+        self.header(Format::LATEST)[5]
     }
 }
 
@@ -73,11 +87,6 @@ impl Frame {
         &mut self.0
     }
 
-    #[inline]
-    pub(crate) fn len(&self) -> usize {
-        self.0.len() - FRAME_HEAD_BYTES
-    }
-
     pub(crate) fn clear(&mut self) {
         self.0.truncate(FRAME_HEAD_BYTES);
     }
@@ -93,15 +102,9 @@ pub(crate) struct FrameWriter<W> {
 impl<W: Write> FrameWriter<W> {
     /// Writes the header.
     pub(crate) fn start(output: W, origin: Origin, identity: Identity) -> Result<Self> {
-        let (mut writer, mut header) = (Self::resume(output, origin, identity, 0), Vec::new());
-        put_words(&mut header, &identity.header());
-        put_words(&mut header, &[identity.seed()]);
-        writer.write_bytes(&header).map(|()| writer)
-    }
-
-    /// Goes on with a file of `len` bytes, at whose end `output` stands.
-    pub(crate) fn resume(output: W, origin: Origin, identity: Identity, len: u64) -> Self {
-        Self { output, origin, seed: identity.seed(), len }
+        let mut writer = Self { output, origin, seed: identity.seed(), len: 0 };
+        let header = identity.header(Format::LATEST).map(u64::to_le_bytes);
+        writer.write_bytes(header.as_flattened()).map(|()| writer)
     }
 
     pub(crate) fn len(&self) -> u64 {
@@ -128,9 +131,10 @@ impl<W: Write> FrameWriter<W> {
 
 /// Reads no byte beyond the frame that it is asked for.
 pub(crate) struct FrameReader<R> {
-    input: R,
-    origin: Origin,
-    seed: u64,
+    pub(crate) input: R,
+    pub(crate) origin: Origin,
+    pub(crate) format: Format,
+    pub(crate) seed: u64,
     head: Vec<u8>,
     /// Where the latest frame, or the latest attempt at one, starts.
     start: u64,
@@ -139,7 +143,7 @@ pub(crate) struct FrameReader<R> {
 
 impl<R: Read> FrameReader<R> {
     pub(crate) fn new(input: R, origin: Origin) -> Self {
-        Self { input, origin, seed: 0, head: Vec::new(), start: 0, read: 0 }
+        Self { input, origin, format: Format::LATEST, seed: 0, head: Vec::new(), start: 0, read: 0 }
     }
 
     pub(crate) fn start(&self) -> u64 {
@@ -169,8 +173,11 @@ impl<R: Read> FrameReader<R> {
 
     /// Reads the header of a file that has `role`.
     pub(crate) fn header(&mut self, role: Role) -> Result<Identity> {
-        let mut bytes = Vec::new();
-        let is_whole = self.fill(&mut bytes, HEADER_BYTES)?;
+        self.header_into(role, &mut Vec::new())
+    }
+
+    fn header_into(&mut self, role: Role, bytes: &mut Vec<u8>) -> Result<Identity> {
+        let is_whole = self.fill(bytes, HEADER_BYTES)?;
         let is_ours = bytes.iter().zip(MAGIC.to_le_bytes()).all(|(byte, magic)| *byte == magic);
         if !is_ours && matches!(self.origin, Origin::Stream) {
             return Err(self.origin.at(0, ErrorKind::NotAStore, "it was not written by Larder"));
@@ -178,18 +185,18 @@ impl<R: Read> FrameReader<R> {
         if !is_whole {
             return Err(self.damaged("it ends within its header"));
         }
-        let [header @ .., sum] = words::<6>(&bytes);
+        let [header @ .., sum] = words::<6>(bytes);
         let [_, format, stored_role, store_id, generation] = header;
         if !is_ours || sum != checksum(header, 0) {
             return Err(self.damaged("its header fails its checksum"));
         }
-        if format > FORMAT {
-            let cause = format!("it has format {format}, and this Larder reads up to {FORMAT}");
+        let latest = Format::LATEST as u64;
+        if format > latest {
+            let cause = format!("it has format {format}, and this Larder reads up to {latest}");
             return Err(self.origin.at(0, ErrorKind::NewerFormat, cause));
         }
-        if format == 0 {
-            return Err(self.damaged("its header names no format"));
-        }
+        let known = Format::ALL.into_iter().find(|&known| known as u64 == format);
+        self.format = known.ok_or_else(|| self.damaged("its header names no format"))?;
         if stored_role != role as u64 {
             return Err(self.damaged("it is another kind of Larder's files"));
         }
@@ -199,8 +206,15 @@ impl<R: Read> FrameReader<R> {
 
     /// Reads the header of a known file. Whatever is wrong with it, frames can still be read.
     pub(crate) fn expect_header(&mut self, expected: Identity) -> Result<()> {
-        let found = self.header(expected.role);
-        self.seed = expected.seed();
+        let mut bytes = Vec::new();
+        let found = self.header_into(expected.role, &mut bytes);
+        // What is left of a damaged header still tells the format.
+        let differences = |format: &Format| {
+            let sound = expected.header(*format).map(u64::to_le_bytes);
+            sound.as_flattened().iter().zip(&bytes).filter(|(one, other)| one != other).count()
+        };
+        self.format = Format::ALL.into_iter().min_by_key(differences).unwrap_or(Format::LATEST);
+        self.seed = expected.header(self.format)[5];
         if found? == expected {
             return Ok(());
         }

@@ -15,6 +15,7 @@
 //!
 //! After a crash, what reopens is the state after some whole commit; [`Durability`] says how
 //! recent a one. [`save`] and [`load`] copy a store to and from any stream, with no directory.
+//! [`simulation`] crashes a store in a test.
 
 mod backup;
 mod builder;
@@ -29,7 +30,6 @@ mod manifest;
 mod recover;
 mod report;
 mod salvage;
-#[doc(hidden)]
 pub mod simulation;
 mod snapshot;
 

@@ -1,21 +1,22 @@
 //! The list of files that make up a store. Replacing it is what makes a change of files count.
 
-use crate::frame::{Identity, Role, pop_words, put_words};
+use crate::frame::{Format, Identity, Role, pop_words, put_words};
 use larder::Timestamp;
+use larder::journal::ClockState;
 
 /// A snapshot or a log.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) struct Listed {
     pub(crate) generation: u64,
-    /// Its length; of the last log, the length that is known to be synced.
+    /// Its length; of a log, the length that is known to be synced.
     pub(crate) bytes: u64,
 }
 
 #[derive(Clone)]
 pub(crate) struct Manifest {
     pub(crate) store_id: u64,
-    /// The store's clock has reached at least this.
-    pub(crate) clock: Timestamp,
+    /// The store's clock at the last snapshot or clean close.
+    pub(crate) clock: ClockState,
     /// The state from which the logs start; without one, they start from nothing.
     pub(crate) snapshot: Option<Listed>,
     /// Oldest first.
@@ -24,7 +25,7 @@ pub(crate) struct Manifest {
 
 impl Manifest {
     pub(crate) fn empty(store_id: u64) -> Self {
-        Self { store_id, clock: Timestamp::EPOCH, snapshot: None, logs: Vec::new() }
+        Self { store_id, clock: ClockState::default(), snapshot: None, logs: Vec::new() }
     }
 
     pub(crate) fn identity(&self, role: Role, generation: u64) -> Identity {
@@ -46,13 +47,21 @@ impl Manifest {
         for (file, bytes) in self.files() {
             put_words(body, &[file.role as u64, file.generation, bytes]);
         }
-        put_words(body, &[self.clock.as_unix_millis()]);
+        let clock = self.clock.to_bytes();
+        body.extend_from_slice(&clock);
+        put_words(body, &[clock.len() as u64]);
     }
 
-    pub(crate) fn decode(store_id: u64, mut body: Vec<u8>) -> Option<Self> {
-        let [clock] = pop_words(&mut body)?;
-        let mut manifest =
-            Self { clock: Timestamp::from_unix_millis(clock), ..Self::empty(store_id) };
+    pub(crate) fn decode(store_id: u64, format: Format, mut body: Vec<u8>) -> Option<Self> {
+        let [last] = pop_words(&mut body)?;
+        let clock = match format {
+            Format::One => Timestamp::from_unix_millis(last).into(),
+            Format::Two => {
+                let start = body.len().checked_sub(last.try_into().ok()?)?;
+                ClockState::from_bytes(&body.split_off(start)).ok()?
+            }
+        };
+        let mut manifest = Self { clock, ..Self::empty(store_id) };
         while !body.is_empty() {
             let [role, generation, bytes] = pop_words(&mut body)?;
             let file = Listed { generation, bytes };

@@ -55,7 +55,7 @@ impl fmt::Display for Loss {
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct Salvage {
-    /// How many keys the new directory has.
+    /// How many keys the new directory has, with those in namespaces.
     pub keys: usize,
     /// Bytes lost from a snapshot took whole keys with them; from a log, the latest commits.
     pub losses: Vec<Loss>,
@@ -75,7 +75,7 @@ pub struct Health {
     pub log_bytes: u64,
     /// The size of the snapshot.
     pub snapshot_bytes: u64,
-    /// When the snapshot was taken, on the store's clock.
+    /// The date of the snapshot.
     #[doc(alias = "LASTSAVE")]
     pub last_snapshot: Option<Timestamp>,
 }

@@ -36,7 +36,7 @@ pub(crate) fn salvage(
     manifest.snapshot = Some(Listed { generation, bytes: file.len() });
     to.put_manifest(&manifest)?;
     to.sync()?;
-    Ok(Salvage { keys: store.len(), losses })
+    Ok(Salvage { keys: store.stats().keys, losses })
 }
 
 /// A file gets its name only once it is complete, so the newest snapshot is a real state, and the

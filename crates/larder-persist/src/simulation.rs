@@ -1,5 +1,23 @@
 //! A [`Durable`] on a simulated disk, with no thread: the caller makes each step of the background
-//! work, so a seed reproduces a run. It serves Larder's own tests and test kit, and may change.
+//! work, so a seed reproduces a run.
+//!
+//! Use it to test what your program finds after a crash or on a failing disk. The `Simulation` of
+//! `larder-testkit` wraps it, with a clock, for the common cases.
+//!
+//! # Examples
+//! ```
+//! use larder_persist::simulation::{self, SimulatedDisk};
+//! use larder_persist::{Durability, Durable};
+//!
+//! let settings = || Durable::builder().durability(Durability::EveryWrite);
+//! let disk = SimulatedDisk::new(7);
+//! let db = simulation::open(settings(), &disk)?;
+//! db.store().counter("orders").incr(1)?;
+//!
+//! let reopened = simulation::open(settings(), &disk.after_power_loss())?;
+//! assert_eq!(reopened.store().counter("orders").get()?, 1);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
 
 pub use crate::disk::{SimulatedDisk, Step};
 
@@ -7,7 +25,7 @@ use crate::log::Depth;
 use crate::{Durable, DurableBuilder, Recovery, Result, Salvage};
 use larder::Store;
 
-/// [`DurableBuilder::open`], starting no thread.
+/// [`DurableBuilder::open`] on `disk`, starting no thread.
 ///
 /// # Errors
 /// As that.
@@ -15,7 +33,7 @@ pub fn open(settings: DurableBuilder, disk: &SimulatedDisk) -> Result<Durable> {
     settings.open_without_threads(disk.clone())
 }
 
-/// [`DurableBuilder::open`], with the real threads.
+/// [`DurableBuilder::open`] on `disk`, with the real threads, so a seed no longer fixes the run.
 ///
 /// # Errors
 /// As that.
@@ -23,7 +41,7 @@ pub fn open_with_threads(settings: DurableBuilder, disk: &SimulatedDisk) -> Resu
     open(settings, disk)?.with_threads()
 }
 
-/// [`DurableBuilder::check`].
+/// [`DurableBuilder::check`] on `disk`.
 ///
 /// # Errors
 /// As that.
@@ -31,7 +49,7 @@ pub fn check(settings: DurableBuilder, disk: &SimulatedDisk) -> Result<(Store, R
     settings.check_disk(disk.clone())
 }
 
-/// [`DurableBuilder::salvage`].
+/// [`DurableBuilder::salvage`] from one disk to another.
 ///
 /// # Errors
 /// As that.
@@ -43,7 +61,7 @@ pub fn salvage(
     settings.salvage_disk(from.clone(), to.clone())
 }
 
-/// The log thread's step between syncs: hands the buffer to the disk.
+/// The log thread's step between syncs: writes what no caller waits for, such as expiry.
 ///
 /// # Errors
 /// If the log has failed.
@@ -53,7 +71,7 @@ pub fn write_log(db: &Durable) -> Result<()> {
 
 /// Whether the snapshot thread would take one now.
 pub fn is_snapshot_due(db: &Durable) -> bool {
-    db.engine.is_snapshot_due(db.store())
+    db.engine.is_behind(db.store()) || db.engine.has_shrunk(db.store())
 }
 
 /// [`Durable::snapshot`], which runs `meanwhile` between forking the store and writing the fork.

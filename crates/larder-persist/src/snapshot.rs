@@ -3,9 +3,9 @@
 //! A record is a run of pieces that holds whole keys, so damage to one loses no other.
 
 use crate::Result;
-use crate::frame::{Frame, FrameReader, FrameWriter, pop_words, put_words};
+use crate::frame::{Format, Frame, FrameReader, FrameWriter, pop_words, put_words};
 use larder::Timestamp;
-use larder::journal::{Image, Loader, PIECE_BYTES, Piece};
+use larder::journal::{ClockState, Image, Loader, PIECE_BYTES, Piece};
 use lz4_flex::block;
 use parking_lot::Mutex;
 use std::io::{Read, Write};
@@ -14,15 +14,15 @@ use std::thread;
 
 const STARTS_RECORD: u64 = 1;
 const ENDS_RECORD: u64 = 2;
-/// The last frame, which has the time in place of a length.
+/// The last frame, which has the store's clock in place of a piece.
 const ENDS_SNAPSHOT: u64 = 4;
 
 /// More would mostly wait for the one that reads and decompresses.
 const MOST_LOADERS: usize = 8;
 
 /// Writes `image`, and gives its size before compression.
-pub(crate) fn write(image: Image<'_>, frames: &mut FrameWriter<impl Write>) -> Result<u64> {
-    let (time, mut frame, mut plain_bytes) = (image.now(), Frame::default(), 0);
+pub(crate) fn write(image: Image, frames: &mut FrameWriter<impl Write>) -> Result<u64> {
+    let (clock, mut frame, mut plain_bytes) = (image.clock(), Frame::default(), 0);
     let mut packed = vec![0; block::get_maximum_output_size(PIECE_BYTES)];
     let mut starts = STARTS_RECORD;
     image.write(&mut |Piece { bytes, ends_record }| {
@@ -34,7 +34,8 @@ pub(crate) fn write(image: Image<'_>, frames: &mut FrameWriter<impl Write>) -> R
         put_words(frame.buffer(), &[bytes.len() as u64, flags]);
         frames.write(&mut frame)
     })?;
-    put_words(frame.buffer(), &[time.as_unix_millis(), ENDS_SNAPSHOT]);
+    frame.buffer().extend(clock.to_bytes());
+    put_words(frame.buffer(), &[0, ENDS_SNAPSHOT]);
     frames.write(&mut frame).map(|()| plain_bytes)
 }
 
@@ -82,13 +83,17 @@ impl<R: Read> SnapshotReader<R> {
         Ok(())
     }
 
-    /// Loads the next record. After the last, gives the time at which the snapshot was taken.
-    pub(crate) fn load_record(&mut self, loader: &Loader) -> Result<Option<Timestamp>> {
+    /// Loads the next record. After the last, gives the clock at which the snapshot was taken.
+    pub(crate) fn load_record(&mut self, loader: &Loader) -> Result<Option<ClockState>> {
         if !std::mem::take(&mut self.is_ahead) {
             self.advance()?;
         }
         if self.flags == ENDS_SNAPSHOT {
-            return Ok(Some(Timestamp::from_unix_millis(self.number)));
+            let clock = match self.frames.format {
+                Format::One => Ok(Timestamp::from_unix_millis(self.number).into()),
+                Format::Two => ClockState::from_bytes(&self.packed),
+            };
+            return clock.map(Some).map_err(|fault| self.frames.damaged(fault));
         }
         let (mut is_first, mut read) = (true, Ok(()));
         let loaded = loader.apply(&mut |piece| {
@@ -147,8 +152,8 @@ impl<R: Read + Send> SnapshotReader<R> {
         on_read: &mut dyn FnMut(u64),
     ) -> Result<()> {
         loop {
-            let mut turn = shared.lock();
-            let Ok(reader @ Self { is_ahead: false, .. }) = turn.as_deref_mut() else {
+            let mut permit = shared.lock();
+            let Ok(reader @ Self { is_ahead: false, .. }) = permit.as_deref_mut() else {
                 return Ok(());
             };
             reader.advance()?;
@@ -160,7 +165,7 @@ impl<R: Read + Send> SnapshotReader<R> {
                 reader.is_ahead = true;
                 reader.is_ahead = reader.load_record(loader)?.is_some();
             }
-            drop(turn);
+            drop(permit);
             let loaded = loader.apply_whole(record);
             if let Ok(reader) = &mut *shared.lock() {
                 reader.keys += loaded.map_err(|fault| reader.frames.damaged_at(start, fault))?;

@@ -1,15 +1,16 @@
--- Every step of a queue. ARGV[1] names one, ARGV[2] is the channel, and the rest are its arguments.
+-- Every step of a queue. ARGV[1] names one, ARGV[2] is the channel, ARGV[3] is `check` if the
+-- server's policy of eviction is to be checked, and the rest are the step's arguments.
 --
 -- A job is in one of three stages, each a sorted set by time: `waiting` until it is due, `claimed`
 -- until its lease ends, or `dead` from the end of its last attempt, which may be still to come. A
 -- member is an arrival number and then the id, so that equal times keep their order.
 --
--- A server that is out of memory lets a script finish whose first write frees some. So each step
--- but `push` removes first, and a full server can be drained.
-local whole, now = require('whole'), require('clock').millis
+-- Only `push` is held to the server's memory limit, so that a full server can be drained.
+local whole, clock, memory = require('whole'), require('clock'), require('memory')
 local payloads, attempts, arrivals, counter, waiting, claimed, dead = unpack(KEYS)
-local channel = ARGV[2]
+local now, channel = clock.millis, ARGV[2]
 local ARRIVAL_DIGITS = 16
+local MOST_EVICTED_AT_ONCE = 1000
 
 ---@class Job
 ---@field id string
@@ -20,10 +21,24 @@ local ARRIVAL_DIGITS = 16
 ---@param stage string
 ---@param id string
 ---@param time number
+---@return string member
 local function add(stage, id, time)
   local arrival = string.format('%016.0f', redis.call('INCR', counter))
   redis.call('HSET', arrivals, id, arrival)
   redis.call('ZADD', stage, whole.digits(time), arrival .. id)
+  return arrival .. id
+end
+
+-- It adds before it removes, since a key that is emptied while its slot migrates takes no write.
+---@param job Job
+---@param stage string
+---@param time number
+local function move(job, stage, time)
+  memory.waive_limit('ZREM', job.stage, '')
+  -- If the counter has been evicted, the job may get the number that it had.
+  if add(stage, job.id, time) ~= job.member or stage ~= job.stage then
+    redis.call('ZREM', job.stage, job.member)
+  end
 end
 
 ---@param id string
@@ -46,14 +61,14 @@ local function first(stage)
   return head[1], tonumber(head[2])
 end
 
--- Workers sleep until the earliest time that they saw, so only an earlier one is news. This comes
--- before any write, so that a user who may not publish changes nothing.
+-- Workers sleep until the earliest time that they saw, so only an earlier one is news. If the user
+-- may not publish, they find the job when they next look.
 ---@param stage string
 ---@param time number
 local function announce(stage, time)
   local _, earliest = first(stage)
   if not earliest or time < earliest then
-    redis.call('PUBLISH', channel, '')
+    redis.pcall('PUBLISH', channel, '')
   end
 end
 
@@ -106,9 +121,8 @@ local function give_back(job, stage, time)
   if stage == waiting then
     announce(waiting, time)
   end
-  redis.call('ZREM', job.stage, job.member)
+  move(job, stage, time)
   record_attempts(job.id, job.attempts, '')
-  add(stage, job.id, time)
   return stage == dead and 'dead' or 'waiting'
 end
 
@@ -119,7 +133,7 @@ steps.push = function(id, payload, delay, not_before)
   if redis.call('HEXISTS', payloads, id) == 1 then
     return false
   end
-  local due = math.max(now + whole.parse(delay), whole.parse(not_before))
+  local due = math.max(now + whole.parse(delay), whole.parse(not_before) - clock.offset_millis)
   announce(waiting, due)
   redis.call('HSET', payloads, id, payload)
   add(waiting, id, due)
@@ -128,20 +142,28 @@ end
 
 -- Gives the time, when the first job is or was due, and that job if it has now been claimed.
 steps.claim = function(token, lease, max_attempts)
-  local stage, member, due = claimed, first(claimed)
-  local next_member, next_due = first(waiting)
-  if next_due and (not due or next_due < due) then
-    stage, member, due = waiting, next_member, next_due
+  for _ = 1, MOST_EVICTED_AT_ONCE do
+    local stage, member, due = claimed, first(claimed)
+    local next_member, next_due = first(waiting)
+    if next_due and (not due or next_due < due) then
+      stage, member, due = waiting, next_member, next_due
+    end
+    if not due or due > now then
+      return { now, due or false, false }
+    end
+    local id = string.sub(member, ARRIVAL_DIGITS + 1)
+    local attempt, payload = attempts_of(id) + 1, redis.call('HGET', payloads, id)
+    if payload then
+      local job = { id = id, member = member, stage = stage, attempts = attempt }
+      move(job, attempt < whole.parse(max_attempts) and claimed or dead, now + whole.parse(lease))
+      record_attempts(id, attempt, token)
+      return { now, due, { id, payload, attempt } }
+    end
+    -- Its payload has been evicted.
+    redis.call('ZREM', stage, member)
+    forget(id)
   end
-  if not due or due > now then
-    return { now, due or false, false }
-  end
-  local id = string.sub(member, ARRIVAL_DIGITS + 1)
-  local attempt = attempts_of(id) + 1
-  redis.call('ZREM', stage, member)
-  record_attempts(id, attempt, token)
-  add(attempt < whole.parse(max_attempts) and claimed or dead, id, now + whole.parse(lease))
-  return { now, due, { id, redis.call('HGET', payloads, id), attempt } }
+  return { now, now, false }
 end
 
 -- Undoes a claim whose job reached no worker.
@@ -169,8 +191,7 @@ end)
 
 steps.renew = leased(function(job, lease)
   announce(job.stage, now + lease)
-  redis.call('ZREM', job.stage, job.member)
-  add(job.stage, job.id, now + lease)
+  move(job, job.stage, now + lease)
   return true
 end)
 
@@ -203,7 +224,10 @@ steps.dead_letters = function(count)
   for i = 1, #found, 2 do
     local id = string.sub(found[i], ARRIVAL_DIGITS + 1)
     local payload, tries = redis.call('HGET', payloads, id), attempts_of(id)
-    letters[#letters + 1] = { id, payload, tries, tonumber(found[i + 1]) }
+    if payload then
+      local death = whole.parse(found[i + 1]) + clock.offset_millis
+      letters[#letters + 1] = { id, payload, tries, math.max(death, 0) }
+    end
   end
   return letters
 end
@@ -217,4 +241,4 @@ steps.counts = function()
   return splits
 end
 
-return steps[ARGV[1]](unpack(ARGV, 3))
+return ARGV[3] == 'check' and require('eviction').refusal() or steps[ARGV[1]](unpack(ARGV, 4))

@@ -4,8 +4,8 @@
 -- id. A session is a hash. After a login it has `index`, the name of its user's sorted set of ids by
 -- deadline. It counts only while that set lists it, so an evicted set cannot hide a session from
 -- `logout_all`.
-local whole, now = require('whole'), require('clock').millis
-local namespace, key = KEYS[1], KEYS[2]
+local whole, clock, memory = require('whole'), require('clock'), require('memory')
+local now, namespace, key = clock.millis, KEYS[1], KEYS[2]
 local ID_LEN = 32
 
 ---@class Session
@@ -40,17 +40,17 @@ local function tidy(index)
   redis.call('ZREMRANGEBYSCORE', index, '-inf', '(' .. whole.digits(now))
   local latest = redis.call('ZRANGE', index, -1, -1, 'WITHSCORES')[2]
   if latest then
-    redis.call('PEXPIREAT', index, whole.digits(whole.parse(latest)))
+    clock.expire_at(index, whole.parse(latest))
   end
 end
 
 ---@param session Session
 ---@param idle string
 local function prolong(session, idle)
-  local deadline = whole.digits(math.min(session.ends, now + whole.parse(idle)))
-  redis.call('PEXPIREAT', session.key, deadline)
+  local deadline = math.min(session.ends, now + whole.parse(idle))
+  clock.expire_at(session.key, deadline)
   if session.index then
-    redis.call('ZADD', session.index, deadline, id_of(session))
+    redis.call('ZADD', session.index, whole.digits(deadline), id_of(session))
     tidy(session.index)
   end
 end
@@ -82,6 +82,7 @@ steps.create = function()
 end
 
 steps.open = live(function(session)
+  memory.waive_limit('HDEL', key, '')
   prolong(session, ARGV[2])
   return { session.user }
 end)
@@ -108,9 +109,9 @@ end)
 steps.login = live(function(old)
   local new = { key = KEYS[3], index = KEYS[4], user = ARGV[4], ends = now + whole.parse(ARGV[3]) }
   if old.user and old.user ~= new.user then
-    redis.call('DEL', key)
+    memory.waive_limit('DEL', key)
   else
-    redis.call('RENAME', key, new.key)
+    memory.waive_limit('RENAME', key, new.key)
   end
   unlist(old)
   redis.call('HSET', new.key, 'user', new.user, 'index', new.index)
@@ -119,7 +120,7 @@ steps.login = live(function(old)
 end)
 
 steps.logout = live(function(session)
-  redis.call('DEL', key)
+  memory.waive_limit('DEL', key)
   unlist(session)
   return true
 end)

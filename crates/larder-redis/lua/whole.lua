@@ -8,10 +8,21 @@ function whole.digits(number)
   return string.format('%.0f', number)
 end
 
+-- Ends the script with an error reply. Redis 6 loses one that is a table, and later ones put `ERR`
+-- before one that is not.
+---@param text string
+function whole.fail(text)
+  error(redis.REDIS_VERSION and { err = text } or text, 0)
+end
+
 ---@param text string?
 ---@return number
 function whole.parse(text)
-  return tonumber(text) or error({ err = 'WRONGTYPE the key holds foreign data' })
+  local number = tonumber(text)
+  if not number then
+    whole.fail('WRONGTYPE the key holds foreign data')
+  end
+  return number or 0
 end
 
 ---@param first number

@@ -27,6 +27,7 @@ mod lua;
 
 mod cache;
 mod error;
+mod eviction;
 mod leaderboard;
 mod limiter;
 mod lock;
@@ -35,13 +36,14 @@ mod queue;
 mod remote;
 mod sessions;
 mod tiered;
-mod timepiece;
+mod timer;
 mod verbs;
 mod wait;
+mod wakeup;
 
 pub use error::{Error, ErrorKind, Result};
 pub use messages::{Channel, Subscription};
-pub use remote::{Command, FromReply, Remote, RemoteBuilder, Reply, Script};
+pub use remote::{Command, FromReply, L1Off, Remote, RemoteBuilder, Reply, Script};
 pub use tiered::{Served, Tiered, TieredBuilder, TieredStats};
 pub use verbs::{
     Bitmap, ConsumerGroup, Counter, Geo, Hash, Hll, Key, List, Set, Str, Stream, Zset,

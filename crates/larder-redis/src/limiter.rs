@@ -1,15 +1,18 @@
 //! Rate limits that machines share.
 
-use crate::timepiece::Timepiece;
-use crate::{Command, Remote, Result, Script, Wait};
+use crate::timer::Timer;
+use crate::{Command, Error, ErrorKind, Remote, Result, Script, Wait};
 use larder::{Blob, ToBytes};
+use larder_patterns::backend::{Algorithm, Bucket, Window};
 use larder_patterns::namespace::Namespace;
-use larder_patterns::{Algorithm, Decision, Quota, Refill, Window};
+use larder_patterns::{Decision, Quota};
+use std::time::Duration;
 
 // Each takes the cost and then its quota, and answers with the numbers of a `Decision`.
-static FIXED_WINDOW: Script = script!("limiter/fixed_window", "whole");
-static SLIDING_WINDOW: Script = script!("limiter/sliding_window", "whole", "clock");
-static TOKEN_BUCKET: Script = script!("limiter/token_bucket", "whole", "clock");
+static FIXED_WINDOW: Script = script!("limiter/fixed_window", "whole", "memory");
+static SLIDING_WINDOW: Script =
+    script!("limiter/sliding_window", "whole", "clock", "memory", "migration");
+static TOKEN_BUCKET: Script = script!("limiter/token_bucket", "whole", "clock", "memory");
 
 /// A [`larder_patterns::RateLimiter`] that all machines share, on the server's clock.
 ///
@@ -76,7 +79,7 @@ impl RateLimiter {
     /// [`until_allowed`](Self::until_allowed) for any cost. Cheaper calls can keep it waiting.
     pub fn until_allowed_n(&self, key: impl ToBytes, cost: u64) -> Wait<Decision> {
         let subject = (self.remote.clone(), self.call(key, cost));
-        Wait::new(Timepiece::of(&self.remote), subject, |(remote, call), patience| async move {
+        Wait::new(Timer::of(&self.remote), subject, |(remote, call), patience| async move {
             let (call, clock) = (call?, &patience.clock);
             loop {
                 let decision = decide(&remote, call.clone()).await?;
@@ -98,22 +101,23 @@ impl RateLimiter {
     }
 
     fn key(&self, key: impl ToBytes) -> Result<Blob> {
-        Ok((&self.namespace, self.algorithm.clone()?.letter(), key).to_blob())
+        Ok((&self.namespace, self.algorithm.clone()?.key_part(), key).to_blob())
     }
 
     fn call(&self, key: impl ToBytes, cost: u64) -> Result<Command> {
         let algorithm = self.algorithm.clone()?;
         algorithm.check_cost(cost)?;
         let call = match algorithm {
-            Algorithm::FixedWindow(Window { limit, millis }) => {
-                FIXED_WINDOW.call().args([cost, limit, millis])
+            Algorithm::FixedWindow(Window { limit, period_millis, .. }) => {
+                FIXED_WINDOW.call().args([cost, limit, period_millis])
             }
-            Algorithm::SlidingWindow(Window { limit, millis }) => {
-                SLIDING_WINDOW.call().args([cost, limit, millis])
+            Algorithm::SlidingWindow(Window { limit, period_millis, .. }) => {
+                SLIDING_WINDOW.call().args([cost, limit, period_millis])
             }
-            Algorithm::TokenBucket(Refill { burst, units_a_token, units_a_milli }) => {
-                TOKEN_BUCKET.call().args([cost, burst, units_a_token, units_a_milli])
+            Algorithm::TokenBucket(Bucket { burst, units_per_token, units_per_milli, .. }) => {
+                TOKEN_BUCKET.call().args([cost, burst, units_per_token, units_per_milli])
             }
+            _ => return Err(Error::new(ErrorKind::Unsupported, "no script has this algorithm")),
         };
         Ok(call.key(self.key(key)?))
     }
@@ -121,5 +125,9 @@ impl RateLimiter {
 
 async fn decide(remote: &Remote, call: Command) -> Result<Decision> {
     let (remaining, retry_millis, reset_millis) = remote.run(call).await?;
-    Ok(Decision::new(remaining, retry_millis, reset_millis))
+    let reset_after = Duration::from_millis(reset_millis);
+    Ok(match retry_millis {
+        0 => Decision::allowed(remaining, reset_after),
+        _ => Decision::refused(remaining, Duration::from_millis(retry_millis), reset_after),
+    })
 }

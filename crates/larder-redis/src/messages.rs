@@ -2,7 +2,7 @@
 
 use crate::remote::{Listener, Notice, Topic};
 use crate::{Command, Error, ErrorKind, Remote, Result};
-use larder::{Blob, Message, ToBytes, parts};
+use larder::{Blob, Message, ToBytes};
 
 /// A channel on which any client of Redis may publish and listen.
 ///
@@ -49,7 +49,7 @@ impl Subscription {
     pub async fn recv(&mut self) -> Result<Message> {
         match self.0.next().await? {
             Notice::Message { channel, payload, pattern } => {
-                Ok(parts::message(channel, payload, pattern))
+                Ok(Message::new(channel, payload, pattern))
             }
             Notice::Gap => Err(Error::new(ErrorKind::Lagged, "messages may have been missed")),
         }

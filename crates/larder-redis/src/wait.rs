@@ -1,10 +1,10 @@
 //! Calls that wait.
 
-use crate::timepiece::Timepiece;
+use crate::timer::Timer;
 use crate::{Command, FromReply, Remote, Result};
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
-use larder::Timestamp;
+use larder::SteadyTime;
 use std::fmt;
 use std::pin::Pin;
 use std::task::{Context, Poll, ready};
@@ -15,22 +15,22 @@ type Call<T> = BoxFuture<'static, Result<Option<T>>>;
 
 /// A call that waits: `.await` it, or give it a [`timeout`](Self::timeout). It does nothing until then.
 ///
-/// Prefer that timeout to dropping the future. A lock or a job that Redis has just granted to a
-/// dropped wait is given back, but an item that it has just popped is lost.
+/// The future may be dropped, as in `select!`. A lock, a job, an item or a group's entry that Redis
+/// has just given to it goes back.
 #[must_use = "nothing happens until it is awaited"]
 pub struct Wait<T> {
-    clock: Timepiece,
-    start: Box<dyn Fn(Patience) -> Call<T> + Send + Sync>,
+    clock: Timer,
+    start: Box<dyn Fn(WaitLimit) -> Call<T> + Send + Sync>,
     running: Option<Call<T>>,
 }
 
 /// How long a call may wait. It gives up only between tries, with nothing in doubt.
-pub(crate) struct Patience {
-    pub(crate) clock: Timepiece,
-    until: Option<Timestamp>,
+pub(crate) struct WaitLimit {
+    pub(crate) clock: Timer,
+    until: Option<SteadyTime>,
 }
 
-impl Patience {
+impl WaitLimit {
     /// The outcome of `pause`, unless the time is up first.
     pub(crate) async fn during<T>(&self, pause: impl Future<Output = T>) -> Option<T> {
         let Some(until) = self.until else { return Some(pause.await) };
@@ -41,13 +41,22 @@ impl Patience {
         }
     }
 
+    /// The command that `build` makes of a timeout in milliseconds, where zero is for ever.
+    pub(crate) fn blocking(&self, build: impl FnOnce(u64) -> Command) -> Command {
+        // Redis refuses a timeout that overflows its clock.
+        const LONGEST: Duration = Duration::from_hours(100 * 365 * 24);
+        let left = self.left().filter(|&left| left < LONGEST);
+        let millis = left.map_or(0, |left| (left.as_millis() as u64).max(1));
+        build(millis).blocking(left.unwrap_or(Duration::MAX))
+    }
+
     pub(crate) fn left(&self) -> Option<Duration> {
         self.until.map(|until| until.duration_since(self.clock.now()))
     }
 }
 
 impl<T> Wait<T> {
-    pub(crate) fn new<S, F>(clock: Timepiece, subject: S, call: fn(S, Patience) -> F) -> Self
+    pub(crate) fn new<S, F>(clock: Timer, subject: S, call: fn(S, WaitLimit) -> F) -> Self
     where
         S: Clone + Send + Sync + 'static,
         F: Future<Output = Result<Option<T>>> + Send + 'static,
@@ -66,12 +75,9 @@ impl<T> Wait<T> {
     where
         T: 'static,
     {
-        let (clock, remote) = (Timepiece::of(remote), remote.clone());
-        let start = Box::new(move |patience: Patience| {
-            let left = patience.left();
-            let millis = left.map_or(0, |left| (left.as_millis() as u64).max(1));
-            let (remote, command) = (remote.clone(), command(millis));
-            let command = command.blocking(left.unwrap_or(Duration::MAX));
+        let (clock, remote) = (Timer::of(remote), remote.clone());
+        let start = Box::new(move |patience: WaitLimit| {
+            let (remote, command) = (remote.clone(), patience.blocking(&command));
             async move { remote.run::<Option<R>>(command).await?.map(finish).transpose() }.boxed()
         });
         Self { clock, start, running: None }
@@ -80,7 +86,7 @@ impl<T> Wait<T> {
     /// Gives `None` once `timeout` has passed from now. It tries at least once, and a try that is
     /// under way is seen through.
     pub fn timeout(self, timeout: Duration) -> impl Future<Output = Result<Option<T>>> + Send {
-        (self.start)(Patience { until: Some(self.clock.now() + timeout), clock: self.clock })
+        (self.start)(WaitLimit { until: Some(self.clock.now() + timeout), clock: self.clock })
     }
 }
 
@@ -90,7 +96,7 @@ impl<T> Future for Wait<T> {
     fn poll(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Self::Output> {
         let Self { clock, start, running } = self.get_mut();
         loop {
-            let endless = || start(Patience { clock: clock.clone(), until: None });
+            let endless = || start(WaitLimit { clock: clock.clone(), until: None });
             let outcome = ready!(running.get_or_insert_with(endless).poll_unpin(context));
             *running = None;
             if let Some(outcome) = outcome.transpose() {

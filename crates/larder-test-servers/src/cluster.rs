@@ -79,11 +79,13 @@ impl Cluster {
     }
 
     fn owner_according_to(&self, node: &Server, slot: u16) -> Option<usize> {
-        type Address = (String, u16, String, redis::Value);
         let ranges: Vec<redis::Value> = node.run(&["CLUSTER", "SLOTS"]);
         ranges.into_iter().find_map(|range| {
-            let (first, last, (_, port, ..)): (u16, u16, Address) =
-                redis::from_redis_value(range).expect("a range has one node");
+            // Replicas follow the owner, and newer servers say more about each node.
+            let range = range.into_sequence().expect("a range is an array");
+            let number = |value| redis::from_redis_value_ref::<u16>(value).expect("a number");
+            let address = range[2].as_sequence().expect("a node is an array");
+            let [first, last, port] = [&range[0], &range[1], &address[1]].map(number);
             let owner = self.nodes.iter().position(|node| node.port() == port);
             owner.filter(|_| (first..=last).contains(&slot))
         })

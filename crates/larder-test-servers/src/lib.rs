@@ -3,6 +3,7 @@
 //! There is a single [`Server`], a [`TlsServer`], a [`Sentinel`] group, a [`Cluster`], and a
 //! [`Proxy`] that puts faults between a client and a server. All of them listen on loopback only,
 //! block the calling thread, and panic when they cannot do what they are asked. They need Unix and bash.
+//! [`Engine`] says which [`Release`] they run.
 //!
 //! A crate keeps the tests that need one in `tests/servers.rs` or `tests/servers/main.rs`. With
 //! these lines in its manifest, `scripts/test --servers` runs them and a plain `cargo test` does not:
@@ -27,15 +28,17 @@
 //! ```
 
 mod cluster;
+mod engine;
 mod proxy;
 mod script;
 mod sentinel;
 mod server;
 
 pub use cluster::Cluster;
+pub use engine::{Engine, Release};
 pub use proxy::Proxy;
 pub use redis;
-pub use script::{Engine, tool};
+pub use script::tool;
 pub use sentinel::Sentinel;
 pub use server::{Server, TlsServer};
 

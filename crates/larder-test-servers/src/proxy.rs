@@ -29,6 +29,8 @@ struct Shared {
 
 #[derive(Debug, Default)]
 struct State {
+    /// The port of the server to which new connections go.
+    target: u16,
     faults: Faults,
     links: HashMap<u64, Arc<Link>>,
     accepted: u64,
@@ -60,10 +62,11 @@ impl Proxy {
     pub fn to(server: &Server) -> Self {
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).expect("a free loopback port");
         let port = listener.local_addr().expect("the listener has an address").port();
-        let (shared, target) = (Arc::<Shared>::default(), server.port());
+        let shared = Arc::<Shared>::default();
+        shared.state().target = server.port();
         let acceptor = thread::spawn({
             let shared = Arc::clone(&shared);
-            move || shared.accept(&listener, target)
+            move || shared.accept(&listener)
         });
         Self { shared, acceptor: Some(acceptor), port, url: format!("redis://127.0.0.1:{port}") }
     }
@@ -81,6 +84,11 @@ impl Proxy {
     /// How many times clients have connected, refused attempts included.
     pub fn connections(&self) -> u64 {
         self.shared.state().accepted
+    }
+
+    /// Leads new connections to `server` and leaves the open ones, as a name does when it is moved.
+    pub fn redirect(&self, server: &Server) {
+        self.change(|state| state.target = server.port());
     }
 
     /// Holds all traffic for at least `each_way`, in both directions.
@@ -158,7 +166,7 @@ impl Shared {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    fn accept(self: Arc<Self>, listener: &TcpListener, target: u16) {
+    fn accept(self: Arc<Self>, listener: &TcpListener) {
         for client in listener.incoming().flatten() {
             let mut state = self.state();
             if state.stopped {
@@ -168,7 +176,9 @@ impl Shared {
             if state.faults.refusing {
                 continue;
             }
-            let Ok(server) = TcpStream::connect((Ipv4Addr::LOCALHOST, target)) else { continue };
+            let Ok(server) = TcpStream::connect((Ipv4Addr::LOCALHOST, state.target)) else {
+                continue;
+            };
             let _ = (client.set_nodelay(true), server.set_nodelay(true));
             let (id, doomed, forwarding) = (state.accepted, false.into(), Mutex::default());
             let link = Arc::new(Link { id, client, server, doomed, forwarding });

@@ -5,36 +5,28 @@ use std::path::{Path, PathBuf};
 use std::process::{Child, ChildStdout, Command, Stdio};
 use std::sync::OnceLock;
 
+use crate::{Engine, Release};
+
 const SCRIPT: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/../../scripts/redis");
 
-/// Which program a server runs.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Engine {
-    /// Redis 8.8 or later.
-    Redis,
-    /// Valkey 9.1 or later.
-    Valkey,
+fn script(release: Release) -> Command {
+    let mut command = Command::new(SCRIPT);
+    match release {
+        Release::Redis8_8 => &mut command,
+        Release::Valkey9_1 => command.arg("--valkey"),
+        older => command.args(["--version", older.name().trim_start_matches("redis-")]),
+    };
+    command
 }
 
-impl Engine {
-    /// Both, for a test that runs on each.
-    pub const ALL: [Self; 2] = [Self::Redis, Self::Valkey];
-
-    fn script(self) -> Command {
-        let mut command = Command::new(SCRIPT);
-        command.args((self == Self::Valkey).then_some("--valkey"));
-        command
-    }
-
-    /// The first search may install the program, which two threads must not do at once.
-    fn program(self) -> &'static Path {
-        static FOUND: [OnceLock<PathBuf>; 2] = [OnceLock::new(), OnceLock::new()];
-        FOUND[self as usize].get_or_init(|| {
-            let found = self.script().arg("--path").output().expect("the script runs");
-            assert!(found.status.success(), "{}", String::from_utf8_lossy(&found.stderr));
-            String::from_utf8_lossy(&found.stdout).trim_end().into()
-        })
-    }
+/// The first search may install the program, which two threads must not do at once.
+fn program(release: Release) -> &'static Path {
+    static FOUND: [OnceLock<PathBuf>; Release::ALL.len()] = [const { OnceLock::new() }; _];
+    FOUND[release as usize].get_or_init(|| {
+        let found = script(release).arg("--path").output().expect("the script runs");
+        assert!(found.status.success(), "{}", String::from_utf8_lossy(&found.stderr));
+        String::from_utf8_lossy(&found.stdout).trim_end().into()
+    })
 }
 
 /// A program that comes with Redis, such as `redis-cli`, aimed at `port` on loopback.
@@ -42,7 +34,7 @@ impl Engine {
 /// # Panics
 /// As [`Server::redis`](crate::Server::redis).
 pub fn tool(name: &str, port: u16) -> Command {
-    let mut command = Command::new(Engine::Redis.program().with_file_name(name));
+    let mut command = Command::new(program(Release::Redis8_8).with_file_name(name));
     command.args(["-h", "127.0.0.1", "-p", &port.to_string()]);
     command
 }
@@ -56,9 +48,8 @@ pub(crate) struct Script {
 
 impl Script {
     pub(crate) fn start(engine: Engine, topology: Option<&str>, options: &[&str]) -> Self {
-        engine.program();
-        let mut child = engine
-            .script()
+        program(engine.release());
+        let mut child = script(engine.release())
             .args(topology)
             .args(["--until-eof", "--"])
             .args(options)

@@ -5,19 +5,21 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use redis::{FromRedisValue, RedisResult};
 
-use crate::script::{Engine, Script};
+use crate::script::Script;
+use crate::{Engine, Release};
 
 /// An empty server on a free loopback port. It stops when the process dies, or when this and all
 /// that were started with it are dropped.
 #[derive(Debug)]
 pub struct Server {
     script: Arc<Mutex<Script>>,
+    release: Release,
     number: usize,
     url: String,
 }
 
 impl Server {
-    /// Starts Redis 8.8 or later, with persistence off and `DEBUG` allowed.
+    /// Starts [`Engine::Redis`], with persistence off and `DEBUG` allowed.
     ///
     /// # Panics
     /// If Redis can be neither found nor installed. The message says what to install.
@@ -33,12 +35,12 @@ impl Server {
         Self::start(Engine::Redis, options)
     }
 
-    /// Starts Valkey 9.1 or later, as [`Server::redis`] starts Redis.
+    /// Starts [`Engine::Valkey`], as [`Server::redis`] starts Redis.
     pub fn valkey() -> Self {
         Self::start(Engine::Valkey, &[])
     }
 
-    /// Starts either program, with more options.
+    /// Starts any release, with more options.
     pub fn start(engine: Engine, options: &[&str]) -> Self {
         let [server] = Self::group(engine, None, options);
         server
@@ -60,13 +62,18 @@ impl Server {
         let script = Arc::new(Mutex::new(script));
         std::array::from_fn(|number| {
             let url = urls.next().expect("the script prints a URL for each server").to_owned();
-            Self { script: Arc::clone(&script), number, url }
+            Self { script: Arc::clone(&script), release: engine.release(), number, url }
         })
     }
 
     /// The server's address, as `redis://127.0.0.1:PORT`.
     pub fn url(&self) -> &str {
         &self.url
+    }
+
+    /// The release that it runs.
+    pub fn release(&self) -> Release {
+        self.release
     }
 
     /// The port that the server listens on.
@@ -143,7 +150,8 @@ impl TlsServer {
         let mut script = Script::start(engine, Some("--tls"), &[]);
         let (urls, authority) = (script.line(), script.line().into());
         let (url, plain) = urls.split_once(' ').expect("the script prints two URLs");
-        let plain = Server { script: Arc::new(Mutex::new(script)), number: 0, url: plain.into() };
+        let (script, release) = (Arc::new(Mutex::new(script)), engine.release());
+        let plain = Server { script, release, number: 0, url: plain.into() };
         Self { plain, url: url.into(), authority }
     }
 

@@ -2,7 +2,7 @@
 use std::time::{Duration, Instant};
 
 use larder_test_servers::redis::{self, Commands, RedisResult};
-use larder_test_servers::{Cluster, Engine, Proxy, Sentinel, Server, TlsServer, tool};
+use larder_test_servers::{Cluster, Engine, Proxy, Release, Sentinel, Server, TlsServer, tool};
 
 #[test]
 fn two_servers_share_nothing() -> RedisResult<()> {
@@ -39,9 +39,13 @@ fn a_rejected_option_is_named() {
 }
 
 #[test]
-fn valkey_is_valkey() {
-    let info: String = Server::valkey().run(&["INFO", "server"]);
-    assert!(info.contains("server_name:valkey"), "{info}");
+fn the_release_that_is_asked_for_is_started() {
+    for (release, fact) in
+        [(Release::Valkey9_1, "server_name:valkey"), (Release::Redis6_2, "redis_version:6.2.6")]
+    {
+        let info: String = Server::start(Engine::Exactly(release), &[]).run(&["INFO", "server"]);
+        assert!(info.contains(fact), "{info}");
+    }
 }
 
 #[test]
@@ -153,7 +157,7 @@ fn a_proxy_delays_cuts_swallows_and_heals() -> RedisResult<()> {
 
 fn on_each_engine(test: fn(Engine)) {
     std::thread::scope(|scope| {
-        for engine in Engine::ALL {
+        for engine in Engine::each() {
             scope.spawn(move || test(engine));
         }
     });

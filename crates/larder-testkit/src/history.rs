@@ -110,6 +110,9 @@ impl History {
 
 /// A consumer that waits is seen when it arrives, which is a step apart from getting its entries.
 fn arrival(op: &Op) -> Option<Op> {
+    if let Op::Namespace(name, op) = op {
+        return Some(Op::Namespace(name.clone(), Box::new(arrival(op)?)));
+    }
     let Op::Wait(op) = op else { return None };
     let mut arrival = Op::clone(op);
     let Op::Group(.., GroupOp::Fetch { limit: limit @ 1.., .. }) = &mut arrival else {
@@ -132,7 +135,10 @@ impl<'a> Specification for Sequential<'a> {
 
     fn apply(&(start, call): &Self::Operation, state: &Self::State) -> (bool, Self::State) {
         let mut model = state.as_ref().unwrap_or(start).clone();
-        let expected = model.apply(&call.op);
+        // Only a pop that has yet to get in line fails on a key of another type.
+        let has_failed = matches!(call.reply, Some(Reply::Error(_)));
+        let expected =
+            if has_failed { model.apply(&call.op) } else { model.apply_in_line(&call.op) };
         (call.reply.as_ref().is_none_or(|reply| *reply == expected), Some(model))
     }
 }

@@ -82,6 +82,7 @@ conversions! {
     Timestamp => |time| time.as_unix_millis().to_reply();
     StreamId => |id| record![id.millis(), id.sequence()];
     Point => |point| record![point.lon(), point.lat()];
+    [f32; 2] => |at| list(at.map(f64::from));
     Ttl => |ttl| match ttl {
         Ttl::Missing => Reply::Nil,
         Ttl::Never => "Never".to_reply(),

@@ -1,6 +1,6 @@
 //! A store whose every run can be repeated.
 
-use crate::perform::{Company, perform, state_of};
+use crate::perform::{Checkpoints, Company, perform, state_of};
 use crate::stand_in::Server;
 use crate::{AsyncRedisConnection, Fault, Op, RedisConnection, Reply, State};
 use larder::{ManualClock, Store, StoreBuilder, Timestamp};
@@ -39,6 +39,7 @@ pub struct Simulation {
     /// With the seed, and without the clock.
     settings: StoreBuilder,
     disk: Option<Box<Disk>>,
+    checkpoints: Checkpoints,
     /// It is made when it is first needed, since most simulations have no use for it.
     server: OnceLock<Arc<Server>>,
 }
@@ -106,7 +107,8 @@ impl Simulation {
         let disk =
             disk.map(|(platter, durability)| Disk::open(platter, durability, clocked.clone()));
         let store = disk.as_ref().map_or_else(|| clocked.build(), |disk| disk.open.store().clone());
-        Self { store, clock, settings, disk, server: OnceLock::new() }
+        let (checkpoints, server) = Default::default();
+        Self { store, clock, settings, disk, checkpoints, server }
     }
 
     /// The store, for the code under test.
@@ -130,7 +132,7 @@ impl Simulation {
     }
 
     pub(crate) fn apply_in(&self, op: &Op, company: Company) -> Reply {
-        perform(&self.store, &self.clock, op, company)
+        perform(&self.store, &self.clock, &self.checkpoints, op, company)
     }
 
     /// A simulation that goes on from here by itself, with a clock of its own and no disk.
@@ -140,7 +142,8 @@ impl Simulation {
     pub fn fork(&self) -> Self {
         let clock = ManualClock::starting_at(self.clock.now());
         let store = self.store.fork_with_clock(clock.clone());
-        Self { store, clock, settings: self.settings.clone(), disk: None, server: OnceLock::new() }
+        let (disk, checkpoints, server) = Default::default();
+        Self { store, clock, settings: self.settings.clone(), disk, checkpoints, server }
     }
 
     /// All that the store holds, to compare with another's or a model's. It does not disturb the

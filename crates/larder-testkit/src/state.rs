@@ -9,12 +9,13 @@ use std::fmt;
 /// A string is listed in parts of this length, without those that are all zero.
 pub(crate) const PART_BYTES: u64 = 1_024;
 
-/// A key, what about it is meant, and for a part of its value, which.
-type Place = (Blob, &'static str, Option<Blob>);
+/// A key after the namespaces that lead to it, what about it is meant, and for a part of its value,
+/// which.
+type Place = ((Vec<Blob>, Blob), &'static str, Option<Blob>);
 
 /// Every live key of a [`Simulation`](crate::Simulation) or a [`Model`](crate::Model), with its
 /// value, deadlines and retention. Of a Bloom filter it has the settings and the length, and of an
-/// object the value only if that is a `u64`.
+/// object the value only if that is a `u64`. It covers the namespaces inside.
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct State(BTreeMap<Place, Reply>);
 
@@ -32,7 +33,7 @@ impl State {
 
     /// Notes something about `key`. Nil is left out.
     pub(crate) fn note(&mut self, key: &Blob, what: &'static str, value: impl ToReply) {
-        self.insert((key.clone(), what, None), value.to_reply());
+        self.insert(((Vec::new(), key.clone()), what, None), value.to_reply());
     }
 
     /// Notes something about the part `name` of `key`.
@@ -43,7 +44,15 @@ impl State {
         name: impl ToBytes,
         value: impl ToReply,
     ) {
-        self.insert((key.clone(), what, Some(name.to_blob())), value.to_reply());
+        self.insert(((Vec::new(), key.clone()), what, Some(name.to_blob())), value.to_reply());
+    }
+
+    /// Notes all that the namespace `name` holds.
+    pub(crate) fn note_namespace(&mut self, name: &Blob, inner: Self) {
+        for (mut place, value) in inner.0 {
+            place.0.0.insert(0, name.clone());
+            self.insert(place, value);
+        }
     }
 
     fn insert(&mut self, place: Place, value: Reply) {
@@ -64,15 +73,16 @@ impl Diff {
         self.0.is_empty()
     }
 
-    /// The keys that differ, in order.
+    /// The keys that differ, in order: first the store's own, and then those of each namespace.
     pub fn keys(&self) -> impl Iterator<Item = &Blob> {
-        self.0.chunk_by(|one, next| one.0.0 == next.0.0).map(|changes| &changes[0].0.0)
+        self.0.chunk_by(|one, next| one.0.0 == next.0.0).map(|changes| &changes[0].0.0.1)
     }
 }
 
 impl fmt::Display for Diff {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        for ((key, what, name), old, new) in &self.0 {
+        for (((path, key), what, name), old, new) in &self.0 {
+            path.iter().try_for_each(|namespace| write!(f, "{namespace:?}/"))?;
             let name = name.as_ref().map(|name| format!(" {name:?}")).unwrap_or_default();
             let [old, new] = [old, new].map(|value| brief(value.as_ref().unwrap_or(&Reply::Nil)));
             writeln!(f, "{key:?} {what}{name}: {old} -> {new}")?;

@@ -1,12 +1,16 @@
 //! Each fuzz target, as a function of any bytes that panics if it finds a fault.
 
+mod blob;
 mod commands;
 mod decoding;
 mod glob;
 mod hll_bytes;
+mod lock;
+mod mapped_log;
 mod model;
 mod recovery;
 mod resp;
+mod table;
 
 use arbitrary::{Arbitrary, Unstructured};
 
@@ -42,4 +46,12 @@ targets! {
     decoding => decoding::check,
     /// Crashes between operations, syncs and snapshots.
     recovery => recovery::check,
+    /// Commits of any size to a real log, whose end is mapped into memory.
+    mapped_log => mapped_log::check,
+    /// The table, with its segments and their allocator.
+    table => table::check,
+    /// `Blob`, inline and shared.
+    blob => blob::check,
+    /// A stripe's lock, on real threads.
+    lock => lock::check,
 }

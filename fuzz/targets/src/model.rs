@@ -20,8 +20,8 @@ pub(crate) fn operations((seed, bytes): (u8, &[u8])) {
 }
 
 pub(crate) fn collections((choice, bytes): (u8, &[u8])) {
-    use Family::{Bitmap, Bloom, Board, Geo, Hash, Hll, List, Set, Stream, Time, Zset};
-    let types = [Hash, Set, List, Zset, Board, Geo, Stream, Bitmap, Hll, Bloom];
+    use Family::{Bitmap, Bloom, Board, Geo, Hash, Hll, List, Plane, Set, Stream, Time, Zset};
+    let types = [Hash, Set, List, Zset, Board, Geo, Stream, Bitmap, Hll, Bloom, Plane];
     let ops = Ops::new().only([types[usize::from(choice) % types.len()], Time]).keys(["k"]);
     assert_agrees(&Simulation::new(choice.into()), &draw(&ops, bytes));
 }
@@ -31,7 +31,8 @@ pub(crate) fn transactions((kibibytes, bytes): (u8, &[u8])) {
     let limited =
         Simulation::builder(0).store(|store| store.max_memory(limit).eviction(Eviction::Refuse));
     let sim = limited.build();
-    for (step, ops) in draw(&Ops::new().without([Family::Time]), bytes).chunks(3).enumerate() {
+    let ops = Ops::new().without([Family::Time, Family::Checkpoint]);
+    for (step, ops) in draw(&ops, bytes).chunks(3).enumerate() {
         let (before, locks) = (sim.state(), [Locks::AsMet, Locks::AllKeys][step % 2]);
         let rehearsal = sim.apply(&Op::Rollback(locks, ops.into()));
         assert!(sim.state() == before, "{ops:?} left {}", before.diff(&sim.state()));

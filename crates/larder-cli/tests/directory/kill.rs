@@ -17,8 +17,9 @@ struct Server {
 }
 
 impl Server {
-    fn start(dir: &Path) -> Result<Self> {
-        let arguments = "serve --port 0 --threads 4 --dir d --durability every-write".split(' ');
+    fn start(dir: &Path, options: &str) -> Result<Self> {
+        let arguments =
+            "serve --port 0 --threads 4 --dir d".split(' ').chain(options.split_whitespace());
         let process = super::larder(dir).args(arguments).stdout(Stdio::piped()).spawn()?;
         let mut server = Self { process, address: String::new() };
         let line = BufReader::new(server.process.stdout.take().unwrap()).lines().next();
@@ -64,11 +65,20 @@ fn audit(connection: &mut Connection, acknowledged: &mut [i64; WRITERS]) -> Resu
 }
 
 #[test]
-fn no_acknowledged_write_is_lost_and_no_transaction_is_half_there() -> Result<()> {
+fn no_acknowledged_write_is_lost_at_the_default_durability() -> Result<()> {
+    kill_again_and_again("")
+}
+
+#[test]
+fn no_acknowledged_write_is_lost_at_every_write() -> Result<()> {
+    kill_again_and_again("--durability every-write")
+}
+
+fn kill_again_and_again(options: &str) -> Result<()> {
     let rounds = std::env::var("LARDER_KILLS").map_or(Ok(4), |rounds| rounds.parse())?;
     let (dir, mut acknowledged) = (tempfile::tempdir()?, [0; WRITERS]);
     for round in 0..rounds {
-        let server = Server::start(dir.path())?;
+        let server = Server::start(dir.path(), options)?;
         audit(&mut server.connect()?, &mut acknowledged)?;
         let (replied, replies) = mpsc::channel();
         thread::scope(|threads| {
@@ -92,7 +102,7 @@ fn no_acknowledged_write_is_lost_and_no_transaction_is_half_there() -> Result<()
             anyhow::Ok(())
         })?;
     }
-    audit(&mut Server::start(dir.path())?.connect()?, &mut acknowledged)?;
+    audit(&mut Server::start(dir.path(), options)?.connect()?, &mut acknowledged)?;
     println!("{rounds} kills, {} transactions", acknowledged.iter().sum::<i64>());
     Ok(())
 }

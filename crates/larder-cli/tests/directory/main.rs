@@ -55,14 +55,23 @@ fn check_names_damage_and_salvage_copies_the_rest() -> Result<()> {
     run(dir.path(), "--dir d --durability every-write", "SET first 1\nSET second 2").unwrap();
     let log = dir.path().join("d/larder-00000000.log");
     let mut bytes = fs::read(&log)?;
-    *bytes.last_mut().unwrap() ^= 1;
+    // Before the key come the record's head, the change's tag and the key's length.
+    let record = bytes.windows(6).position(|key| key == b"second").unwrap() - 3;
+    bytes[record + 3] ^= 1;
     fs::write(&log, &bytes)?;
 
     for arguments in ["check d", "--dir d"] {
         let message = run(dir.path(), arguments, "").unwrap_err();
-        assert!(message.contains("larder-00000000.log\" is damaged at byte 96"), "{message}");
+        assert!(
+            message.contains(&format!("larder-00000000.log\" is damaged at byte {record}:")),
+            "{message}"
+        );
     }
-    assert!(run(dir.path(), "salvage d --to new", "").unwrap().contains("Lost: bytes 96 to 145"));
+    assert!(
+        run(dir.path(), "salvage d --to new", "")
+            .unwrap()
+            .contains(&format!("Lost: bytes {record} to {}", bytes.len()))
+    );
     assert_eq!(run(dir.path(), "--dir new", "KEYS *").unwrap(), "1) \"first\"\n");
     assert!(run(dir.path(), "salvage d --to new", "").unwrap_err().contains("not empty"));
     assert_eq!(fs::read(&log)?, bytes);
@@ -78,5 +87,23 @@ fn bigkeys_fails_on_a_key_that_large() -> Result<()> {
     assert!(listed.find("big") < listed.find("small") && !listed.contains('\x1b'), "{listed}");
     let message = run(dir.path(), "bigkeys d --top 0 --fail-over 4kb", "").unwrap_err();
     assert!(message.contains("big") && message.contains("4.00 KiB"), "{message}");
+    Ok(())
+}
+
+#[test]
+fn keys_in_namespaces_are_counted_listed_and_kept() -> Result<()> {
+    let dir = tempfile::tempdir()?;
+    let db = larder_persist::Durable::open(dir.path().join("d"))?;
+    db.store().namespace("room").namespace("team\x1b").string("map").set([0_u8; 5_000])?;
+    db.close()?;
+    run(dir.path(), "--dir d", "SET old v\nFLUSHDB\nSET new v\nSAVE").unwrap();
+    assert!(run(dir.path(), "salvage d --to new", "").unwrap().contains("\": 2\n"));
+    let report = run(dir.path(), "check new", "").unwrap();
+    assert!(
+        report.contains("Keys: 2\nKeys in namespaces: 1\nKeys in the snapshot: 2\n"),
+        "{report}"
+    );
+    let message = run(dir.path(), "bigkeys new --fail-over 4kb", "").unwrap_err();
+    assert!(message.contains(r#""map" in "room"/"team"#) && !message.contains('\x1b'), "{message}");
     Ok(())
 }

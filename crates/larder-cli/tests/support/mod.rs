@@ -29,7 +29,11 @@ pub(crate) struct Served {
 
 impl Served {
     pub(crate) fn start(options: &[&str]) -> Self {
-        let mut command = larder();
+        Self::start_with(larder(), options)
+    }
+
+    /// `command` runs the program with the arguments that are added to it.
+    pub(crate) fn start_with(mut command: Command, options: &[&str]) -> Self {
         command.args(["serve", "--port", "0"]).args(options).stdout(Stdio::piped());
         let mut child = command.spawn().unwrap();
         let line = BufReader::new(child.stdout.as_mut().unwrap()).lines().next().unwrap().unwrap();

@@ -1,12 +1,12 @@
-//! A list of byte strings: two open chunks at the ends, and full shared chunks between them.
+//! A list of byte strings: one ring while it is short, and then a ring at each end with full shared
+//! chunks between them.
 //!
-//! A push or pop touches one open chunk, and an index is found by division. An edit in the middle
-//! lifts off the items between it and the nearer end, and puts them back.
+//! A push or pop touches one ring, and an index is found by division. An edit in the middle lifts
+//! off the items between it and the nearer end, and puts them back.
 //!
 //! Invariants, verified by `check_invariants`:
-//! - Each middle chunk holds exactly `CHUNK` items, and each open one at most that many.
-//! - Without middle chunks there is no directory of them.
-//! - `item_bytes` is the sum of the items' own heap bytes.
+//! - Each middle chunk holds exactly `CHUNK` items, and no ring has room for more.
+//! - `head_len` and `heap_bytes` equal a recount.
 
 #[cfg(test)]
 mod tests;
@@ -64,70 +64,98 @@ impl End {
 /// A list of byte strings with O(1) ends and indexing.
 #[derive(Debug, Default)]
 pub struct Deque {
-    /// Indexed by `End`. They lie here, and not behind a pointer, to spare each call a cache miss.
-    open: [Chunk; 2],
-    middle: Option<Arc<Middle>>,
-    item_bytes: usize,
+    /// The last items, which in a short list are all. It lies here to spare each call a cache miss.
+    back: Chunk,
+    head: Option<Box<Head>>,
+    head_len: usize,
+    heap_bytes: usize,
+}
+
+/// The items before the back ring.
+#[derive(Debug, Default)]
+struct Head {
+    front: Chunk,
+    middle: Arc<Middle>,
 }
 
 type Middle = VecDeque<Arc<Chunk>>;
 
-/// Copies the open chunks, with their spare room, so that the clone measures the same.
+/// Copies the rings, with their spare room, so that the clone measures the same.
 impl Clone for Deque {
     fn clone(&self) -> Self {
-        let open = self.open.each_ref().map(|chunk| {
-            let mut copy = Chunk::with_capacity(chunk.capacity());
-            copy.extend(chunk.iter().cloned());
+        let copy = |ring: &Chunk| {
+            let mut copy = Chunk::with_capacity(ring.capacity());
+            copy.extend(ring.iter().cloned());
             copy
-        });
-        Self { open, middle: self.middle.clone(), item_bytes: self.item_bytes }
+        };
+        let head = |head: &Head| Head { front: copy(&head.front), middle: head.middle.clone() };
+        Self { back: copy(&self.back), head: self.head.as_deref().map(head).map(Box::new), ..*self }
     }
-}
-
-/// Which chunk holds an item.
-enum Place {
-    Open(End),
-    Middle(usize),
 }
 
 impl Deque {
+    /// The ring that has the item at `end`, or gets the next one.
     #[inline]
-    fn middle(&self) -> &Middle {
-        static EMPTY: Middle = Middle::new();
-        self.middle.as_deref().unwrap_or(&EMPTY)
-    }
-
-    fn middle_mut(&mut self) -> &mut Middle {
-        Arc::make_mut(self.middle.get_or_insert_default())
-    }
-
-    /// The chunk of `index` and the offset in it, which is out of bounds if the index is.
-    #[inline]
-    fn locate(&self, index: usize) -> (Place, usize) {
-        match index.checked_sub(self.open[End::Front as usize].len()) {
-            None => (Place::Open(End::Front), index),
-            Some(rest) if rest / CHUNK < self.middle().len() => {
-                (Place::Middle(rest / CHUNK), rest % CHUNK)
-            }
-            Some(rest) => (Place::Open(End::Back), rest - self.middle().len() * CHUNK),
+    fn ring_mut(&mut self, end: End) -> &mut Chunk {
+        match (end, &mut self.head) {
+            (End::Front, Some(head)) => &mut head.front,
+            _ => &mut self.back,
         }
     }
 
-    #[cold]
-    fn seal(&mut self, end: End) {
-        let full = mem::replace(&mut self.open[end as usize], Chunk::with_capacity(CHUNK));
-        end.push(self.middle_mut(), Arc::new(full));
+    /// The heap bytes without those of the items themselves.
+    fn frame_bytes(&self) -> usize {
+        const COUNT: usize = size_of::<usize>();
+        let items = |capacity| allocation_bytes(capacity * size_of::<Blob>());
+        let each =
+            size_of::<Arc<Chunk>>() + allocation_bytes(COUNT + size_of::<Chunk>()) + items(CHUNK);
+        let head = self.head.as_ref().map_or(0, |head| {
+            allocation_bytes(size_of::<Head>())
+                + allocation_bytes(COUNT + size_of::<Middle>())
+                + items(head.front.capacity())
+                + head.middle.len() * each
+        });
+        items(self.back.capacity()) + head
     }
 
+    /// Lets `change` add, move or free rings and chunks, and keeps the counts.
     #[cold]
-    fn unseal(&mut self, end: End) {
-        let middle = self.middle_mut();
-        let full = end.pop(middle).map(Arc::unwrap_or_clone).unwrap_or_default();
+    fn reshape(&mut self, change: impl FnOnce(&mut Self)) {
+        self.heap_bytes -= self.frame_bytes();
+        change(self);
+        self.heap_bytes += self.frame_bytes();
+        self.head_len =
+            self.head.as_ref().map_or(0, |head| head.front.len() + head.middle.len() * CHUNK);
+    }
+
+    /// Makes room for an item in the full ring at `end`.
+    fn make_room(&mut self, end: End) {
+        let ring = self.ring_mut(end);
+        if ring.len() < CHUNK {
+            // Moving a small ring costs more than its spare room does.
+            return ring.reserve_exact((ring.len() * 4).clamp(4, CHUNK) - ring.len());
+        }
+        if end == End::Front && self.head.is_none() {
+            self.head = Some(Box::default());
+            return self.make_room(end);
+        }
+        let full = mem::replace(self.ring_mut(end), Chunk::with_capacity(CHUNK));
+        end.push(Arc::make_mut(&mut self.head.get_or_insert_default().middle), Arc::new(full));
+    }
+
+    /// Gives the empty ring at `end` the nearest chunk, or else makes the other ring the only one.
+    fn refill(&mut self, end: End) {
+        let Some(head) = &mut self.head else { return };
+        let middle = Arc::make_mut(&mut head.middle);
+        let next = end.pop(middle).map(Arc::unwrap_or_clone);
         if middle.len() < middle.capacity() / 4 {
             middle.shrink_to(middle.len() * 2);
         }
-        self.middle.take_if(|middle| middle.is_empty());
-        self.open[end as usize] = full;
+        match (next, end) {
+            (Some(next), _) => *self.ring_mut(end) = next,
+            (None, End::Front) => self.head = None,
+            (None, End::Back) => (self.back, self.head) = (mem::take(&mut head.front), None),
+        }
     }
 
     fn move_to(&mut self, other: &mut Self, from: End, to: End, count: usize) {
@@ -144,7 +172,7 @@ impl Deque {
     /// The number of items.
     #[inline]
     pub fn len(&self) -> usize {
-        self.open[0].len() + self.middle().len() * CHUNK + self.open[1].len()
+        self.head_len + self.back.len()
     }
 
     /// Whether there are no items.
@@ -156,10 +184,25 @@ impl Deque {
     /// The item at `index`.
     #[inline]
     pub fn get(&self, index: usize) -> Option<&Blob> {
-        match self.locate(index) {
-            (Place::Open(end), offset) => self.open[end as usize].get(offset),
-            (Place::Middle(chunk), offset) => self.middle()[chunk].get(offset),
+        if let Some(offset) = index.checked_sub(self.head_len) {
+            return self.back.get(offset);
         }
+        let head = self.head.as_ref()?;
+        match index.checked_sub(head.front.len()) {
+            Some(rest) => head.middle[rest / CHUNK].get(rest % CHUNK),
+            None => head.front.get(index),
+        }
+    }
+
+    fn get_mut(&mut self, index: usize) -> Option<&mut Blob> {
+        if let Some(offset) = index.checked_sub(self.head_len) {
+            return self.back.get_mut(offset);
+        }
+        let head = self.head.as_mut()?;
+        let Some(rest) = index.checked_sub(head.front.len()) else {
+            return head.front.get_mut(index);
+        };
+        Arc::make_mut(&mut Arc::make_mut(&mut head.middle)[rest / CHUNK]).get_mut(rest % CHUNK)
     }
 
     /// The items' bytes, from front to back.
@@ -177,42 +220,34 @@ impl Deque {
     }
 
     /// Adds `item` at `end`.
-    #[inline]
+    #[inline(always)]
     pub fn push(&mut self, end: End, item: Blob) {
-        let open = &mut self.open[end as usize];
-        if open.len() == CHUNK {
-            self.seal(end);
-        } else if open.len() == open.capacity() {
-            // Moving a small chunk costs more than its spare room does.
-            open.reserve_exact((open.len() * 4).clamp(4, CHUNK) - open.len());
+        let ring = self.ring_mut(end);
+        if ring.len() == ring.capacity() {
+            self.reshape(|list| list.make_room(end));
         }
-        self.item_bytes += blob::heap_bytes(&item);
-        end.push(&mut self.open[end as usize], item);
+        self.heap_bytes += blob::heap_bytes(&item);
+        self.head_len += usize::from(end == End::Front && self.head.is_some());
+        end.push(self.ring_mut(end), item);
     }
 
     /// Removes the item at `end`.
-    #[inline]
+    #[inline(always)]
     pub fn pop(&mut self, end: End) -> Option<Blob> {
-        if self.open[end as usize].is_empty() && self.middle.is_some() {
-            self.unseal(end);
+        if self.head.is_some() && self.ring_mut(end).is_empty() {
+            self.reshape(|list| list.refill(end));
         }
-        let source = if self.open[end as usize].is_empty() { end.opposite() } else { end };
-        let item = end.pop(&mut self.open[source as usize])?;
-        self.item_bytes -= blob::heap_bytes(&item);
+        let item = end.pop(self.ring_mut(end))?;
+        self.heap_bytes -= blob::heap_bytes(&item);
+        self.head_len -= usize::from(end == End::Front && self.head.is_some());
         Some(item)
     }
 
     /// Replaces the item at `index` and returns it. Does nothing if there is none.
     pub fn replace(&mut self, index: usize, item: Blob) -> Option<Blob> {
-        let place = match self.locate(index) {
-            (Place::Open(end), offset) => self.open[end as usize].get_mut(offset)?,
-            (Place::Middle(chunk), offset) => {
-                &mut Arc::make_mut(&mut self.middle_mut()[chunk])[offset]
-            }
-        };
         let added = blob::heap_bytes(&item);
-        let old = mem::replace(place, item);
-        self.item_bytes = self.item_bytes + added - blob::heap_bytes(&old);
+        let old = mem::replace(self.get_mut(index)?, item);
+        self.heap_bytes = self.heap_bytes + added - blob::heap_bytes(&old);
         Some(old)
     }
 
@@ -299,27 +334,21 @@ impl Deque {
 impl Structure for Deque {
     #[inline]
     fn heap_bytes(&self) -> usize {
-        const COUNT: usize = size_of::<usize>();
-        let items = |capacity| allocation_bytes(capacity * size_of::<Blob>());
-        let each =
-            size_of::<Arc<Chunk>>() + allocation_bytes(COUNT + size_of::<Chunk>()) + items(CHUNK);
-        items(self.open[0].capacity())
-            + items(self.open[1].capacity())
-            + self.middle().len() * each
-            + self.item_bytes
+        self.heap_bytes
     }
 
     fn shed(&mut self) -> Shed {
-        match self.middle.as_mut().and_then(Arc::get_mut).and_then(Middle::pop_back) {
-            Some(_) => Shed::More,
-            None => Shed::Done,
-        }
+        let middle = self.head.as_mut().and_then(|head| Arc::get_mut(&mut head.middle));
+        middle.and_then(Middle::pop_back).map_or(Shed::Done, |_| Shed::More)
     }
 
     fn check_invariants(&self) {
-        assert_eq!(self.middle.is_none(), self.middle().is_empty());
-        assert!(self.middle().iter().all(|chunk| chunk.len() == CHUNK));
-        assert!(self.open.iter().all(|chunk| chunk.len() <= CHUNK));
-        assert_eq!(self.item_bytes, self.range(0..self.len()).map(blob::heap_bytes).sum());
+        let no_head = Head::default();
+        let Head { front, middle } = self.head.as_deref().unwrap_or(&no_head);
+        assert!(middle.iter().all(|chunk| chunk.len() == CHUNK));
+        assert!(front.capacity() <= CHUNK && self.back.capacity() <= CHUNK);
+        assert_eq!(self.head_len, front.len() + middle.len() * CHUNK);
+        let item_bytes: usize = self.range(0..self.len()).map(blob::heap_bytes).sum();
+        assert_eq!(self.heap_bytes, self.frame_bytes() + item_bytes);
     }
 }

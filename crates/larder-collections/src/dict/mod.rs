@@ -14,9 +14,9 @@ impl Dict {
     }
 
     /// The value of `field`, shared and not copied if it is long.
-    #[inline]
+    #[inline(always)]
     pub fn get_blob(&self, field: &[u8]) -> Option<Blob> {
-        self.row(field).map(|[_, value]| value.into())
+        self.with_row(field, |[_, value]| value.into())
     }
 
     /// Sets `field` to `value` and returns its old value.

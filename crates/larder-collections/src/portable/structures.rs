@@ -5,7 +5,7 @@ use crate::blob::Blob;
 use crate::deque::{Deque, End};
 use crate::dict::Dict;
 use crate::set::Set;
-use crate::sorted::{MAX_LEN, Score, SortedSet};
+use crate::sorted::{MAX_LEN, Ordinal, Score, SortedSet};
 
 const TWICE: &str = "a member occurs twice";
 
@@ -80,7 +80,7 @@ impl Portable for Score {
     }
 }
 
-impl<S: Portable + Copy + Ord> Portable for SortedSet<S> {
+impl<S: Portable + Ordinal> Portable for SortedSet<S> {
     fn encode(&self, out: &mut impl Sink) {
         out.put(&self.len());
         for (member, score) in self.iter() {

@@ -5,6 +5,7 @@ use crate::bloom::{Bloom, Shape};
 use crate::deque::{Deque, End};
 use crate::dict::Dict;
 use crate::hll::Hll;
+use crate::plane::{Plane, Position};
 use crate::set::Set;
 use crate::sorted::{Score, SortedSet};
 use crate::stream::{Activity, Cursor, Delivery, FieldsBuilder, Group, Stream, StreamId};
@@ -126,6 +127,17 @@ fn bitmaps_and_sketches_come_back() {
     check(
         |size, rng| filled(blank.clone(), size, |bloom| _ = bloom.add(&text(rng))),
         |bloom| (bloom.shape(), bloom.len(), bloom.bits().nonzero_bytes().collect::<Vec<_>>()),
+    );
+}
+
+#[test]
+fn planes_come_back_in_the_same_order() {
+    let add = |plane: &mut Plane, rng: &mut Rng| {
+        plane.insert(rng.u64(..) >> rng.u8(..64), Position::new([rng.f32(), -1e30]).unwrap());
+    };
+    check(
+        |size, rng| filled(Plane::new(Seed::new(1)), size, |plane| add(plane, rng)),
+        |plane| format!("{plane:?}"),
     );
 }
 

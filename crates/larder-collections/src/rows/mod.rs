@@ -14,9 +14,9 @@ mod piece;
 mod tests;
 mod words;
 
-use crate::blob::{self, Blob, eq_short};
+use crate::blob::{self, Blob};
 use crate::table::Table;
-use crate::{Seed, Shed, Structure, allocation_bytes};
+use crate::{Seed, SeededHasher, Shed, Structure, allocation_bytes};
 use packed::Packed;
 pub use piece::Piece;
 use std::collections::HashSet;
@@ -39,13 +39,18 @@ enum Encoding<const N: usize> {
 #[derive(Clone, Debug)]
 struct Hashed<const N: usize> {
     table: Table<[Blob; N]>,
-    seed: Seed,
+    hasher: SeededHasher,
     blob_bytes: usize,
 }
 
 #[inline]
 fn lend<const N: usize>(row: &[Blob; N]) -> Row<'_, N> {
     std::array::from_fn(|part| Piece::from(&row[part]))
+}
+
+#[inline(never)]
+fn find_packed<'a, const N: usize>(packed: &'a Packed<N>, key: &[u8]) -> Option<Row<'a, N>> {
+    packed.find(packed.tag(key), key).map(|at| packed.row(at))
 }
 
 #[inline]
@@ -56,19 +61,27 @@ fn blob_bytes(row: &[Blob]) -> usize {
 impl<const N: usize> Hashed<N> {
     #[inline]
     fn hasher(&self) -> impl Fn(&[Blob; N]) -> u64 + use<N> {
-        let seed = self.seed;
-        move |row| seed.hash(&row[0])
+        let hasher = self.hasher.clone();
+        move |row| hasher.hash(&row[0])
     }
 
     #[inline]
     fn add(&mut self, hash: u64, row: Row<'_, N>) {
-        let row = row.map(Blob::from);
+        let row: [Blob; N] = std::array::from_fn(|part| row[part].into());
         self.blob_bytes += blob_bytes(&row);
         self.table.insert(hash, row, self.hasher());
     }
 }
 
 impl<const N: usize> Rows<N> {
+    /// Where its rows lie. A clone has the same address until either is changed.
+    pub fn address(&self) -> usize {
+        match &self.0 {
+            Encoding::Packed(packed) => packed.address(),
+            Encoding::Hashed(hashed) => Arc::as_ptr(hashed).addr(),
+        }
+    }
+
     /// An empty collection whose keys `seed` hashes.
     pub fn new(seed: Seed) -> Self {
         Self(Encoding::Packed(Packed::new(seed)))
@@ -98,10 +111,28 @@ impl<const N: usize> Rows<N> {
     /// The row with this `key`.
     #[inline]
     pub fn row(&self, key: &[u8]) -> Option<Row<'_, N>> {
+        self.with_row(key, |row| row)
+    }
+
+    /// What `own` makes of the row with this `key`.
+    #[inline(always)]
+    pub(crate) fn with_row<'a, T>(
+        &'a self,
+        key: &[u8],
+        own: impl Fn(Row<'a, N>) -> T,
+    ) -> Option<T> {
         match &self.0 {
-            Encoding::Packed(packed) => packed.find(packed.tag(key), key).map(|at| packed.row(at)),
+            Encoding::Packed(packed) => find_packed(packed, key).map(own),
             Encoding::Hashed(hashed) => {
-                hashed.table.find(hashed.seed.hash(key), |row| eq_short(&row[0], key)).map(lend)
+                let hash = hashed.hasher.hash(key);
+                hashed
+                    .table
+                    .find(
+                        hash,
+                        #[inline(always)]
+                        |row| blob::holds(&row[0], key),
+                    )
+                    .map(|row| own(lend(row)))
             }
         }
     }
@@ -186,8 +217,8 @@ impl<const N: usize> Rows<N> {
                 }
             }
             Encoding::Hashed(hashed) => {
-                let hash = hashed.seed.hash(key);
-                match hashed.table.locate(hash, |row| eq_short(&row[0], key)) {
+                let hash = hashed.hasher.hash(key);
+                match hashed.table.locate(hash, |row| blob::holds(&row[0], key)) {
                     Some(_) if N == 1 => return Some(Blob::default()),
                     Some((place, _)) => {
                         let (hashed, value) = (Arc::make_mut(hashed), Blob::from(value));
@@ -206,8 +237,9 @@ impl<const N: usize> Rows<N> {
     #[cold]
     fn promote_and_put(&mut self, row: Row<'_, N>) -> Option<Blob> {
         if let Encoding::Packed(packed) = &self.0 {
-            let mut hashed = Hashed { table: Table::new(), seed: packed.seed, blob_bytes: 0 };
-            packed.rows().for_each(|row| hashed.add(packed.seed.hash(&row[0]), row));
+            let mut hashed =
+                Hashed { table: Table::new(), hasher: packed.seed().hasher(), blob_bytes: 0 };
+            packed.rows().for_each(|row| hashed.add(hashed.hasher.hash(&row[0]), row));
             self.0 = Encoding::Hashed(Arc::new(hashed));
         }
         self.put(row)
@@ -221,8 +253,9 @@ impl<const N: usize> Rows<N> {
                 packed.find(packed.tag(key), key).map(|at| packed.remove(at))
             }
             Encoding::Hashed(hashed) => {
-                let (place, _) =
-                    hashed.table.locate(hashed.seed.hash(key), |row| eq_short(&row[0], key))?;
+                let (place, _) = hashed
+                    .table
+                    .locate(hashed.hasher.hash(key), |row| blob::holds(&row[0], key))?;
                 let hashed = Arc::make_mut(hashed);
                 let mut row = hashed.table.remove_at(place, hashed.hasher());
                 hashed.blob_bytes -= blob_bytes(&row);

@@ -37,7 +37,6 @@ impl<'a> From<&'a Blob> for Piece<'a> {
     }
 }
 
-#[doc(hidden)]
 impl From<Piece<'_>> for Blob {
     #[inline]
     fn from(piece: Piece<'_>) -> Self {

@@ -21,7 +21,7 @@ proptest! {
     fn dicts_and_sets_agree_with_a_map_and_leave_clones_alone(
         seed: u64,
         keys in prop_oneof![1..20_usize, 100..400_usize],
-        longest in prop_oneof![Just(8), Just(64), Just(66_usize)],
+        longest in prop_oneof![Just(8), Just(16), Just(64), Just(66_usize)],
     ) {
         let mut rng = fastrand::Rng::with_seed(seed);
         let (mut dict, mut set) = (Dict::new(Seed::new(seed)), Set::new(Seed::new(seed)));
@@ -61,10 +61,26 @@ fn a_small_hash_is_tight_and_keeps_its_order() {
     let mut dict = Dict::new(Seed::new(1));
     let fields: Vec<_> = (0..10).map(|n| format!("field{n}")).collect();
     for field in fields.iter().chain(&fields[..3]) {
-        dict.insert(field.as_bytes(), b"value-0");
+        dict.insert(field.as_bytes(), b"value0");
     }
     assert!(dict.iter().map(|(field, _)| field).eq(fields.iter().map(String::as_bytes)));
-    assert!(size_of::<Dict>() + dict.heap_bytes() <= 208);
+    assert_eq!((size_of::<Dict>(), dict.heap_bytes()), (16, 160));
+}
+
+#[test]
+fn a_hash_keeps_its_fields_in_order_as_they_outgrow_their_directory() {
+    for (len, longer) in [(16, (b"new".to_vec(), 1)), (5, (vec![1; 16], 1)), (5, (number(2), 16))] {
+        let mut dict = Dict::new(Seed::new(1));
+        let mut rows = Vec::from_iter((0..len).map(|field| (number(field), vec![7; field])));
+        rows.iter().for_each(|(field, value)| _ = dict.insert(field, value));
+        let row = (longer.0, vec![9; longer.1]);
+        match dict.insert(&row.0, &row.1) {
+            Some(_) => rows[2] = row,
+            None => rows.push(row),
+        }
+        dict.check_invariants();
+        assert!(dict.iter().eq(rows.iter().map(|(field, value)| (&field[..], &value[..]))));
+    }
 }
 
 #[test]

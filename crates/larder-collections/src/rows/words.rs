@@ -1,5 +1,5 @@
 //! Searching and adding up a few bytes, eight at a time. For a dozen, a call to `memchr` or a
-//! vector loop costs three times as much. The buffer must be a whole number of words long.
+//! vector loop costs three times as much.
 
 use std::ops::Range;
 
@@ -7,7 +7,12 @@ const ONES: u64 = u64::from_le_bytes([1; 8]);
 
 #[inline(always)]
 fn word(buffer: &[u8], start: usize) -> u64 {
-    u64::from_le_bytes(*buffer[start..].first_chunk().expect("the buffer ends with a word"))
+    #[cold]
+    fn last_word(rest: &[u8]) -> u64 {
+        rest.iter().rev().fold(0, |word, &byte| word << 8 | u64::from(byte))
+    }
+    let rest = &buffer[start..];
+    rest.first_chunk().map_or_else(|| last_word(rest), |&word| u64::from_le_bytes(word))
 }
 
 /// The first thing that `check` makes of an index below `len` at which `byte` may be.
@@ -63,8 +68,8 @@ mod tests {
     fn both_agree_with_a_loop_over_the_bytes() {
         let mut rng = fastrand::Rng::with_seed(1);
         for _ in 0..2_000 {
-            let buffer: [u8; 32] = std::array::from_fn(|_| [0, 1, 2, 128, 255][rng.usize(..5)]);
-            let (end, byte) = (rng.usize(..=32), buffer[rng.usize(..32)]);
+            let buffer: [u8; 29] = std::array::from_fn(|_| [0, 1, 2, 128, 255][rng.usize(..5)]);
+            let (end, byte) = (rng.usize(..=29), buffer[rng.usize(..29)]);
             let start = rng.usize(..=end);
             assert_eq!(
                 sum(&buffer, start..end),

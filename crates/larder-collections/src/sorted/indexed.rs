@@ -1,10 +1,9 @@
 //! The encoding of many members: a skip list, and a hash index of its ids.
 
-use std::hint::black_box;
-
 use super::list::{Aim, SkipList};
 use super::member::Member;
-use super::slab::arc_bytes;
+use super::paged::arc_bytes;
+use super::{MAX_LEN, Ordinal};
 use crate::blob::eq_short;
 use crate::table::Table;
 use crate::{Seed, Shed};
@@ -13,35 +12,63 @@ use crate::{Seed, Shed};
 pub(super) struct Indexed<S> {
     pub(super) list: SkipList<S>,
     index: Table<u32>,
+    /// No name is longer.
+    pub(super) longest_name_bytes: usize,
 }
 
-fn hasher<S: Copy + Ord>(list: &SkipList<S>, seed: Seed) -> impl Fn(&u32) -> u64 {
+fn hasher<S: Ordinal>(list: &SkipList<S>, seed: Seed) -> impl Fn(&u32) -> u64 {
     move |&id| seed.hash(list.member(id).name())
 }
 
-impl<S: Copy + Ord> Indexed<S> {
-    /// `filler` is any score: empty slots have to hold one.
-    pub(super) fn new(filler: S) -> Self {
-        Self { list: SkipList::new(filler), index: Table::new() }
+impl<S: Ordinal> Indexed<S> {
+    /// Indexes `members`, which ascend.
+    pub(super) fn from_sorted(seed: Seed, members: Vec<Member<S>>) -> Self {
+        let (mut list, mut index) = (SkipList::new(), Table::new());
+        let longest_name_bytes = members.iter().map(|one| one.name().len()).fold(0, usize::max);
+        for (id, member) in (0..).zip(members) {
+            index.insert(seed.hash(member.name()), id, hasher(&list, seed));
+            list.append(member);
+        }
+        Self { list, index, longest_name_bytes }
+    }
+
+    /// Starts to load the index's entry for `hash`, and the block for this key.
+    #[inline(always)]
+    pub(super) fn aim(&self, hash: u64, score: S, name: &[u8]) -> Aim {
+        if self.list.is_large() {
+            self.index.segment_for(hash).inspect(|segment| segment.warm(hash));
+        }
+        self.list.aim(score, name)
     }
 
     /// The id and score of `name`.
-    #[inline]
+    #[inline(always)]
     pub(super) fn find(&self, hash: u64, name: &[u8]) -> Option<(u32, S)> {
-        let segment = self.index.segment_for(hash)?;
-        black_box(segment.first_probe(hash).copied());
-        let &id = segment.find(hash, |&id| eq_short(self.list.member(id).name(), name))?;
+        let &id = self.index.find(hash, |&id| eq_short(self.list.member(id).name(), name))?;
         Some((id, self.list.member(id).score))
     }
 
+    /// Adds a new member, and returns the bytes that its name takes on the heap.
     #[inline]
-    pub(super) fn insert(&mut self, seed: Seed, hash: u64, member: Member<S>, aim: Option<Aim>) {
-        let id = self.list.insert(member, aim);
-        if let Some(full) = self.index.segment_for(hash).filter(|segment| segment.is_full()) {
+    pub(super) fn insert(
+        &mut self,
+        seed: Seed,
+        hash: u64,
+        name: &[u8],
+        score: S,
+        aim: Aim,
+    ) -> usize {
+        assert!(self.list.len() < MAX_LEN, "a sorted set holds at most MAX_LEN members");
+        if self.list.is_large()
+            && let Some(full) = self.index.segment_for(hash).filter(|segment| segment.is_full())
+        {
             // Splitting it hashes the name of each member.
             self.list.warm_members(full.iter().copied());
         }
-        self.index.insert(hash, id, hasher(&self.list, seed));
+        self.longest_name_bytes = self.longest_name_bytes.max(name.len());
+        // The index comes first, since the block may still be on its way from memory.
+        self.index.insert(hash, self.list.len() as u32, hasher(&self.list, seed));
+        self.list.insert(name, score, aim)
     }
 
     pub(super) fn remove(&mut self, seed: Seed, hash: u64, id: u32) -> Member<S> {

@@ -6,11 +6,11 @@ use std::ops::Range;
 
 use super::list::Run;
 use super::member::Member;
-use super::packed::occupant;
-use super::{Encoding, SortedSet};
+use super::{Encoding, Ordinal, SortedSet};
 use crate::blob::Blob;
 
-/// A member whose name has not been read yet. Reading it may cost a cache miss; the score does not.
+/// A member whose name has not been read yet. Reading it may cost a cache miss. The score does
+/// not, if its ordinal tells it.
 #[derive(Clone, Copy)]
 pub struct Entry<'a, S> {
     set: &'a SortedSet<S>,
@@ -18,7 +18,7 @@ pub struct Entry<'a, S> {
     id: u32,
 }
 
-impl<'a, S: Copy + Ord> Entry<'a, S> {
+impl<'a, S: Ordinal> Entry<'a, S> {
     /// The member's score.
     #[inline]
     pub fn score(&self) -> S {
@@ -42,7 +42,7 @@ impl<'a, S: Copy + Ord> Entry<'a, S> {
     }
 }
 
-impl<S: Copy + Ord + fmt::Debug> fmt::Debug for Entry<'_, S> {
+impl<S: Ordinal + fmt::Debug> fmt::Debug for Entry<'_, S> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(f, "\"{}\": {:?}", self.member().escape_ascii(), self.score)
     }
@@ -54,35 +54,38 @@ pub struct Entries<'a, S> {
     set: &'a SortedSet<S>,
     ranks: Range<usize>,
     /// The block that was read last, and the rank of its first member.
-    scores: &'a [S],
-    ids: &'a [u32],
+    run: Run<'a>,
     block_rank: usize,
 }
 
-impl<'a, S: Copy + Ord> Entries<'a, S> {
+impl<'a, S: Ordinal> Entries<'a, S> {
     #[inline]
     fn at(&mut self, rank: usize) -> Entry<'a, S> {
-        let slot = rank.wrapping_sub(self.block_rank);
-        match (self.scores.get(slot), self.ids.get(slot)) {
-            (Some(&score), Some(&id)) => Entry { set: self.set, score, id },
-            _ => self.seek(rank),
+        match self.run.slots.get(rank.wrapping_sub(self.block_rank)) {
+            Some(&slot) => self.in_slot(slot),
+            None => self.seek(rank),
         }
     }
 
-    fn seek(&mut self, rank: usize) -> Entry<'a, S> {
-        let (score, id) = match &self.set.encoding {
-            Encoding::Packed(_) => (self.set.stored(rank as u32).score, rank as u32),
-            Encoding::Indexed(indexed) => {
-                let (Run { scores, ids }, slot) = indexed.list.seek(rank);
-                (self.scores, self.ids, self.block_rank) = (scores, ids, rank - slot);
-                (scores[slot], ids[slot])
-            }
-        };
+    #[inline]
+    fn in_slot(&self, slot: u8) -> Entry<'a, S> {
+        let (ordinal, id) = self.run.block.get(slot);
+        let score = S::from_ordinal(ordinal).unwrap_or_else(|| self.set.stored(id).score);
         Entry { set: self.set, score, id }
+    }
+
+    fn seek(&mut self, rank: usize) -> Entry<'a, S> {
+        let Encoding::Indexed(indexed) = &self.set.encoding else {
+            let id = rank as u32;
+            return Entry { set: self.set, score: self.set.stored(id).score, id };
+        };
+        let (run, position) = indexed.list.seek(rank);
+        (self.run, self.block_rank) = (run, rank - position);
+        self.in_slot(run.slots[position])
     }
 }
 
-impl<'a, S: Copy + Ord> Iterator for Entries<'a, S> {
+impl<'a, S: Ordinal> Iterator for Entries<'a, S> {
     type Item = Entry<'a, S>;
 
     #[inline]
@@ -101,7 +104,7 @@ impl<'a, S: Copy + Ord> Iterator for Entries<'a, S> {
     }
 }
 
-impl<S: Copy + Ord> DoubleEndedIterator for Entries<'_, S> {
+impl<S: Ordinal> DoubleEndedIterator for Entries<'_, S> {
     #[inline]
     fn next_back(&mut self) -> Option<Self::Item> {
         self.ranks.next_back().map(|rank| self.at(rank))
@@ -113,8 +116,8 @@ impl<S: Copy + Ord> DoubleEndedIterator for Entries<'_, S> {
     }
 }
 
-impl<S: Copy + Ord> ExactSizeIterator for Entries<'_, S> {}
-impl<S: Copy + Ord> FusedIterator for Entries<'_, S> {}
+impl<S: Ordinal> ExactSizeIterator for Entries<'_, S> {}
+impl<S: Ordinal> FusedIterator for Entries<'_, S> {}
 
 impl<S> fmt::Debug for Entries<'_, S> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
@@ -128,11 +131,11 @@ impl<S> fmt::Debug for Entries<'_, S> {
 #[derive(Clone, Debug)]
 pub struct Iter<'a, S>(Entries<'a, S>);
 
-impl<'a, S: Copy + Ord> Iter<'a, S> {
+impl<'a, S: Ordinal> Iter<'a, S> {
     /// `ranks` ends within `set`, and does not start after its end.
     #[inline]
     pub(super) fn new(set: &'a SortedSet<S>, ranks: Range<usize>) -> Self {
-        Self(Entries { set, ranks, scores: &[], ids: &[], block_rank: 0 })
+        Self(Entries { set, ranks, run: Run::EMPTY, block_rank: 0 })
     }
 
     /// The ranks of the members that are left. When none is, its start says where they would be.
@@ -141,24 +144,23 @@ impl<'a, S: Copy + Ord> Iter<'a, S> {
         self.0.ranks.clone()
     }
 
-    /// Gives `take` each member as a [`Blob`], lowest first, in half the time that copying what
-    /// `next` lends would take.
-    #[inline]
-    pub fn for_each_owned(self, mut take: impl FnMut(Blob, S)) {
-        let Entries { set, mut ranks, .. } = self.0;
-        let mut take = |member: &Member<S>| take(member.to_blob(), member.score);
+    /// What `own` makes of each member as a [`Blob`], lowest first, in half the time that copying
+    /// what `next` lends would take.
+    #[inline(always)]
+    pub fn collect_owned<T>(self, own: impl Fn(Blob, S) -> T + Copy) -> Vec<T> {
+        let Entries { set, ranks, .. } = self.0;
+        let own = move |member: &Member<S>| own(member.to_blob(), member.score);
         let list = match &set.encoding {
-            Encoding::Packed(packed) => {
-                return packed.slots()[ranks].iter().map(occupant).for_each(take);
-            }
+            Encoding::Packed(packed) => return packed.members()[ranks].iter().map(own).collect(),
             Encoding::Indexed(indexed) => &indexed.list,
         };
-        while !ranks.is_empty() {
-            let (Run { ids, .. }, slot) = list.seek(ranks.start);
-            let ids = &ids[slot..ids.len().min(slot + ranks.len())];
-            ranks.start += ids.len();
-            ids.iter().for_each(|&id| take(list.member(id)));
+        let mut owned = Vec::with_capacity(ranks.len());
+        while owned.len() < ranks.len() {
+            let (Run { block, slots }, position) = list.seek(ranks.start + owned.len());
+            let slots = &slots[position..slots.len().min(position + ranks.len() - owned.len())];
+            list.gather(Run { block, slots }, &mut owned, own);
         }
+        owned
     }
 
     /// The same members, for a caller that looks at every score but at few names.
@@ -168,7 +170,7 @@ impl<'a, S: Copy + Ord> Iter<'a, S> {
     }
 }
 
-impl<'a, S: Copy + Ord> Iterator for Iter<'a, S> {
+impl<'a, S: Ordinal> Iterator for Iter<'a, S> {
     type Item = (&'a [u8], S);
 
     #[inline]
@@ -195,7 +197,7 @@ impl<'a, S: Copy + Ord> Iterator for Iter<'a, S> {
     }
 }
 
-impl<S: Copy + Ord> DoubleEndedIterator for Iter<'_, S> {
+impl<S: Ordinal> DoubleEndedIterator for Iter<'_, S> {
     #[inline]
     fn next_back(&mut self) -> Option<Self::Item> {
         self.0.next_back().map(Entry::pair)
@@ -207,5 +209,5 @@ impl<S: Copy + Ord> DoubleEndedIterator for Iter<'_, S> {
     }
 }
 
-impl<S: Copy + Ord> ExactSizeIterator for Iter<'_, S> {}
-impl<S: Copy + Ord> FusedIterator for Iter<'_, S> {}
+impl<S: Ordinal> ExactSizeIterator for Iter<'_, S> {}
+impl<S: Ordinal> FusedIterator for Iter<'_, S> {}

@@ -13,12 +13,14 @@ mod indexed;
 mod iter;
 mod list;
 mod member;
+mod order;
 mod packed;
+mod paged;
 mod ranges;
 mod score;
-mod slab;
 #[cfg(test)]
 mod tests;
+mod tiers;
 
 use std::collections::HashMap;
 use std::fmt;
@@ -29,8 +31,12 @@ use self::indexed::Indexed;
 pub use self::iter::{Entries, Entry, Iter};
 use self::list::Aim;
 use self::member::Member;
-use self::packed::{Packed, occupant};
+use self::order::Cut;
+pub use self::order::Ordinal;
+use self::packed::Packed;
+pub(crate) use self::paged::unshare;
 pub use self::score::Score;
+pub use self::tiers::Tiers;
 use crate::{Seed, Shed, Structure};
 
 /// The most members that a sorted set can hold.
@@ -41,14 +47,14 @@ const REPACK_AT: usize = 48;
 
 /// Byte strings ordered by a score `S`, then by their bytes.
 ///
-/// `clone` takes O(1) time. A lookup by name takes O(1) time, and a change, a rank or the start of
+/// `clone` takes O(1) time, or copies up to 128 members. A lookup by name takes O(1) time, and a change, a rank or the start of
 /// a range O(log n).
 ///
 /// ```
 /// use larder_collections::{Seed, sorted::SortedSet};
 ///
 /// let mut laps = SortedSet::new(Seed::random());
-/// for (driver, ms) in [("ann", 61_000), ("bo", 59_000), ("cy", 60_000)] {
+/// for (driver, ms) in [("ann", 61_000_i64), ("bo", 59_000), ("cy", 60_000)] {
 ///     laps.insert(driver.as_bytes(), ms);
 /// }
 /// assert_eq!(laps.rank(b"ann"), Some(2));
@@ -67,18 +73,7 @@ enum Encoding<S> {
     Indexed(Arc<Indexed<S>>),
 }
 
-/// A point in the order, relative to the members that have some score.
-#[derive(Clone, Copy)]
-enum Cut<'a> {
-    /// Before them all.
-    Below,
-    /// After them all.
-    Above,
-    /// After those whose names are not above this one.
-    After(&'a [u8]),
-}
-
-impl<S: Copy + Ord> SortedSet<S> {
+impl<S: Ordinal> SortedSet<S> {
     /// An empty set, which has allocated nothing.
     pub fn new(seed: Seed) -> Self {
         Self { seed, name_bytes: 0, encoding: Encoding::Packed(Packed::new()) }
@@ -88,7 +83,7 @@ impl<S: Copy + Ord> SortedSet<S> {
     #[inline]
     pub fn len(&self) -> usize {
         match &self.encoding {
-            Encoding::Packed(packed) => packed.len(),
+            Encoding::Packed(packed) => packed.members().len(),
             Encoding::Indexed(indexed) => indexed.list.len(),
         }
     }
@@ -147,7 +142,7 @@ impl<S: Copy + Ord> SortedSet<S> {
         // Aiming first lets the block arrive from memory while the index is searched.
         let aim = match &self.encoding {
             Encoding::Packed(_) => None,
-            Encoding::Indexed(indexed) => Some(indexed.list.aim(score, member)),
+            Encoding::Indexed(indexed) => Some(indexed.aim(hash, score, member)),
         };
         self.decide(hash, member, aim, |old| allow(old).then_some(score))
     }
@@ -172,7 +167,7 @@ impl<S: Copy + Ord> SortedSet<S> {
         let (id, score) = self.find(hash, member)?;
         let removed = match &mut self.encoding {
             Encoding::Packed(packed) => packed.remove(id as usize),
-            Encoding::Indexed(indexed) => Arc::make_mut(indexed).remove(self.seed, hash, id),
+            Encoding::Indexed(indexed) => unshare(indexed).remove(self.seed, hash, id),
         };
         self.name_bytes -= removed.heap_bytes();
         if matches!(self.encoding, Encoding::Indexed(_)) && self.len() <= REPACK_AT {
@@ -248,7 +243,7 @@ impl<S: Copy + Ord> SortedSet<S> {
     #[inline]
     fn stored(&self, id: u32) -> &Member<S> {
         match &self.encoding {
-            Encoding::Packed(packed) => occupant(&packed.slots()[id as usize]),
+            Encoding::Packed(packed) => &packed.members()[id as usize],
             Encoding::Indexed(indexed) => indexed.list.member(id),
         }
     }
@@ -284,31 +279,36 @@ impl<S: Copy + Ord> SortedSet<S> {
         match &mut self.encoding {
             Encoding::Packed(packed) => packed.rescore(id as usize, member, score),
             Encoding::Indexed(indexed) => {
-                Arc::make_mut(indexed).list.rescore(id, member, score, aim);
+                unshare(indexed).list.rescore(id, member, score, aim);
             }
         }
     }
 
+    #[inline]
     fn add(&mut self, hash: u64, name: &[u8], score: S, aim: Option<Aim>) {
-        let member = Member::new(name, score, packed::tag(hash));
-        self.name_bytes += member.heap_bytes();
-        match &mut self.encoding {
-            Encoding::Packed(packed) if packed.len() < PACKED_MAX => packed.insert(member),
-            Encoding::Packed(packed) => {
-                let mut indexed = Indexed::new(score);
-                for member in packed.slots().iter().map(occupant).cloned().chain([member]) {
-                    indexed.insert(self.seed, self.seed.hash(member.name()), member, None);
-                }
-                self.encoding = Encoding::Indexed(Arc::new(indexed));
+        self.name_bytes += match &mut self.encoding {
+            Encoding::Packed(packed) if packed.members().len() < PACKED_MAX => {
+                packed.insert(hash, name, score)
             }
+            Encoding::Packed(_) => return self.index_and_add(hash, name, score),
             Encoding::Indexed(indexed) => {
-                Arc::make_mut(indexed).insert(self.seed, hash, member, aim);
+                let aim = aim.unwrap_or_else(|| indexed.list.aim(score, name));
+                unshare(indexed).insert(self.seed, hash, name, score, aim)
             }
+        };
+    }
+
+    #[cold]
+    fn index_and_add(&mut self, hash: u64, name: &[u8], score: S) {
+        if let Encoding::Packed(packed) = &mut self.encoding {
+            let indexed = Indexed::from_sorted(self.seed, packed.take_members());
+            self.encoding = Encoding::Indexed(Arc::new(indexed));
         }
+        self.add(hash, name, score, None);
     }
 }
 
-impl<S: Copy + Ord> Structure for SortedSet<S> {
+impl<S: Ordinal> Structure for SortedSet<S> {
     #[inline]
     fn heap_bytes(&self) -> usize {
         self.name_bytes
@@ -316,6 +316,16 @@ impl<S: Copy + Ord> Structure for SortedSet<S> {
                 Encoding::Packed(packed) => packed.heap_bytes(),
                 Encoding::Indexed(indexed) => indexed.heap_bytes(),
             }
+    }
+
+    /// A fence between members with one score is a prefix of a name, and can be all of it.
+    #[inline]
+    fn most_copied_bytes(&self) -> usize {
+        match &self.encoding {
+            Encoding::Packed(packed) if packed.members().len() < PACKED_MAX => 0,
+            Encoding::Packed(_) => self.name_bytes,
+            Encoding::Indexed(indexed) => indexed.longest_name_bytes,
+        }
     }
 
     fn shed(&mut self) -> Shed {
@@ -342,7 +352,7 @@ impl<S: Copy + Ord> Structure for SortedSet<S> {
     }
 }
 
-impl<'a, S: Copy + Ord> IntoIterator for &'a SortedSet<S> {
+impl<'a, S: Ordinal> IntoIterator for &'a SortedSet<S> {
     type Item = (&'a [u8], S);
     type IntoIter = Iter<'a, S>;
 
@@ -351,7 +361,7 @@ impl<'a, S: Copy + Ord> IntoIterator for &'a SortedSet<S> {
     }
 }
 
-impl<S: Copy + Ord + fmt::Debug> fmt::Debug for SortedSet<S> {
+impl<S: Ordinal + fmt::Debug> fmt::Debug for SortedSet<S> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_set().entries(self.iter().entries()).finish()
     }

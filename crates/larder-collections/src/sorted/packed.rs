@@ -1,31 +1,28 @@
 //! The encoding of few members: all of them in order, in one allocation.
 
 use super::member::Member;
-use super::slab::Page;
-use super::{Cut, PACKED_MAX};
-use crate::Seed;
+use super::paged::clone_with_capacity;
+use super::{Cut, Ordinal, PACKED_MAX};
+use crate::blob::eq_short;
+use crate::{Seed, allocation_bytes};
 
-#[derive(Clone)]
-pub(super) struct Packed<S> {
-    /// The members fill its first `len` slots. Absent until the first insert.
-    page: Option<Page<Member<S>>>,
-    len: u32,
+pub(super) struct Packed<S>(Vec<Member<S>>);
+
+impl<S: Clone> Clone for Packed<S> {
+    fn clone(&self) -> Self {
+        Self(clone_with_capacity(&self.0))
+    }
 }
 
 /// The locator of a packed member: it lets a lookup pass over others without reading their names.
 #[inline]
-pub(super) fn tag(hash: u64) -> u32 {
+fn tag(hash: u64) -> u32 {
     hash as u32
 }
 
-#[inline]
-pub(super) fn occupant<S>(slot: &Option<Member<S>>) -> &Member<S> {
-    slot.as_ref().expect("the first `len` slots are taken")
-}
-
-impl<S: Copy + Ord> Packed<S> {
+impl<S: Ordinal> Packed<S> {
     pub(super) fn new() -> Self {
-        Self { page: None, len: 0 }
+        Self(Vec::new())
     }
 
     /// Packs `members`, which ascend.
@@ -36,91 +33,80 @@ impl<S: Copy + Ord> Packed<S> {
     where
         S: 'a,
     {
-        let len = members.len();
-        let tagged = members.cloned().map(|mut member| {
-            member.set_locator(tag(seed.hash(member.name())));
+        let mut tagged = Vec::with_capacity(members.len());
+        tagged.extend(members.cloned().map(|mut member| {
+            member.set_locator(tag(seed.hash(member.name())).into());
             member
-        });
-        Self { page: Some(Page::new(len, tagged)), len: len as u32 }
+        }));
+        Self(tagged)
     }
 
     #[inline]
-    pub(super) fn len(&self) -> usize {
-        self.len as usize
+    pub(super) fn members(&self) -> &[Member<S>] {
+        &self.0
     }
 
-    #[inline]
-    pub(super) fn slots(&self) -> &[Option<Member<S>>] {
-        self.page.as_ref().map_or(&[], |page| &page.slots()[..self.len()])
-    }
-
-    fn slots_mut(&mut self) -> &mut [Option<Member<S>>] {
-        self.page.as_mut().map_or(&mut [], |page| &mut page.slots_mut()[..self.len as usize])
+    pub(super) fn take_members(&mut self) -> Vec<Member<S>> {
+        std::mem::take(&mut self.0)
     }
 
     /// The rank and score of `name`.
     #[inline]
     pub(super) fn find(&self, hash: u64, name: &[u8]) -> Option<(u32, S)> {
-        let mut members = self.slots().iter().map(occupant).enumerate();
-        let (rank, member) =
-            members.find(|(_, member)| member.locator() == tag(hash) && member.name() == name)?;
-        Some((rank as u32, member.score))
+        let rank = self.0.iter().position(|member| {
+            member.locator() as u32 == tag(hash) && eq_short(member.name(), name)
+        })?;
+        Some((rank as u32, self.0[rank].score))
     }
 
     /// How many members come before `cut`.
     pub(super) fn rank_of(&self, score: S, cut: Cut<'_>) -> usize {
-        self.slots().partition_point(|slot| match cut {
-            Cut::Below => occupant(slot).score < score,
-            Cut::Above => occupant(slot).score <= score,
-            Cut::After(name) => occupant(slot).key() <= (score, name),
-        })
+        let below = self.0.partition_point(|member| member.score < score);
+        let rest = &self.0[below..];
+        if rest.first().is_none_or(|next| next.score != score) {
+            return below;
+        }
+        below + rest.partition_point(|member| cut.follows(score, member.score, || member.name()))
     }
 
-    pub(super) fn insert(&mut self, member: Member<S>) {
-        let (len, rank) = (self.len(), self.rank_of(member.score, Cut::After(member.name())));
-        let page = self.page.get_or_insert_with(|| Page::new(1, std::iter::empty()));
-        if page.slots().len() == len {
-            page.resize((len + 1 + len / 4).min(PACKED_MAX));
+    /// Adds a new member, and returns the bytes that its name takes on the heap.
+    pub(super) fn insert(&mut self, hash: u64, name: &[u8], score: S) -> usize {
+        let (len, rank) = (self.0.len(), self.rank_of(score, Cut::After(name)));
+        if len == self.0.capacity() {
+            self.0.reserve_exact((1 + len / 4).min(PACKED_MAX - len));
         }
-        self.len += 1;
-        let slots = self.slots_mut();
-        slots[len] = Some(member);
-        slots[rank..].rotate_right(1);
+        self.0.insert(rank, Member::unnamed(score, tag(hash).into()));
+        self.0[rank].give_name(name)
     }
 
     pub(super) fn rescore(&mut self, rank: usize, name: &[u8], score: S) {
         let target = self.rank_of(score, Cut::After(name));
-        let slots = self.slots_mut();
-        slots[rank].as_mut().expect("the first `len` slots are taken").score = score;
+        self.0[rank].score = score;
         if target > rank {
-            slots[rank..target].rotate_left(1);
+            self.0[rank..target].rotate_left(1);
         } else {
-            slots[target..=rank].rotate_right(1);
+            self.0[target..=rank].rotate_right(1);
         }
     }
 
     pub(super) fn remove(&mut self, rank: usize) -> Member<S> {
-        let slots = self.slots_mut();
-        let member = slots[rank].take().expect("the first `len` slots are taken");
-        slots[rank..].rotate_left(1);
-        self.len -= 1;
-        let roomy = 2 * self.len() + 2;
-        if let Some(page) = self.page.as_mut().filter(|page| page.slots().len() > 2 * roomy) {
-            page.resize(roomy);
+        let member = self.0.remove(rank);
+        let roomy = 2 * self.0.len() + 2;
+        if self.0.capacity() > 2 * roomy {
+            self.0.shrink_to(roomy);
         }
         member
     }
 
+    #[inline]
     pub(super) fn heap_bytes(&self) -> usize {
-        self.page.as_ref().map_or(0, Page::heap_bytes)
+        allocation_bytes(self.0.capacity() * size_of::<Member<S>>())
     }
 
     pub(super) fn check_invariants(&self, seed: Seed) {
-        assert!(self.len() <= PACKED_MAX);
-        let taken = self.page.iter().flat_map(Page::slots).flatten().count();
-        assert_eq!(taken, self.len());
-        for member in self.slots().iter().map(occupant) {
-            assert_eq!(member.locator(), tag(seed.hash(member.name())));
+        assert!(self.0.len() <= PACKED_MAX);
+        for member in &self.0 {
+            assert_eq!(member.locator(), tag(seed.hash(member.name())).into());
         }
     }
 }

@@ -2,7 +2,7 @@
 
 use std::ops::{Bound, RangeBounds};
 
-use super::{Cut, Encoding, Iter, SortedSet};
+use super::{Cut, Encoding, Iter, Ordinal, SortedSet};
 
 /// Which side of a bound's value a range starts or ends on.
 #[derive(Clone, Copy)]
@@ -11,7 +11,7 @@ enum Side {
     After,
 }
 
-impl<S: Copy + Ord> SortedSet<S> {
+impl<S: Ordinal> SortedSet<S> {
     /// The members with these ranks. Ranks past the end are ignored.
     #[inline]
     pub fn range(&self, ranks: impl RangeBounds<usize>) -> Iter<'_, S> {

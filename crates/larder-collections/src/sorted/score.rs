@@ -2,6 +2,8 @@
 
 use std::fmt;
 
+use super::Ordinal;
+
 /// A floating-point number other than NaN, which makes its order total.
 ///
 /// As in Redis, `-0.0` is the same score as `0.0`, and reads back as `0.0`.
@@ -24,6 +26,18 @@ impl Score {
     #[inline]
     pub const fn get(self) -> f64 {
         f64::from_bits(flip_negative(self.0).cast_unsigned())
+    }
+}
+
+impl Ordinal for Score {
+    #[inline]
+    fn ordinal(self) -> i64 {
+        self.0
+    }
+
+    #[inline]
+    fn from_ordinal(ordinal: i64) -> Option<Self> {
+        Some(Self(ordinal))
     }
 }
 

@@ -63,6 +63,10 @@ fn assert_agrees(set: &SortedSet<i64>, model: &Model, rng: &mut Rng, names: u32,
         let ranks: (Bound<usize>, Bound<usize>) = ranks;
         let within = all.iter().enumerate().filter(|(rank, _)| ranks.contains(rank));
         assert!(set.range(ranks).eq(within.map(|(_, &pair)| pair)));
+        let mut rest = set.range(ranks);
+        let _ = if rng.bool() { rest.next() } else { rest.next_back() };
+        let owned = rest.clone().collect_owned(|member, score| (member, score));
+        assert!(rest.eq(owned.iter().map(|(member, score)| (&member[..], *score))));
 
         let range: (_, _) = [0, 1].map(|_| rng.i64(-1..=scores)).map(|s| bound(rng, s)).into();
         let within = all.iter().copied().filter(|(_, score)| range.contains(score));
@@ -252,16 +256,47 @@ fn debug_shows_escaped_members_and_the_ranks_that_are_left() {
 }
 
 #[test]
-fn a_slab_sheds_one_page_at_a_time_until_none_is_left() {
-    let mut slab = slab::Slab::new();
-    (0..1_024).for_each(|item| _ = slab.insert(item));
-    (0..256).for_each(|id| slab.remove(id));
-    assert_eq!((0..99).take_while(|_| slab.shed() == Shed::More).count(), 4 + 1);
+fn a_paged_vector_sheds_one_page_at_a_time_until_none_is_left() {
+    let mut items = paged::PagedVec::<u64, 256>::new();
+    (0..1_100).for_each(|item| _ = items.push(item));
+    assert_eq!((0..99).take_while(|_| items.shed() == Shed::More).count(), 4);
+}
+
+/// A score whose ordinal leaves out its low bits.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+struct Wide(i64);
+
+impl Ordinal for Wide {
+    fn ordinal(self) -> i64 {
+        [i64::MIN, -1, 0, i64::MAX][self.0 as usize / 256]
+    }
+
+    fn from_ordinal(_: i64) -> Option<Self> {
+        None
+    }
+}
+
+#[test]
+fn scores_that_share_an_ordinal_keep_their_order() {
+    let (mut rng, mut set) = (Rng::with_seed(1), SortedSet::new(Seed::new(1)));
+    let mut model = BTreeMap::new();
+    for _ in 0..12_000 {
+        let (member, score) = (name(rng.u32(..9_000)), Wide(rng.i64(0..1_024)));
+        assert_eq!(set.insert(&member, score), model.insert(member, score));
+    }
+    set.check_invariants();
+    let mut all = Vec::from_iter(model.into_iter().map(|(member, score)| (score, member)));
+    all.sort();
+    assert_eq!(set.iter().collect_owned(|member, score| (score, member.to_vec())), all);
+    for score in (0..1_024).map(Wide) {
+        let ranks = all.partition_point(|at| at.0 < score)..all.partition_point(|at| at.0 <= score);
+        assert_eq!(set.range_by_score(score..=score).ranks(), ranks);
+    }
 }
 
 #[test]
 fn a_paged_vector_frees_its_pages_as_it_empties() {
-    let mut items = slab::PagedVec::<u64>::new();
+    let mut items = paged::PagedVec::<u64, 256>::new();
     (0..10_000).for_each(|item| _ = items.push(item));
     let full = items.heap_bytes();
     (1_000..10_000).for_each(|_| _ = items.swap_remove(0));
@@ -274,4 +309,99 @@ fn a_range_counts_the_members_that_are_left() {
     let mut members = set.iter();
     members.next();
     assert_eq!(members.count(), 9);
+}
+
+/// Four of these share an ordinal.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+struct Tiered(i64);
+
+impl Ordinal for Tiered {
+    const HAS_TIERS: bool = true;
+
+    fn ordinal(self) -> i64 {
+        self.0 / 4
+    }
+
+    fn from_ordinal(_: i64) -> Option<Self> {
+        None
+    }
+}
+
+#[track_caller]
+fn assert_tiers_are_counted(set: &SortedSet<Tiered>, tiers: Tiers) {
+    set.check_invariants();
+    assert!(set.counts_tiers(tiers));
+    let divisor = if tiers == Tiers::ByOrdinal { 4 } else { 1 };
+    let mut seen = BTreeSet::new();
+    for (rank, (_, score)) in set.iter().enumerate() {
+        seen.insert(score.0 / divisor);
+        if rank % (1 + set.len() / 200) == 0 {
+            assert_eq!(set.tier_at(rank, tiers), Some(seen.len()));
+        }
+    }
+    assert_eq!(set.tier_at(set.len(), tiers), None);
+}
+
+/// Grows a set, churns it and empties it, and checks it and an earlier clone.
+fn tiers_stay_counted(seed: u64, names: u32, scores: i64, tiers: Tiers, checks: u32) {
+    let (mut rng, mut set) = (Rng::with_seed(seed), SortedSet::new(Seed::new(seed)));
+    let mut earlier = set.clone();
+    for insert_percent in [95, 50, 10] {
+        for step in 0..2 * names {
+            // Taking from one place empties blocks, both by removing and by moving.
+            let near = set.range(set.len() / 3..).next().filter(|_| rng.u8(..3) == 0);
+            let member = near.map_or_else(|| name(rng.u32(..names)), |(name, _)| name.to_vec());
+            if rng.u8(..100) < insert_percent {
+                set.insert(&member, Tiered(rng.i64(0..scores)));
+                set.count_tiers(tiers);
+            } else {
+                set.remove(&member);
+            }
+            if step % (2 * names / checks) == 0 {
+                assert_tiers_are_counted(&set, tiers);
+                assert_tiers_are_counted(&std::mem::replace(&mut earlier, set.clone()), tiers);
+            }
+        }
+    }
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig::with_cases(16))]
+
+    #[test]
+    fn tiers_are_counted_in_both_encodings(
+        seed: u64,
+        names in 150..700_u32,
+        scores in score_counts(),
+        tiers in prop::sample::select(vec![Tiers::ByOrdinal, Tiers::ByScore]),
+    ) {
+        tiers_stay_counted(seed, names, 4 * scores, tiers, 6);
+    }
+}
+
+#[test]
+fn tiers_are_counted_under_two_upper_lanes() {
+    tiers_stay_counted(7, 12_000, 8_000, Tiers::ByOrdinal, 2);
+    tiers_stay_counted(8, 12_000, 300, Tiers::ByScore, 2);
+}
+
+#[test]
+fn a_member_that_empties_its_block_as_it_moves_finds_its_tier() {
+    for (score, tiers) in [(0, 2), (4, 3), (12, 3), (16, 2)] {
+        // Members that arrive in order make three blocks of 63. The middle one is left with one.
+        let mut set = SortedSet::new(Seed::new(1));
+        let member = |number: i64| format!("{number:03}").into_bytes();
+        (0..189).for_each(|number| _ = set.insert(&member(number), Tiered(number / 63 * 8)));
+        (63..100).chain(101..126).for_each(|number| _ = set.remove(&member(number)));
+        set.insert(&member(100), Tiered(score));
+        assert_tiers_are_counted(&set, Tiers::ByOrdinal);
+        assert_eq!(set.tier_at(set.len() - 1, Tiers::ByOrdinal), Some(tiers));
+    }
+}
+
+#[test]
+fn tiers_that_are_not_counted_are_walked() {
+    let set = filled((0..500).map(|number| number / 5));
+    assert!(!set.counts_tiers(Tiers::ByScore));
+    assert_eq!(set.tier_at(499, Tiers::ByScore), Some(100));
 }

@@ -2,8 +2,11 @@
 //!
 //! Invariants, verified by `check_invariants`:
 //! - Each pending id is listed by the consumer that its delivery names, and by no other.
+//! - `idle` is empty, or has every pending id with its time, or as missing if the log lacks it.
 //! - `consumer_bytes` matches the consumers.
 
+use super::idle::IdleIndex;
+use super::log::{Bookmark, Log};
 use super::tree::Tree;
 use super::{Misfit, Span, StreamId};
 use crate::Shed;
@@ -75,15 +78,26 @@ impl Consumer {
 #[derive(Clone, Debug)]
 pub struct Group {
     pub(super) cursor: Cursor,
+    /// Mostly on the entry that was last delivered.
+    pub(super) bookmark: Bookmark,
     pending: Tree<StreamId, Delivery>,
     consumers: Tree<Blob, Consumer>,
     consumer_bytes: usize,
+    /// Kept from a claim until nothing is pending, so that a group that never claims does not pay.
+    idle: IdleIndex,
 }
 
 impl Group {
     /// A group with no consumers.
     pub fn new(cursor: Cursor) -> Self {
-        Self { cursor, pending: Tree::default(), consumers: Tree::default(), consumer_bytes: 0 }
+        Self {
+            cursor,
+            bookmark: Bookmark::default(),
+            pending: Tree::default(),
+            consumers: Tree::default(),
+            consumer_bytes: 0,
+            idle: IdleIndex::default(),
+        }
     }
 
     /// How far it has read.
@@ -100,7 +114,7 @@ impl Group {
     /// The consumer of that name.
     #[inline]
     pub fn consumer(&self, name: &[u8]) -> Option<&Consumer> {
-        self.consumers.get(name)
+        self.consumers.named(name)
     }
 
     /// Its consumers, by name.
@@ -137,12 +151,53 @@ impl Group {
         self.pending.get(&id)
     }
 
+    /// The pending entries that the stream still has, by time of delivery and then by id.
+    ///
+    /// Each takes O(log n) time.
+    ///
+    /// # Panics
+    /// Unless [`index_pending`](super::Stream::index_pending) has just been called.
+    pub fn longest_idle(&self) -> impl Iterator<Item = StreamId> {
+        self.index().by_time()
+    }
+
+    /// The least pending id from `start` on that the stream no longer has, or whose time of delivery
+    /// `is_idle` accepts, as it must all earlier times. Takes O(log n) time.
+    ///
+    /// # Panics
+    /// As for [`longest_idle`](Self::longest_idle).
+    pub fn next_claimable(
+        &self,
+        start: StreamId,
+        is_idle: impl Fn(u64) -> bool,
+    ) -> Option<StreamId> {
+        self.index().first(start, is_idle)
+    }
+
+    fn index(&self) -> &IdleIndex {
+        assert!(self.is_indexed() || self.pending_len() == 0, "the pending list has no index");
+        &self.idle
+    }
+
+    #[inline]
+    pub(super) fn is_indexed(&self) -> bool {
+        !self.idle.is_empty()
+    }
+
+    /// Enters the pending ids in `span` in the index, as `log` has them now.
+    pub(super) fn reindex(&mut self, span: Span, log: &Log) {
+        for (id, delivery) in within(&self.pending, span) {
+            super::count_visit();
+            self.idle.set(*id, log.get(*id).map(|_| delivery.at_millis));
+        }
+    }
+
     pub(super) fn set_consumer(
         &mut self,
         name: &[u8],
         activity: Option<Activity>,
     ) -> Result<Option<Activity>, Misfit> {
-        let Some(consumer) = self.consumers.get_mut(name) else {
+        let Some(consumer) = self.consumers.named_mut(name) else {
             if let Some(activity) = activity {
                 let name = Blob::from(name);
                 self.consumer_bytes += blob::heap_bytes(&name);
@@ -168,10 +223,10 @@ impl Group {
         &mut self,
         ids: impl Iterator<Item = StreamId>,
         delivery: &Delivery,
+        log: &Log,
         mut changed: impl FnMut(StreamId, Option<Delivery>),
     ) -> Result<(), Misfit> {
-        let consumer =
-            self.consumers.get_mut::<[u8]>(&delivery.consumer).ok_or(Misfit::NoConsumer)?;
+        let consumer = self.consumers.named_mut(&delivery.consumer).ok_or(Misfit::NoConsumer)?;
         let mut handed_over = Vec::new();
         self.consumer_bytes -= consumer.pending.heap_bytes();
         for id in ids {
@@ -180,6 +235,9 @@ impl Group {
                 && let Some(old) = &old
             {
                 handed_over.push((id, old.consumer.clone()));
+            }
+            if !self.idle.is_empty() {
+                self.idle.set(id, log.get(id).map(|_| delivery.at_millis));
             }
             changed(id, old);
         }
@@ -200,6 +258,7 @@ impl Group {
         let mut last: Option<&mut Consumer> = None;
         for id in ids {
             let Some(old) = self.pending.remove(&id) else { continue };
+            self.idle.remove(id);
             if !last.as_mut().is_some_and(|last| last.unlist(id, &mut self.consumer_bytes)) {
                 let consumer = holder(&mut self.consumers, &old.consumer);
                 consumer.unlist(id, &mut self.consumer_bytes);
@@ -209,19 +268,30 @@ impl Group {
         }
     }
 
+    /// The bytes that it holds on the heap.
     #[inline]
-    pub(super) fn heap_bytes(&self) -> usize {
-        self.pending.heap_bytes() + self.consumers.heap_bytes() + self.consumer_bytes
+    pub fn heap_bytes(&self) -> usize {
+        self.pending.heap_bytes()
+            + self.consumers.heap_bytes()
+            + self.consumer_bytes
+            + self.idle.heap_bytes()
     }
 
     pub(super) fn shed(&mut self) -> Shed {
+        if self.idle.shed() == Shed::More {
+            return Shed::More;
+        }
         match self.pending.shed(|_| Shed::Done) {
             Shed::More => Shed::More,
             Shed::Done => self.consumers.shed(|consumer| consumer.pending.shed(|()| Shed::Done)),
         }
     }
 
-    pub(super) fn check_invariants(&self) {
+    pub(super) fn check_invariants(&self, log: &Log) {
+        let indexed = self.idle.check_invariants();
+        let pending =
+            self.pending(Span::ALL).map(|(id, held)| (id, log.get(id).map(|_| held.at_millis)));
+        assert!(indexed.is_empty() || pending.eq(indexed), "the index is out of date");
         self.pending.check_invariants();
         self.consumers.check_invariants();
         let (mut listed, mut bytes) = (0, 0);
@@ -240,7 +310,7 @@ impl Group {
 
 #[inline]
 fn holder<'a>(consumers: &'a mut Tree<Blob, Consumer>, name: &[u8]) -> &'a mut Consumer {
-    consumers.get_mut(name).expect("a delivery names a consumer")
+    consumers.named_mut(name).expect("a delivery names a consumer")
 }
 
 fn within<V: Clone>(tree: &Tree<StreamId, V>, span: Span) -> impl Iterator<Item = &(StreamId, V)> {

@@ -51,11 +51,11 @@ impl StreamId {
     }
 
     #[inline]
-    fn number(self) -> u128 {
+    pub(super) fn number(self) -> u128 {
         u128::from(self.millis) << 64 | u128::from(self.sequence)
     }
 
-    fn from_number(number: u128) -> Self {
+    pub(super) fn from_number(number: u128) -> Self {
         Self::new((number >> 64) as u64, number as u64)
     }
 }

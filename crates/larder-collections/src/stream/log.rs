@@ -10,7 +10,7 @@ use std::{fmt, iter};
 use smallvec::SmallVec;
 
 use super::chunk::Chunk;
-use super::tree::Tree;
+use super::tree::{Finger, Tree};
 use super::{Entry, Fields, Span, Stream, StreamId};
 use crate::Shed;
 
@@ -51,6 +51,14 @@ impl fmt::Debug for Trimmed {
     }
 }
 
+/// Where an entry was last seen. It is checked at each use, so no change has to keep it up.
+#[derive(Clone, Copy, Debug, Default)]
+pub(super) struct Bookmark {
+    /// To a sealed chunk. Without one, it is in the tail.
+    finger: Option<Finger>,
+    index: u8,
+}
+
 /// Where a chunk is: sealed under a key, or the tail.
 type Place = Option<StreamId>;
 
@@ -79,13 +87,52 @@ impl Log {
 
     #[inline]
     pub(super) fn range(&self, span: Span) -> impl Iterator<Item = Entry<'_>> {
-        let mut at = self.seek(span.first);
+        self.read_from(self.seek(span.first), span.last)
+    }
+
+    /// The entries after `id`. If `mark` is on that entry, they are found without a search.
+    #[inline]
+    pub(super) fn after(&self, id: StreamId, mark: Bookmark) -> impl Iterator<Item = Entry<'_>> {
+        let next = self.marked(mark, id).map(|chunk| (chunk, usize::from(mark.index) + 1));
+        self.read_from(next.or_else(|| self.seek(id.successor()?)), StreamId::MAX)
+    }
+
+    /// A mark on the entry `id`, which is likely to be `count` entries after that of `mark`.
+    #[inline]
+    pub(super) fn move_mark(&self, mark: Bookmark, count: usize, id: StreamId) -> Bookmark {
+        let moved = Bookmark { index: mark.index.wrapping_add(count as u8), ..mark };
+        if self.marked(moved, id).is_some() { moved } else { self.mark(id) }
+    }
+
+    fn mark(&self, id: StreamId) -> Bookmark {
+        let Some((place, chunk)) = self.chunk_for(id) else { return Bookmark::default() };
+        let (finger, index) = (place.map(|key| self.sealed.finger(&key)), chunk.search(id));
+        Bookmark { finger, index: index.unwrap_or(0) as u8 }
+    }
+
+    /// The chunk in which `mark` is, if it is on the entry `id`.
+    #[inline]
+    fn marked(&self, mark: Bookmark, id: StreamId) -> Option<&Chunk> {
+        let chunk = match mark.finger {
+            Some(finger) => &self.sealed.at(finger)?.1,
+            None => self.tail.as_ref()?,
+        };
+        let index = usize::from(mark.index);
+        (index < chunk.len() && chunk.id(index) == id).then_some(chunk)
+    }
+
+    #[inline]
+    fn read_from<'a>(
+        &'a self,
+        mut at: Option<(&'a Chunk, usize)>,
+        last: StreamId,
+    ) -> impl Iterator<Item = Entry<'a>> {
         iter::from_fn(move || {
             let (chunk, index) = at.as_mut()?;
             if *index == chunk.len() {
                 (*chunk, *index) = self.seek(chunk.last_id().successor()?)?;
             }
-            let entry = Some(chunk.entry(*index)).filter(|(id, _)| *id <= span.last)?;
+            let entry = Some(chunk.entry(*index)).filter(|(id, _)| *id <= last)?;
             *index += 1;
             Some(entry)
         })

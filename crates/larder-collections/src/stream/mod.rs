@@ -13,12 +13,13 @@
 //!
 //! Invariants, verified by `check_invariants` along with those of the log and of each group:
 //! - Every entry has a field, and an id above `0-0` and at most the history's last id.
-//! - `group_bytes` matches the groups.
+//! - `group_bytes` matches the groups, and `may_be_indexed` is set if one has an index.
 
 mod chunk;
 mod fields;
 mod group;
 mod id;
+mod idle;
 mod log;
 mod portable;
 mod progress;
@@ -37,7 +38,8 @@ use self::log::Log;
 pub use self::log::Trimmed;
 pub use self::span::Span;
 use self::tree::Tree;
-pub use self::trim::{Keep, Precision};
+use self::trim::Searched;
+pub use self::trim::{TrimPrecision, TrimThreshold};
 use crate::blob::{self, Blob};
 use crate::{Shed, Structure, allocation_bytes};
 
@@ -76,6 +78,8 @@ pub struct Stream {
     history: History,
     groups: Tree<Blob, Group>,
     group_bytes: usize,
+    may_be_indexed: bool,
+    searched: Searched,
 }
 
 impl Stream {
@@ -89,6 +93,8 @@ impl Stream {
         },
         groups: Tree::EMPTY,
         group_bytes: 0,
+        may_be_indexed: false,
+        searched: Searched::NOTHING,
     };
 
     /// An empty stream.
@@ -137,6 +143,14 @@ impl Stream {
         self.log.range_rev(span)
     }
 
+    /// The entries that are new to `group`, oldest first.
+    ///
+    /// Finding the first takes no search if the group came there by [`pass`](Self::pass).
+    #[inline]
+    pub fn new_to(&self, group: &Group) -> impl Iterator<Item = Entry<'_>> {
+        self.log.after(group.cursor.last_delivered, group.bookmark)
+    }
+
     /// How many groups it has.
     pub fn group_count(&self) -> usize {
         self.groups.len()
@@ -145,7 +159,7 @@ impl Stream {
     /// The group of that name.
     #[inline]
     pub fn group(&self, name: &[u8]) -> Option<&Group> {
-        self.groups.get(name)
+        self.groups.named(name)
     }
 
     /// Its groups, by name.
@@ -186,6 +200,8 @@ impl Stream {
             return Err(Misfit::NoFields);
         }
         self.log.insert((id, fields));
+        self.searched.reconsider(id);
+        self.reindex(Span::new(id..=id));
         Ok(())
     }
 
@@ -194,17 +210,66 @@ impl Stream {
     /// # Errors
     /// If there is no such entry.
     pub fn remove(&mut self, id: StreamId) -> Result<(), Misfit> {
-        self.log.remove(id).ok_or(Misfit::NoEntry)
+        self.log.remove(id).ok_or(Misfit::NoEntry)?;
+        self.reindex(Span::new(id..=id));
+        Ok(())
     }
 
     /// Takes out up to `count` of the oldest entries. It copies and frees none of them.
     pub fn trim(&mut self, count: usize) -> Trimmed {
-        self.log.trim(count)
+        if !self.may_be_indexed {
+            return self.log.trim(count);
+        }
+        let (first, last) = (self.first_id(), self.log.last_id());
+        let trimmed = self.log.trim(count);
+        if let Some((first, last)) = first.zip(self.first_id().or(last)) {
+            self.reindex(Span::new(first..=last));
+        }
+        trimmed
     }
 
     /// Undoes a [`trim`](Self::trim), on a stream that holds just what that left.
     pub fn untrim(&mut self, trimmed: Trimmed) {
+        let (len, end) = (self.len(), self.first_id().unwrap_or(StreamId::MAX));
         self.log.untrim(trimmed);
+        let restored = self.log.range(Span::ALL).take(self.log.len() - len);
+        restored.for_each(|(id, _)| self.searched.reconsider(id));
+        self.reindex(Span::new(self.first_id().unwrap_or(end)..=end));
+    }
+
+    /// Readies a group for [`Group::longest_idle`] and [`Group::next_claimable`].
+    ///
+    /// The first call takes O(n log n) time. The index is then kept until nothing is pending.
+    ///
+    /// # Errors
+    /// If there is no such group.
+    pub fn index_pending(&mut self, group: &[u8]) -> Result<(), Misfit> {
+        self.may_be_indexed = true;
+        self.edit_group(group, |group, log, _| {
+            if !group.is_indexed() {
+                group.reindex(Span::ALL, log);
+            }
+            Ok(())
+        })
+    }
+
+    /// Tells the groups' indexes that entries in `span` have come or gone.
+    #[inline]
+    fn reindex(&mut self, span: Span) {
+        if self.may_be_indexed {
+            self.reindex_groups(span);
+        }
+    }
+
+    fn reindex_groups(&mut self, span: Span) {
+        let affected = self
+            .groups()
+            .filter(|(_, group)| group.is_indexed() && group.pending(span).next().is_some());
+        for name in affected.map(|(name, _)| name.clone()).collect::<Vec<_>>() {
+            // No id is added or removed, so the bytes stay as they are.
+            let group = self.groups.named_mut(&name).expect("the group was just found");
+            group.reindex(span, &self.log);
+        }
     }
 
     /// Replaces the history, and returns the old one.
@@ -225,11 +290,15 @@ impl Stream {
         let bytes =
             |group: &Option<Group>| group.as_ref().map_or(0, |g| name_bytes + g.heap_bytes());
         self.group_bytes += bytes(&group);
+        self.may_be_indexed |= group.as_ref().is_some_and(Group::is_indexed);
         let old = match group {
             Some(group) => self.groups.insert(name, group),
             None => self.groups.remove::<[u8]>(&name),
         };
         self.group_bytes -= bytes(&old);
+        if old.as_ref().is_some_and(|old| old.pending_len() > 0) {
+            self.searched.restart();
+        }
         old
     }
 
@@ -239,7 +308,18 @@ impl Stream {
     /// If there is no such group.
     #[inline]
     pub fn set_cursor(&mut self, group: &[u8], cursor: Cursor) -> Result<Cursor, Misfit> {
-        self.edit_group(group, |group| Ok(mem::replace(&mut group.cursor, cursor)))
+        self.pass(group, 0, cursor)
+    }
+
+    /// Like [`set_cursor`](Self::set_cursor), for a group that has been given `count` more entries.
+    ///
+    /// # Errors
+    /// If there is no such group.
+    #[inline]
+    pub fn pass(&mut self, group: &[u8], count: usize, cursor: Cursor) -> Result<Cursor, Misfit> {
+        let group = self.groups.named_mut(group).ok_or(Misfit::NoGroup)?;
+        group.bookmark = self.log.move_mark(group.bookmark, count, cursor.last_delivered);
+        Ok(mem::replace(&mut group.cursor, cursor))
     }
 
     /// Creates, updates or removes a consumer, and returns its old activity.
@@ -252,7 +332,7 @@ impl Stream {
         consumer: &[u8],
         activity: Option<Activity>,
     ) -> Result<Option<Activity>, Misfit> {
-        self.edit_group(group, |group| group.set_consumer(consumer, activity))
+        self.edit_group(group, |group, _, _| group.set_consumer(consumer, activity))
     }
 
     /// Makes `id` pending, hands it over or acknowledges it, and returns its old delivery.
@@ -285,7 +365,7 @@ impl Stream {
         delivery: &Delivery,
         changed: impl FnMut(StreamId, Option<Delivery>),
     ) -> Result<(), Misfit> {
-        self.edit_group(group, |group| group.deliver(ids, delivery, changed))
+        self.edit_group(group, |group, log, _| group.deliver(ids, delivery, log, changed))
     }
 
     /// Takes `ids` off the pending list, and tells `changed` of each that was on it.
@@ -297,10 +377,13 @@ impl Stream {
         &mut self,
         group: &[u8],
         ids: impl Iterator<Item = StreamId>,
-        changed: impl FnMut(StreamId, Delivery),
+        mut changed: impl FnMut(StreamId, Delivery),
     ) -> Result<(), Misfit> {
-        self.edit_group(group, |group| {
-            group.acknowledge(ids, changed);
+        self.edit_group(group, |group, _, searched| {
+            group.acknowledge(ids, |id, old| {
+                searched.reconsider(id);
+                changed(id, old);
+            });
             Ok(())
         })
     }
@@ -309,11 +392,11 @@ impl Stream {
     fn edit_group<R>(
         &mut self,
         name: &[u8],
-        change: impl FnOnce(&mut Group) -> Result<R, Misfit>,
+        change: impl FnOnce(&mut Group, &Log, &mut Searched) -> Result<R, Misfit>,
     ) -> Result<R, Misfit> {
-        let group = self.groups.get_mut(name).ok_or(Misfit::NoGroup)?;
+        let group = self.groups.named_mut(name).ok_or(Misfit::NoGroup)?;
         self.group_bytes -= group.heap_bytes();
-        let result = change(group);
+        let result = change(group, &self.log, &mut self.searched);
         self.group_bytes += group.heap_bytes();
         result
     }
@@ -322,10 +405,16 @@ impl Stream {
 impl Structure for Stream {
     #[inline]
     fn heap_bytes(&self) -> usize {
-        self.log.heap_bytes() + self.groups.heap_bytes() + self.group_bytes
+        self.log.heap_bytes()
+            + self.groups.heap_bytes()
+            + self.group_bytes
+            + self.searched.candidates.heap_bytes()
     }
 
     fn shed(&mut self) -> Shed {
+        if self.searched.candidates.shed(|()| Shed::Done) == Shed::More {
+            return Shed::More;
+        }
         match self.log.shed() {
             Shed::More => Shed::More,
             Shed::Done => self.groups.shed(Group::shed),
@@ -339,7 +428,11 @@ impl Structure for Stream {
             assert!(fields.count() > 0, "{id} has no fields");
         }
         self.groups.check_invariants();
-        self.groups().for_each(|(_, group)| group.check_invariants());
+        for (_, group) in self.groups() {
+            group.check_invariants(&self.log);
+            assert!(self.may_be_indexed || !group.is_indexed(), "an index is not kept up");
+        }
+        self.searched.check_invariants(self);
         let bytes = self.groups().map(|(name, group)| blob::heap_bytes(name) + group.heap_bytes());
         assert_eq!(self.group_bytes, bytes.sum::<usize>(), "the groups' bytes are miscounted");
     }
@@ -353,6 +446,13 @@ impl fmt::Debug for Stream {
             .field("groups", &self.groups)
             .finish()
     }
+}
+
+/// Counts a step of a search, for the tests of how work grows.
+#[inline]
+fn count_visit() {
+    #[cfg(test)]
+    tests::VISITS.set(tests::VISITS.get() + 1);
 }
 
 /// What an `Arc<T>` allocates: a count and the value.

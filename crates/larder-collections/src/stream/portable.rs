@@ -103,7 +103,8 @@ impl Portable for Group {
         }
         let mut ids = Ids::default();
         for _ in 0..input.get::<u64>()? {
-            group.deliver(std::iter::once(ids.get(input)?), &input.get()?, |_, _| {})?;
+            let id = std::iter::once(ids.get(input)?);
+            group.deliver(id, &input.get()?, &Stream::EMPTY.log, |_, _| {})?;
         }
         Ok(group)
     }

@@ -1,3 +1,4 @@
+use std::cell::Cell;
 use std::collections::BTreeMap;
 
 use proptest::prelude::*;
@@ -15,6 +16,8 @@ struct Model {
     history: History,
     groups: BTreeMap<Blob, GroupModel>,
 }
+
+thread_local!(pub(super) static VISITS: Cell<usize> = const { Cell::new(0) });
 
 const START: Cursor = Cursor { last_delivered: StreamId::MIN, entries_read: None };
 const SEEN: Activity = Activity { seen_millis: 1, active_millis: None };
@@ -58,6 +61,25 @@ fn delivered(len: u64) -> Stream {
         stream.set_pending(b"g", id(number), Some(delivery)).unwrap();
     }
     stream
+}
+
+#[test]
+fn a_group_reads_on_from_its_cursor_however_the_entries_change() {
+    let (mut rng, mut stream) = (fastrand::Rng::with_seed(1), delivered(400));
+    let mut model = contents(&stream);
+    for _ in 0..600 {
+        let group = stream.group(b"g").unwrap();
+        let after = model.entries.keys().filter(|&&id| id > group.cursor().last_delivered);
+        let new = Vec::from_iter(stream.new_to(group).map(|(id, _)| id));
+        assert!(new.iter().eq(after));
+        let count = rng.usize(1..4);
+        if let Some(&last_delivered) = new.get(count - 1) {
+            stream.pass(b"g", count, Cursor { last_delivered, ..START }).unwrap();
+        }
+        if rng.bool() {
+            drop(change_entries(&mut rng, &mut stream, &mut model));
+        }
+    }
 }
 
 fn random_pairs(rng: &mut fastrand::Rng) -> Pairs {
@@ -135,7 +157,7 @@ fn change_groups(rng: &mut fastrand::Rng, stream: &mut Stream, model: &mut Model
         }
         3..6 => pending.remove(&target),
         _ => {
-            let new = Delivery { consumer, at_millis: rng.u64(..), count: rng.u64(..) };
+            let new = Delivery { consumer, at_millis: rng.u64(..9), count: rng.u64(..) };
             if !consumers.contains_key(&new.consumer) {
                 assert_eq!(stream.set_pending(&name, target, Some(new)), Err(Misfit::NoConsumer));
                 return Box::new(|_| ());
@@ -158,9 +180,97 @@ fn compare_reads(rng: &mut fastrand::Rng, stream: &Stream, model: &Model) {
     assert_eq!(stream.get(low).map(pairs).as_ref(), model.entries.get(&low));
     assert_eq!(stream.first_id().as_ref(), model.entries.keys().next());
     assert_eq!(
-        stream.excess(Keep::From(low), Precision::Exact),
+        stream.excess(TrimThreshold::MinId(low), TrimPrecision::Exact),
         model.entries.range(..low).count()
     );
+}
+
+fn compare_searches(rng: &mut fastrand::Rng, stream: &mut Stream, model: &Model) {
+    let (start, latest) = (id(rng.u64(..80)), rng.u64(..9));
+    for (name, (_, _, pending)) in &model.groups {
+        stream.index_pending(name).unwrap();
+        let group = stream.group(name).unwrap();
+        let is_there = |id| model.entries.contains_key(id);
+        let mut by_time: Vec<_> = pending.keys().filter(|id| is_there(*id)).copied().collect();
+        by_time.sort_by_key(|id| pending[id].at_millis);
+        assert_eq!(Vec::from_iter(group.longest_idle()), by_time);
+        let first =
+            pending.range(start..).find(|(id, held)| held.at_millis <= latest || !is_there(*id));
+        assert_eq!(group.next_claimable(start, |at| at <= latest), first.map(|(id, _)| *id));
+    }
+    let free = Vec::from_iter(model.entries.keys().copied().filter(|id| !stream.is_needed(*id)));
+    let before = Vec::from_iter(free.iter().copied().filter(|id| *id < start));
+    let most = rng.usize(..=stream.len());
+    let newest = TrimThreshold::MaxLen(stream.len() - most);
+    assert_eq!(
+        stream.acknowledged_excess(newest, TrimPrecision::Exact),
+        free[..most.min(free.len())]
+    );
+    assert_eq!(
+        stream.acknowledged_excess(TrimThreshold::MinId(start), TrimPrecision::Exact),
+        before
+    );
+}
+
+/// Checks that ten times the entries cost `work` about ten times the visits.
+#[track_caller]
+fn assert_linear(work: impl Fn(&mut Stream, u64)) {
+    let [few, many] = [200, 2_000].map(|len| {
+        let mut stream = delivered(len);
+        stream.set_cursor(b"g", Cursor { last_delivered: id(len), ..START }).unwrap();
+        VISITS.set(0);
+        work(&mut stream, len);
+        VISITS.get()
+    });
+    assert!(few > 0 && many < 16 * few, "{few} visits, and then {many}");
+}
+
+#[test]
+fn claims_do_not_rescan_the_pending_list() {
+    let claim = |stream: &mut Stream, id| {
+        let delivery = Delivery { consumer: Blob::from(&b"c"[..]), at_millis: 2, count: 2 };
+        stream.set_pending(b"g", id, Some(delivery)).unwrap();
+    };
+    assert_linear(|stream, len| {
+        stream.trim(len as usize / 2);
+        for number in len / 2 + 1..=len {
+            stream.index_pending(b"g").unwrap();
+            assert_eq!(stream.group(b"g").unwrap().longest_idle().next(), Some(id(number)));
+            claim(stream, id(number));
+        }
+    });
+    assert_linear(|stream, len| {
+        for number in 1..=len {
+            stream.index_pending(b"g").unwrap();
+            let is_idle = |at| (count_visit(), at < 2).1;
+            let found = stream.group(b"g").unwrap().next_claimable(StreamId::MIN, is_idle);
+            assert_eq!(found, Some(id(number)));
+            claim(stream, id(number));
+        }
+    });
+}
+
+#[test]
+fn trims_do_not_rescan_what_is_not_acknowledged() {
+    assert_linear(|stream, len| {
+        for number in (1..=len).map(|step| step * 7 % len + 1) {
+            stream.set_pending(b"g", id(number), None).unwrap();
+            assert_eq!(
+                stream.acknowledged_excess(TrimThreshold::MaxLen(0), TrimPrecision::Exact),
+                [id(number)]
+            );
+            stream.remove(id(number)).unwrap();
+        }
+    });
+}
+
+#[test]
+fn the_index_takes_the_least_and_the_greatest_id() {
+    let mut index = idle::IdleIndex::default();
+    let ids = [StreamId::MIN, StreamId::new(1 << 63, 0), StreamId::MAX];
+    ids.iter().for_each(|id| index.set(*id, Some(u64::MAX)));
+    index.check_invariants();
+    assert!(index.by_time().eq(ids));
 }
 
 proptest! {
@@ -184,6 +294,9 @@ proptest! {
                 undo.push(change(rng, &mut stream, &mut model));
                 stream.check_invariants();
                 compare_reads(rng, &stream, &model);
+                if rng.u8(..4) == 0 {
+                    compare_searches(rng, &mut stream, &model);
+                }
             }
             prop_assert_eq!(&contents(&stream), &model);
             if let Some(clone) = clone {
@@ -229,13 +342,13 @@ fn ids_parse_as_they_print() {
 fn approximate_trims_remove_as_many_as_redis_does() {
     let stream = delivered(250);
     for (keep, limit, in_batches, one_by_one) in [
-        (Keep::Newest(0), 10_000, 250, 250),
-        (Keep::Newest(20), 10_000, 200, 230),
-        (Keep::Newest(0), 120, 100, 100),
-        (Keep::Newest(200), 70, 0, 0),
-        (Keep::From(id(131)), 10_000, 100, 130),
+        (TrimThreshold::MaxLen(0), 10_000, 250, 250),
+        (TrimThreshold::MaxLen(20), 10_000, 200, 230),
+        (TrimThreshold::MaxLen(0), 120, 100, 100),
+        (TrimThreshold::MaxLen(200), 70, 0, 0),
+        (TrimThreshold::MinId(id(131)), 10_000, 100, 130),
     ] {
-        let precision = Precision::Approximate { limit };
+        let precision = TrimPrecision::Approximate { limit };
         assert_eq!(stream.excess_in_batches(keep, precision), in_batches, "{keep:?} {limit}");
         assert_eq!(stream.excess(keep, precision), one_by_one, "{keep:?} {limit}");
     }

@@ -3,238 +3,215 @@
 use super::position;
 use super::segment::{BUCKETS, CAPACITY, Segment};
 use crate::allocation_bytes;
-use hashbrown::HashTable;
 use triomphe::Arc;
 
 /// Below this, a full segment is full of tombstones, and is swept instead of split.
-const SPLIT_FROM: usize = CAPACITY / 8 * 7;
+pub(super) const SPLIT_FROM: usize = CAPACITY / 8 * 7;
 /// Far enough below a split that adding and removing one entry cannot alternate the two.
 const MERGE_UP_TO: usize = CAPACITY / 8 * 5;
 /// Only colliding hashes need more cells a segment; their segment grows instead of splitting.
 const MOST_CELLS_A_SEGMENT: usize = 16;
 
-const LIVE_ID: &str = "ids below the count name segments";
+const FIRST_CELL: &str = "a segment lies in the first of its cells";
 
 #[derive(Clone)]
 pub(super) struct Directory<T> {
-    /// A segment's id for each equal range of positions; a power of two long.
-    cells: Arc<[u32]>,
-    /// The first `count` are segments, and the rest is room to split into.
-    slab: Arc<[Option<Segment<T>>]>,
+    /// One for each equal range of positions; a power of two long. A segment that spans several lies
+    /// in the first, so it has one owner here and can be changed in place.
+    cells: Arc<[Option<Segment<T>>]>,
     count: u32,
     /// How many segments have just one cell. At zero, half the cells suffice.
     deepest: u32,
     /// No segment has more buckets.
-    most_buckets: usize,
+    most_buckets: u32,
+    /// The cells before this one have been emptied by `pop_segment`.
+    popped: u32,
     segment_bytes: usize,
 }
 
 impl<T> Directory<T> {
-    pub(super) fn new() -> Self {
-        let segment = Segment::new(0, 0, HashTable::with_capacity(1));
-        Self {
-            cells: Arc::from_iter([0]),
-            count: 1,
-            deepest: 1,
-            most_buckets: segment.entries().num_buckets(),
-            segment_bytes: segment.heap_bytes(),
-            slab: Arc::from_iter([Some(segment)]),
-        }
+    pub(super) fn new(only: Segment<T>) -> Self {
+        let cells = Arc::from_iter([None]);
+        let mut directory =
+            Self { cells, count: 0, deepest: 0, most_buckets: 0, popped: 0, segment_bytes: 0 };
+        directory.put(only);
+        directory
     }
 
-    #[inline]
+    #[inline(always)]
     fn cell_of(&self, position: u32) -> usize {
         ((u64::from(position) * self.cells.len() as u64) >> 32) as usize
     }
 
-    #[inline]
-    pub(super) fn id_at(&self, position: u32) -> u32 {
-        // A predicted branch takes a load out of the lookup's chain.
-        if self.is_split() { self.cells[self.cell_of(position)] } else { 0 }
+    /// The segment of `position`, and the cell in which it lies.
+    #[inline(always)]
+    pub(super) fn at(&self, position: u32) -> (usize, &Segment<T>) {
+        let mut cell = self.cell_of(position);
+        // About half of all segments span two cells, which a branch would mispredict.
+        cell &= !usize::from(self.cells[cell].is_none());
+        loop {
+            match &self.cells[cell] {
+                Some(segment) => return (cell, segment),
+                None => cell &= cell - 1,
+            }
+        }
     }
 
-    #[inline]
-    pub(super) fn is_split(&self) -> bool {
-        self.cells.len() > 1
+    #[inline(always)]
+    pub(super) fn get(&self, cell: usize) -> Option<&Segment<T>> {
+        self.cells.get(cell)?.as_ref()
     }
 
-    #[inline]
-    pub(super) fn segment(&self, id: u32) -> &Segment<T> {
-        self.slab[id as usize].as_ref().expect(LIVE_ID)
+    #[inline(always)]
+    pub(super) fn get_mut(&mut self, cell: usize) -> Option<&mut Segment<T>> {
+        unshare(&mut self.cells).get_mut(cell)?.as_mut()
     }
 
-    pub(super) fn segments(&self) -> impl Iterator<Item = &Segment<T>> + Clone {
-        self.slab.iter().map_while(Option::as_ref)
-    }
-
-    pub(super) fn count(&self) -> u32 {
-        self.count
+    pub(super) fn cells(&self) -> &[Option<Segment<T>>] {
+        &self.cells
     }
 
     pub(super) fn most_buckets(&self) -> usize {
-        self.most_buckets
+        self.most_buckets as usize
     }
 
     #[inline]
     pub(super) fn heap_bytes(&self) -> usize {
-        let counted = |slice_bytes| allocation_bytes(size_of::<usize>() + slice_bytes);
-        self.segment_bytes + counted(size_of_val(&*self.cells)) + counted(size_of_val(&*self.slab))
-    }
-
-    pub(super) fn into_segments(mut self) -> Vec<Segment<T>> {
-        unshare(&mut self.slab).iter_mut().map_while(Option::take).collect()
+        self.segment_bytes + allocation_bytes(size_of::<usize>() + size_of_val(&*self.cells))
     }
 
     pub(super) fn pop_segment(&mut self) -> Option<Segment<T>> {
-        let slab = Arc::get_mut(&mut self.slab)?;
-        self.count = self.count.checked_sub(1)?;
-        slab[self.count as usize].take()
+        let rest = &mut Arc::get_mut(&mut self.cells)?[self.popped as usize..];
+        rest.iter_mut().inspect(|_| self.popped += 1).find_map(Option::take)
+    }
+
+    /// Takes out the segment, if there is just one.
+    pub(super) fn take_only(&mut self) -> Option<Segment<T>> {
+        (self.count == 1).then(|| self.take(0))
     }
 
     fn depth(&self) -> u32 {
         self.cells.len().ilog2()
     }
 
-    fn cells_of(&self, segment: &Segment<T>) -> std::ops::Range<usize> {
-        let first = self.cell_of(segment.start());
-        first..first + (self.cells.len() >> segment.depth())
-    }
-
-    /// Empties the slab's place `id`; `put` must fill it again.
-    fn take(&mut self, id: u32) -> Segment<T> {
-        let segment = unshare(&mut self.slab)[id as usize].take().expect(LIVE_ID);
+    /// Empties `cell`; `put` must fill its positions again.
+    fn take(&mut self, cell: usize) -> Segment<T> {
+        let segment = unshare(&mut self.cells)[cell].take().expect(FIRST_CELL);
+        self.count -= 1;
         self.segment_bytes -= segment.heap_bytes();
         self.deepest -= u32::from(segment.depth() == self.depth());
         segment
     }
 
-    fn put(&mut self, id: u32, segment: Segment<T>) {
+    fn put(&mut self, segment: Segment<T>) {
+        self.count += 1;
         self.segment_bytes += segment.heap_bytes();
         self.deepest += u32::from(segment.depth() == self.depth());
-        let buckets = segment.entries().num_buckets();
-        self.most_buckets = if self.count == 1 { buckets } else { self.most_buckets.max(buckets) };
-        let cells = self.cells_of(&segment);
-        unshare(&mut self.cells)[cells].fill(id);
-        unshare(&mut self.slab)[id as usize] = Some(segment);
+        self.most_buckets = self.most_buckets.max(segment.buckets() as u32);
+        let cell = self.cell_of(segment.start());
+        unshare(&mut self.cells)[cell] = Some(segment);
     }
 
-    fn resize_slab(&mut self, len: usize) {
-        let old = unshare(&mut self.slab);
-        self.slab = (0..len).map(|id| old.get_mut(id).and_then(Option::take)).collect();
+    /// Makes `len` cells, of which each gets the segment in the old cell that `source` names.
+    fn resize(&mut self, len: usize, source: impl Fn(usize) -> Option<usize>) {
+        let old = unshare(&mut self.cells);
+        self.cells = (0..len).map(|cell| old[source(cell)?].take()).collect();
     }
 
     pub(super) fn check_invariants(&self) {
-        assert_eq!(self.segments().count(), self.count as usize);
-        assert_eq!(self.slab.iter().flatten().count(), self.count as usize);
-        assert_eq!(self.segments().map(Segment::span).sum::<u64>(), 1 << 32);
-        assert_eq!(self.segments().map(Segment::heap_bytes).sum::<usize>(), self.segment_bytes);
-        let deepest = self.segments().filter(|segment| segment.depth() == self.depth()).count();
+        let segments = || self.cells.iter().flatten();
+        assert!(self.count > 1 && segments().count() == self.count as usize);
+        assert_eq!(segments().map(Segment::heap_bytes).sum::<usize>(), self.segment_bytes);
+        let deepest = segments().filter(|segment| segment.depth() == self.depth()).count();
         assert!(deepest > 0 && deepest == self.deepest as usize);
-        for (id, segment) in (0..).zip(self.segments()) {
-            assert!(self.cells[self.cells_of(segment)].iter().all(|&cell| cell == id));
-            assert!(segment.entries().num_buckets() <= self.most_buckets);
+        let mut next = Some(0);
+        for (cell, segment) in self.cells.iter().enumerate() {
+            let Some(segment) = segment else { continue };
+            assert_eq!((next, cell), (Some(segment.start()), self.cell_of(segment.start())));
+            assert!(segment.buckets() <= self.most_buckets());
+            next = segment.end();
         }
+        assert_eq!(next, None);
     }
 }
 
 impl<T: Clone> Directory<T> {
-    #[inline(always)]
-    pub(super) fn entries_mut(&mut self, id: u32) -> &mut HashTable<T> {
-        unshare(&mut self.slab)[id as usize].as_mut().expect(LIVE_ID).entries_mut()
-    }
-
-    /// Grows, sweeps or splits a full segment.
-    #[cold]
-    pub(super) fn make_room(&mut self, id: u32, hasher: &impl Fn(&T) -> u64) {
-        let segment = self.segment(id);
-        let (len, buckets) = (segment.len(), segment.entries().num_buckets());
+    /// Splits, sweeps or grows the full segment in `cell`.
+    pub(super) fn make_room(&mut self, cell: usize, hasher: &impl Fn(&T) -> u64) {
         let may_deepen = self.cells.len() < self.count as usize * MOST_CELLS_A_SEGMENT;
-        if len >= SPLIT_FROM && (segment.depth() < self.depth() || may_deepen) {
-            self.split(id, hasher);
-        } else {
-            let full_sized = buckets == BUCKETS && len < SPLIT_FROM;
-            self.rebuild(id, if full_sized { CAPACITY } else { len + len / 7 + 1 }, hasher);
+        let old = self.take(cell);
+        if old.len() < SPLIT_FROM || old.depth() == self.depth() && !may_deepen {
+            return self.put(with_room(old, hasher));
         }
+        if old.depth() == self.depth() {
+            self.resize(self.cells.len() * 2, |cell| cell.is_multiple_of(2).then_some(cell / 2));
+            self.deepest = 0;
+        }
+        let (start, depth) = (old.start(), old.depth() + 1);
+        let middle = start + (old.span() / 2) as u32;
+        let mut halves =
+            [start, middle].map(|start| Segment::new(start, depth, CAPACITY.max(old.len())));
+        if old.len() <= CAPACITY {
+            old.deal(&mut halves, |entry| {
+                let hash = hasher(entry);
+                (hash, position(hash) >= middle)
+            });
+        } else {
+            for entry in old.into_entries() {
+                let hash = hasher(&entry);
+                halves[usize::from(position(hash) >= middle)].insert(hash, entry);
+            }
+        }
+        halves.into_iter().for_each(|half| self.put(half));
     }
 
-    /// Merges a sparse segment with its twin, or shrinks it if it is the only one.
-    #[cold]
-    pub(super) fn tighten(&mut self, mut id: u32, hasher: &impl Fn(&T) -> u64) {
-        if self.count == 1 {
-            return self.rebuild(id, self.segment(id).len() * 2, hasher);
-        }
+    /// Merges the sparse segment of `position` with its twin, for as long as the two fit in one.
+    pub(super) fn tighten(&mut self, position: u32, hasher: &impl Fn(&T) -> u64) {
         while self.count > 1 {
-            let segment = self.segment(id);
-            let twin_id = self.id_at(segment.start() ^ segment.span() as u32);
-            let twin = self.segment(twin_id);
+            let (cell, segment) = self.at(position);
+            let (twin_cell, twin) = self.at(segment.start() ^ segment.span() as u32);
             if twin.depth() != segment.depth() || twin.len() + segment.len() > MERGE_UP_TO {
                 return;
             }
-            id = self.merge(id.min(twin_id), id.max(twin_id), hasher);
+            let (start, depth) = (segment.start().min(twin.start()), segment.depth() - 1);
+            let twins = [self.take(cell), self.take(twin_cell)];
+            self.put(gather(twins, Segment::new(start, depth, CAPACITY), hasher));
+            if self.deepest == 0 {
+                self.resize(self.cells.len() / 2, |cell| Some(cell * 2));
+                // Counted from the cells, since reading each segment would miss the cache each time.
+                let full_pairs =
+                    self.cells.chunks(2).filter(|pair| pair.iter().all(Option::is_some));
+                self.deepest = full_pairs.map(|pair| pair.len() as u32).sum();
+            }
         }
     }
+}
 
-    fn rebuild(&mut self, id: u32, capacity: usize, hasher: &impl Fn(&T) -> u64) {
-        let old = self.take(id);
-        let (start, depth) = (old.start(), old.depth());
-        self.put(id, Segment::new(start, depth, gather([old], capacity, hasher)));
-    }
+/// The entries of a full segment, without its tombstones, and in more buckets if that is not enough.
+pub(super) fn with_room<T: Clone>(old: Segment<T>, hasher: &impl Fn(&T) -> u64) -> Segment<T> {
+    let is_swept = old.buckets() == BUCKETS && old.len() < SPLIT_FROM;
+    let capacity = if is_swept { CAPACITY } else { old.len() + old.len() / 7 + 1 };
+    rebuilt(old, capacity, hasher)
+}
 
-    fn split(&mut self, id: u32, hasher: &impl Fn(&T) -> u64) {
-        if self.segment(id).depth() == self.depth() {
-            self.cells = (0..self.cells.len() * 2).map(|cell| self.cells[cell / 2]).collect();
-            self.deepest = 0;
-        }
-        if self.count as usize == self.slab.len() {
-            self.resize_slab(self.slab.len() * 2);
-        }
-        let old = self.take(id);
-        let (start, depth) = (old.start(), old.depth() + 1);
-        let middle = start + (old.span() / 2) as u32;
-        let mut halves = [(); 2].map(|()| HashTable::with_capacity(CAPACITY));
-        for entry in old.into_entries() {
-            let hash = hasher(&entry);
-            halves[usize::from(position(hash) >= middle)].insert_unique(hash, entry, hasher);
-        }
-        let [low, high] = halves;
-        self.count += 1;
-        self.put(id, Segment::new(start, depth, low));
-        self.put(self.count - 1, Segment::new(middle, depth, high));
-    }
-
-    /// Joins twins under the id `kept`, which it returns, and moves the last segment to `freed`.
-    fn merge(&mut self, kept: u32, freed: u32, hasher: &impl Fn(&T) -> u64) -> u32 {
-        let twins = [self.take(kept), self.take(freed)];
-        let (start, depth) = (twins[0].start().min(twins[1].start()), twins[0].depth() - 1);
-        self.count -= 1;
-        self.put(kept, Segment::new(start, depth, gather(twins, CAPACITY, hasher)));
-        if freed != self.count {
-            let last = self.take(self.count);
-            self.put(freed, last);
-        }
-        if self.deepest == 0 {
-            self.cells = self.cells.iter().step_by(2).copied().collect();
-            // Counted from the cells, since reading each segment would miss the cache each time.
-            let lone_pairs = self.cells.chunks(2).filter(|pair| pair.get(1) != Some(&pair[0]));
-            self.deepest = lone_pairs.map(|pair| pair.len() as u32).sum();
-        }
-        if self.count as usize <= self.slab.len() / 4 {
-            self.resize_slab(self.slab.len() / 2);
-        }
-        kept
-    }
+pub(super) fn rebuilt<T: Clone>(
+    old: Segment<T>,
+    capacity: usize,
+    hasher: &impl Fn(&T) -> u64,
+) -> Segment<T> {
+    let new = Segment::new(old.start(), old.depth(), capacity);
+    gather([old], new, hasher)
 }
 
 fn gather<T: Clone, const N: usize>(
     segments: [Segment<T>; N],
-    capacity: usize,
+    mut target: Segment<T>,
     hasher: &impl Fn(&T) -> u64,
-) -> HashTable<T> {
-    let mut entries = HashTable::with_capacity(capacity);
+) -> Segment<T> {
     for entry in segments.into_iter().flat_map(Segment::into_entries) {
-        entries.insert_unique(hasher(&entry), entry, hasher);
+        target.insert(hasher(&entry), entry);
     }
-    entries
+    target
 }
 
 /// `Arc::make_mut` for a slice.

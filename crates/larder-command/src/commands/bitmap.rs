@@ -1,8 +1,8 @@
 //! Bitmaps.
 
-use crate::args::{Args, Keyword};
 use crate::failure::{Outcome, SYNTAX, require};
 use crate::number::parse_integer;
+use crate::table::{Args, Keyword};
 use crate::{Command, Flag, Reply};
 use larder::MAX_VALUE_BYTES;
 use larder::{BitField, BitOp, BitRange, FieldOp, OnOverflow, Scope};
@@ -10,9 +10,9 @@ use larder::{BitField, BitOp, BitRange, FieldOp, OnOverflow, Scope};
 pub(super) const ROWS: &[Command] = commands! { "bitmap":
     "GETBIT" 3 [Read] One, direct(get) "key offset" "Gives one bit." "Bitmap::get";
     "SETBIT" 4 [Write] One, direct(set) "key offset 0|1" "Sets one bit, and gives what it was." "Bitmap::set";
-    "BITCOUNT" -2 [Read] One, direct(count) "key [start end [BYTE|BIT]]" "Counts the bits that are set." "Bitmap::count Bitmap::count_in";
-    "BITPOS" -3 [Read] One, direct(find) "key 0|1 [start [end [BYTE|BIT]]]" "Finds the first bit with a value." "Bitmap::find";
-    "BITOP" -4 [Write] Range(2, -1, 1), direct(combine) "AND|OR|XOR|NOT|DIFF|DIFF1|ANDOR|ONE destination key [key ...]" "Stores a combination of bitmaps." "Bitmap::store_combined Bitmap::store_not";
+    "BITCOUNT" -2 [Read; Part] One, direct(count) "key [start end [BYTE|BIT]]" "Counts the bits that are set." "Bitmap::count Bitmap::count_in";
+    "BITPOS" -3 [Read; Part] One, direct(find) "key 0|1 [start [end [BYTE|BIT]]]" "Finds the first bit with a value." "Bitmap::find";
+    "BITOP" -4 [Write; StoresFirst] Range(2, -1, 1), direct(combine) "AND|OR|XOR|NOT|DIFF|DIFF1|ANDOR|ONE destination key [key ...]" "Stores a combination of bitmaps." "Bitmap::store_combined Bitmap::store_not";
     "BITFIELD" -2 [Write] One, direct(fields) "key [GET type offset|SET type offset value|INCRBY type offset increment|OVERFLOW WRAP|SAT|FAIL ...]"
         "Reads and writes integers of any width." "Bitmap::apply_fields";
     "BITFIELD_RO" -2 [Read] One, direct(fields) "key [GET type offset ...]" "Reads integers of any width." "Bitmap::get_field";

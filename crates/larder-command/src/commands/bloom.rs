@@ -1,7 +1,7 @@
 //! Bloom filters.
 
-use crate::args::Args;
 use crate::failure::{Outcome, Reword, require};
+use crate::table::Args;
 use crate::{Command, Protocol, Reply};
 use larder::{BloomOptions, ErrorKind, Scope};
 
@@ -15,7 +15,7 @@ pub(super) const ROWS: &[Command] = commands! { "bloom":
     "BF.MEXISTS" -3 [Read] One, direct(contains_many) "key item [item ...]" "Says whether each item may have been added." "Bloom::contains_many";
     "BF.CARD" 2 [Read] One, direct(len) "key" "Counts the items that were new." "Bloom::len";
     "BF.INFO" -2 [Read] One, direct(info) "key [CAPACITY|SIZE|FILTERS|ITEMS|EXPANSION]" "Gives a filter's size and settings." "Bloom::info";
-    "BF.SCANDUMP" 3 [Read] One, direct(dump) "key iterator" "Gives a chunk of a filter, and the next iterator." "Bloom::dump_page" "The chunks are not Redis's.";
+    "BF.SCANDUMP" 3 [Read; Part] One, direct(dump) "key iterator" "Gives a chunk of a filter, and the next iterator." "Bloom::dump_page" "The chunks are not Redis's.";
     "BF.LOADCHUNK" 4 [Write] One, direct(load) "key iterator chunk" "Takes a chunk from BF.SCANDUMP." "Bloom::load_chunk";
 };
 

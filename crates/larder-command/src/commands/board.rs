@@ -1,10 +1,12 @@
 //! Leaderboards, which Redis does not have.
 
 use super::string::OVERFLOW;
-use crate::args::Args;
 use crate::failure::{Outcome, Reword, SYNTAX};
+use crate::number::parse_integer;
+use crate::table::Args;
 use crate::{Command, Reply};
 use larder::{Board, BoardOptions, ErrorKind, Row, Scope};
+use std::ops::Bound;
 
 pub(super) const ROWS: &[Command] = commands! { "board":
     "BOARD.SET" -4 [Write] One, direct(set) "key member score [LOWESTFIRST] [SUBSCORE subscore]" "Sets a member's score, and says whether it joined." "Board::set_with";
@@ -13,9 +15,11 @@ pub(super) const ROWS: &[Command] = commands! { "board":
     "BOARD.REM" -3 [Write] One, direct(remove) "key member [member ...]" "Removes members." "Board::remove_many";
     "BOARD.CARD" 2 [Read] One, direct(len) "key" "Counts the members." "Board::len";
     "BOARD.SCORE" 3 [Read] One, direct(score) "key member" "Gives a member's score." "Board::score";
-    "BOARD.STANDING" 3 [Read] One, direct(standing) "key member" "Gives a member's score, rank, place and percentile." "Board::standing";
-    "BOARD.TOP" -3 [Read] One, direct(top) "key count [offset]" "Gives the place, name and score of the best members." "Board::top Board::range";
-    "BOARD.AROUND" 4 [Read] One, direct(around) "key member count" "Gives a member's row, with count rows above and below." "Board::around";
+    "BOARD.STANDING" -3 [Read] One, direct(standing) "key member [DENSE]" "Gives a member's score, rank, place and percentile." "Board::standing";
+    "BOARD.TOP" -3 [Read; Part] One, direct(top) "key count [offset] [DENSE]" "Gives the place, name and score of the best members." "Board::top Board::range";
+    "BOARD.AROUND" -4 [Read; Part] One, direct(around) "key member count [DENSE]" "Gives a member's row, with count rows above and below." "Board::around";
+    "BOARD.COUNT" 4 [Read] One, direct(count_by_score) "key min max" "Counts members by score. A bound is an integer, one after `(` to leave it out, `-inf` or `+inf`." "Board::count_by_score";
+    "BOARD.RANGEBYSCORE" -5 [Read; Part] One, direct(range_by_score) "key min max count [DENSE]" "Gives the rows of the best members with these scores. With `DENSE`, no place is skipped after a tie." "Board::range_by_score Board::dense_places";
 };
 
 /// Reads the rules of the board, which must be its own unless the write creates it.
@@ -34,6 +38,28 @@ fn rules<'a, S: Scope>(
         }
     }
     Ok((board, options))
+}
+
+/// Reads the last option, which says how places are numbered.
+fn places<'a, S: Scope>(board: Board<'a, S>, mut args: Args<'_>) -> Outcome<Board<'a, S>> {
+    let board = if args.accept("DENSE") { board.dense_places() } else { board };
+    args.end().map(|()| board)
+}
+
+/// Reads `min` and `max`, which are written as for `ZCOUNT` but are exact.
+fn scores(args: &mut Args<'_>) -> Outcome<(Bound<i64>, Bound<i64>)> {
+    let bound = |text: &[u8], outermost: i64| {
+        let number = text.strip_prefix(b"(").unwrap_or(text);
+        let infinity = match &number.to_ascii_lowercase()[..] {
+            b"-inf" => i64::MIN,
+            b"+inf" | b"inf" => i64::MAX,
+            _ if number.len() < text.len() => return parse_integer(number).map(Bound::Excluded),
+            _ => return parse_integer(number).map(Bound::Included),
+        };
+        Some(if infinity == outermost { Bound::Unbounded } else { Bound::Excluded(infinity) })
+    };
+    let (min, max) = (bound(args.bytes()?, i64::MIN), bound(args.bytes()?, i64::MAX));
+    min.zip(max).ok_or("ERR min or max is not an integer".into())
 }
 
 fn rows(rows: Vec<Row>) -> Reply {
@@ -73,7 +99,8 @@ fn score(db: &impl Scope, mut args: Args<'_>) -> Outcome {
 }
 
 fn standing(db: &impl Scope, mut args: Args<'_>) -> Outcome {
-    let Some(standing) = db.board(args.bytes()?).standing(args.bytes()?)? else {
+    let (board, member) = (db.board(args.bytes()?), args.bytes()?);
+    let Some(standing) = places(board, args)?.standing(member)? else {
         return Ok(Reply::Nil);
     };
     Ok(Reply::map([
@@ -88,10 +115,21 @@ fn standing(db: &impl Scope, mut args: Args<'_>) -> Outcome {
 
 fn top(db: &impl Scope, mut args: Args<'_>) -> Outcome {
     let (board, count) = (db.board(args.bytes()?), args.count()?);
-    let offset = args.last(Args::count)?.unwrap_or(0);
-    Ok(rows(board.range(offset..offset.saturating_add(count))?))
+    let has_offset = !args.is_empty() && !{ args }.accept("DENSE");
+    let offset = if has_offset { args.count()? } else { 0 };
+    Ok(rows(places(board, args)?.range(offset..offset.saturating_add(count))?))
 }
 
 fn around(db: &impl Scope, mut args: Args<'_>) -> Outcome {
-    Ok(rows(db.board(args.bytes()?).around(args.bytes()?, args.count()?)?))
+    let (board, member, count) = (db.board(args.bytes()?), args.bytes()?, args.count()?);
+    Ok(rows(places(board, args)?.around(member, count)?))
+}
+
+fn count_by_score(db: &impl Scope, mut args: Args<'_>) -> Outcome {
+    Ok(db.board(args.bytes()?).count_by_score(scores(&mut args)?)?.into())
+}
+
+fn range_by_score(db: &impl Scope, mut args: Args<'_>) -> Outcome {
+    let (board, scores, count) = (db.board(args.bytes()?), scores(&mut args)?, args.count()?);
+    Ok(rows(places(board, args)?.range_by_score(scores, count)?))
 }

@@ -2,8 +2,8 @@
 
 use super::key::{Conditions, ttl_reply};
 use super::time::{TIMES, Time, invalid_time};
-use crate::args::Args;
 use crate::failure::{Failure, Outcome, Reword, require};
+use crate::table::Args;
 use crate::{Command, Reply};
 use larder::{Expiry, Scope, Timestamp, Txn, When};
 
@@ -18,7 +18,7 @@ pub(super) const ROWS: &[Command] = commands! { "hash":
     "HEXPIRETIME" -5 [Read] One, atomic(ttl, Time::ExAt) "key FIELDS numfields field [field ...]" "Gives the deadlines of fields in Unix time." "Hash::field_deadline";
     "HPEXPIRETIME" -5 [Read] One, atomic(ttl, Time::PxAt) "key FIELDS numfields field [field ...]" "Gives the deadlines of fields in Unix milliseconds." "Hash::field_deadline";
     "HGETDEL" -5 [Write] One, direct(get_and_delete) "key FIELDS numfields field [field ...]" "Gives the values of fields and removes them." "Hash::get_and_delete_many";
-    "HGETEX" -5 [Write] One, direct(get_and_expire) "key [EX seconds|PX ms|EXAT time|PXAT time-ms|PERSIST] FIELDS numfields field [field ...]"
+    "HGETEX" -5 [Write] One, atomic(get_and_expire) "key [EX seconds|PX ms|EXAT time|PXAT time-ms|PERSIST] FIELDS numfields field [field ...]"
         "Gives the values of fields and sets when they expire." "Hash::get_and_expire_many";
     "HSETEX" -6 [Write] One, direct(set_with) "key [FNX|FXX] [EX seconds|PX ms|EXAT time|PXAT time-ms|KEEPTTL] FIELDS numfields field value [field value ...]"
         "Sets fields with a deadline." "Hash::set_many_with Hash::set_many_if_absent Hash::set_many_if_present";
@@ -88,12 +88,14 @@ fn expire(tx: &Txn<'_>, mut args: Args<'_>, time: Time) -> Outcome {
     let deadline = deadline(&mut args, time, tx.now()).after(|| hash.len())?;
     let (when, fields) = expire_options(args).after(|| hash.len())?;
     each(fields, |field| {
-        Ok(Reply::Integer(match hash.expire_field_with(field, deadline, when)? {
-            true if deadline <= tx.now() => 2,
-            true => 1,
-            false if hash.contains(field)? => 0,
-            false => -2,
-        }))
+        Ok(Reply::Integer(
+            match hash.expire_field_with(field, time.expiry_at(deadline, tx.now()), when)? {
+                true if deadline <= tx.now() => 2,
+                true => 1,
+                false if hash.contains(field)? => 0,
+                false => -2,
+            },
+        ))
     })
 }
 
@@ -155,7 +157,7 @@ fn request<'a>(mut args: Args<'a>, grammar: &Grammar, now: Timestamp) -> Outcome
         } else if let Some(time) = args.accept_any(&TIMES) {
             one_deadline(expiry)?;
             require(!args.is_empty(), "ERR missing expire time")?;
-            expiry = Some(deadline(&mut args, time, now)?.into());
+            expiry = Some(time.expiry_at(deadline(&mut args, time, now)?, now));
         } else if let Some(bare) = args.accept_any(&[grammar.bare]) {
             one_deadline(expiry.replace(bare))?;
         } else if let Some(condition) = args.accept_any(grammar.conditions) {
@@ -170,7 +172,8 @@ fn request<'a>(mut args: Args<'a>, grammar: &Grammar, now: Timestamp) -> Outcome
     Ok(Request { fields: fields.ok_or(NO_FIELDS)?, expiry, when })
 }
 
-fn get_and_expire(db: &impl Scope, mut args: Args<'_>) -> Outcome {
+/// A field may be named any number of times, so its reply is checked before it commits.
+fn get_and_expire(db: &Txn<'_>, mut args: Args<'_>) -> Outcome {
     const GRAMMAR: Grammar =
         Grammar { words_a_field: 1, bare: ("PERSIST", Expiry::Never), conditions: &[] };
     let hash = db.hash(args.bytes()?);

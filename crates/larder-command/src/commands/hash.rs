@@ -2,17 +2,17 @@
 
 use super::string::{NOT_FINITE, OVERFLOW};
 use super::{random, scan};
-use crate::args::Args;
 use crate::failure::{Outcome, Reword, require};
+use crate::table::Args;
 use crate::{Command, Reply};
-use larder::{ErrorKind, Expiry, Scope};
+use larder::{ErrorKind, Expiry, Hash, Scope};
 
 pub(super) const ROWS: &[Command] = commands! { "hash":
     "HGET" 3 [Read] One, direct(get) "key field" "Gives a field's value." "Hash::get";
     "HMGET" -3 [Read] One, direct(get_many) "key field [field ...]" "Gives the values of several fields." "Hash::get_many";
-    "HGETALL" 2 [Read] One, direct(get_all) "key" "Gives every field with its value." "Hash::get_all";
-    "HKEYS" 2 [Read] One, direct(fields) "key" "Gives every field." "Hash::fields";
-    "HVALS" 2 [Read] One, direct(values) "key" "Gives every value." "Hash::values";
+    "HGETALL" 2 [Read; Whole] One, direct(get_all) "key" "Gives every field with its value." "Hash::get_all";
+    "HKEYS" 2 [Read; Whole] One, direct(fields) "key" "Gives every field." "Hash::fields";
+    "HVALS" 2 [Read; Whole] One, direct(values) "key" "Gives every value." "Hash::values";
     "HLEN" 2 [Read] One, direct(len) "key" "Counts the fields." "Hash::len";
     "HEXISTS" 3 [Read] One, direct(contains) "key field" "Says whether a field exists." "Hash::contains";
     "HSTRLEN" 3 [Read] One, direct(value_len) "key field" "Gives the length of a field's value." "Hash::value_len";
@@ -22,8 +22,8 @@ pub(super) const ROWS: &[Command] = commands! { "hash":
     "HDEL" -3 [Write] One, direct(remove) "key field [field ...]" "Removes fields." "Hash::remove_many";
     "HINCRBY" 4 [Write] One, direct(incr) "key field increment" "Adds to the integer in a field." "Hash::incr";
     "HINCRBYFLOAT" 4 [Write] One, direct(incr_float) "key field increment" "Adds to the number in a field." "Hash::incr_float" "As for INCRBYFLOAT.";
-    "HRANDFIELD" -2 [Read] One, direct(random::hash) "key [count [WITHVALUES]]" "Gives fields at random." "Hash::random_many Hash::random_with_repeats" "As for SRANDMEMBER.";
-    "HSCAN" -3 [Read] One, direct(scan::hash) "key cursor [MATCH pattern] [COUNT count] [NOVALUES]" "Lists some fields, and says where to go on." "Hash::scan_page_with";
+    "HRANDFIELD" -2 [Read; Count] One, direct(random::hash) "key [count [WITHVALUES]]" "Gives fields at random." "Hash::random_many Hash::random_with_repeats" "As for SRANDMEMBER.";
+    "HSCAN" -3 [Read; Part] One, direct(scan::hash) "key cursor [MATCH pattern] [COUNT count] [NOVALUES]" "Lists some fields, and says where to go on." "Hash::scan_page_with";
 };
 
 fn get(db: &impl Scope, mut args: Args<'_>) -> Outcome {
@@ -34,16 +34,32 @@ fn get_many(db: &impl Scope, mut args: Args<'_>) -> Outcome {
     Ok(db.hash(args.bytes()?).get_many(args.rest())?.into())
 }
 
-fn get_all(db: &impl Scope, mut args: Args<'_>) -> Outcome {
-    Ok(Reply::map(db.hash(args.bytes()?).get_all()?))
+/// The hash that `args` name, unless the `parts` of all its rows cannot fit the reply.
+fn whole<'a, S: Scope, const N: usize>(
+    db: &'a S,
+    mut args: Args<'_>,
+    parts: fn(usize, usize) -> [usize; N],
+) -> Outcome<Hash<'a, S>> {
+    let key = args.bytes()?;
+    let hash = db.hash(key);
+    args.budget.check_ahead(db, key, |budget| {
+        hash.read(|rows| {
+            budget.spend_elements(rows.iter().flat_map(|row| parts(row.0.len(), row.1.len())))
+        })
+    })?;
+    Ok(hash)
 }
 
-fn fields(db: &impl Scope, mut args: Args<'_>) -> Outcome {
-    Ok(db.hash(args.bytes()?).fields()?.into())
+fn get_all(db: &impl Scope, args: Args<'_>) -> Outcome {
+    Ok(Reply::map(whole(db, args, |field, value| [field, value])?.get_all()?))
 }
 
-fn values(db: &impl Scope, mut args: Args<'_>) -> Outcome {
-    Ok(db.hash(args.bytes()?).values()?.into())
+fn fields(db: &impl Scope, args: Args<'_>) -> Outcome {
+    Ok(whole(db, args, |field, _| [field])?.fields()?.into())
+}
+
+fn values(db: &impl Scope, args: Args<'_>) -> Outcome {
+    Ok(whole(db, args, |_, value| [value])?.values()?.into())
 }
 
 fn len(db: &impl Scope, mut args: Args<'_>) -> Outcome {

@@ -1,21 +1,21 @@
 //! Keys of any type, and the keyspace.
 
 use super::time::{Time, invalid_time, millis};
-use super::{database, scan};
-use crate::args::{Args, Keyword};
+use super::{checked_pattern, database, scan};
 use crate::failure::{Failure, NO_SUCH_KEY, Outcome, Reword, SYNTAX, require};
+use crate::table::{Args, Keyword};
 use crate::{Command, Reply, Step};
-use larder::{ErrorKind, Scope, Store, Ttl, Txn, When};
+use larder::{Cursor, ErrorKind, KeyFilter, Scope, Store, Ttl, Txn, When};
 
 pub(super) const ROWS: &[Command] = commands! { "generic":
     "DEL" -2 [Write] Range(1, -1, 1), direct(delete) "key [key ...]" "Deletes keys." "Key::delete Store::delete_many";
     "UNLINK" -2 [Write] Range(1, -1, 1), direct(delete) "key [key ...]" "The same as DEL, which never stalls on a big value." "Store::delete_many";
     "EXISTS" -2 [Read] Range(1, -1, 1), direct(exists) "key [key ...]" "Counts the keys that exist." "Key::exists Store::count_existing";
     "TOUCH" -2 [Read] Range(1, -1, 1), direct(exists) "key [key ...]" "The same as EXISTS." "Store::count_existing";
-    "TYPE" 2 [Read] One, direct(kind) "key" "Gives the type of a key's value." "Key::kind" "Also `board`, `bloom` and `object`.";
-    "RENAME" 3 [Write] Range(1, 2, 1), direct(rename) "key newkey" "Moves a value to another key." "Key::rename";
-    "RENAMENX" 3 [Write] Range(1, 2, 1), direct(rename_if_absent) "key newkey" "Moves a value to a key that is free." "Key::rename_if_absent";
-    "COPY" -3 [Write] Range(1, 2, 1), direct(copy) "source destination [DB 0] [REPLACE]" "Copies a value to another key." "Key::copy_to Key::copy_to_if_absent" "There is only database 0.";
+    "TYPE" 2 [Read] One, direct(kind) "key" "Gives the type of a key's value." "Key::kind" "Also `board`, `bloom`, `plane` and `object`.";
+    "RENAME" 3 [Write; StoresLast] Range(1, 2, 1), direct(rename) "key newkey" "Moves a value to another key." "Key::rename";
+    "RENAMENX" 3 [Write; StoresLast] Range(1, 2, 1), direct(rename_if_absent) "key newkey" "Moves a value to a key that is free." "Key::rename_if_absent";
+    "COPY" -3 [Write; StoresLast] Range(1, 2, 1), direct(copy) "source destination [DB 0] [REPLACE]" "Copies a value to another key." "Key::copy_to Key::copy_to_if_absent" "There is only database 0.";
     "EXPIRE" -3 [Write] One, direct(expire, Time::Ex) "key seconds [NX|XX|GT|LT]" "Sets how long a key has left." "Key::expire_with";
     "PEXPIRE" -3 [Write] One, direct(expire, Time::Px) "key ms [NX|XX|GT|LT]" "Sets how long a key has left, in milliseconds." "Key::expire_with";
     "EXPIREAT" -3 [Write] One, direct(expire, Time::ExAt) "key time [NX|XX|GT|LT]" "Sets when a key expires, in Unix time." "Key::expire_with";
@@ -25,12 +25,12 @@ pub(super) const ROWS: &[Command] = commands! { "generic":
     "PTTL" 2 [Read] One, direct(ttl, Time::Px) "key" "Gives the milliseconds that a key has left." "Key::ttl";
     "EXPIRETIME" 2 [Read] One, atomic(deadline, Time::ExAt) "key" "Gives a key's deadline in Unix time." "Key::deadline";
     "PEXPIRETIME" 2 [Read] One, atomic(deadline, Time::PxAt) "key" "Gives a key's deadline in Unix milliseconds." "Key::deadline";
-    "KEYS" 2 [Read] Keyspace, atomic(keys) "pattern" "Lists the keys that match, at one instant." "Store::scan Txn::scan";
+    "KEYS" 2 [Read; Unbounded] Keyspace, atomic(keys) "pattern" "Lists the keys that match, at one instant." "Store::scan Txn::scan";
     "SCAN" -2 [Read] Keyspace, split(scan::keys, scan::keys_in) "cursor [MATCH pattern] [COUNT count] [TYPE type]" "Lists some keys, and says where to go on." "Store::scan_page_with";
-    "RANDOMKEY" 1 [Read] Keyspace, split(random_key, random_key_in) "" "Gives a key at random." "Store::random_key";
-    "DBSIZE" 1 [Read] Keyspace, atomic(len) "" "Counts the keys." "Txn::len";
-    "FLUSHALL" -1 [Write] Keyspace, atomic(clear) "[ASYNC|SYNC]" "Deletes every key." "Store::clear";
-    "FLUSHDB" -1 [Write] Keyspace, atomic(clear) "[ASYNC|SYNC]" "The same as FLUSHALL." "Store::clear";
+    "RANDOMKEY" 1 [Read; Part] Keyspace, split(random_key, random_key_in) "" "Gives a key at random." "Store::random_key";
+    "DBSIZE" 1 [Read; Part] Keyspace, atomic(len) "" "Counts the keys." "Txn::len";
+    "FLUSHALL" -1 [Write] Keyspace, atomic(clear_all) "[ASYNC|SYNC]" "Deletes every key, in the namespaces inside too." "Store::clear";
+    "FLUSHDB" -1 [Write] Keyspace, atomic(clear) "[ASYNC|SYNC]" "Deletes every key, but none in the namespaces inside." "Txn::clear_own_keys";
 };
 
 fn delete(db: &impl Scope, mut args: Args<'_>) -> Outcome {
@@ -125,8 +125,9 @@ fn expire(db: &impl Scope, mut args: Args<'_>, time: Time) -> Outcome {
     } else {
         "ERR GT and LT options at the same time are not compatible"
     })?;
-    let deadline = time.deadline(number.integer()?, db.now()).ok_or_else(|| invalid_time(&args))?;
-    Ok(key.expire_with(deadline, when)?.into())
+    let now = db.now();
+    let deadline = time.deadline(number.integer()?, now).ok_or_else(|| invalid_time(&args))?;
+    Ok(key.expire_with(time.expiry_at(deadline, now), when)?.into())
 }
 
 fn persist(db: &impl Scope, mut args: Args<'_>) -> Outcome {
@@ -157,7 +158,16 @@ fn deadline(tx: &Txn<'_>, mut args: Args<'_>, time: Time) -> Outcome {
 }
 
 fn keys(tx: &Txn<'_>, mut args: Args<'_>) -> Outcome {
-    Ok(tx.scan(args.bytes()?)?.into())
+    const KEYS_A_PAGE: usize = 1_024;
+    let filter = KeyFilter::new().matching(checked_pattern(args.bytes()?)?);
+    let (mut budget, mut keys, mut next) = (*args.budget, Vec::new(), Some(Cursor::START));
+    while let Some(cursor) = next {
+        let page = tx.scan_page_with(cursor, KEYS_A_PAGE, &filter)?;
+        budget.spend_elements(page.items.iter().map(|key| key.len()))?;
+        keys.extend(page.items.into_iter().map(Reply::Bulk));
+        next = page.next;
+    }
+    Ok(Reply::Array(keys))
 }
 
 fn random_key(store: &Store, _: Args<'_>) -> Outcome<Step> {
@@ -172,8 +182,17 @@ fn len(tx: &Txn<'_>, _: Args<'_>) -> Outcome {
     Ok(tx.len()?.into())
 }
 
-fn clear(tx: &Txn<'_>, mut args: Args<'_>) -> Outcome {
-    args.accept_any(&[("ASYNC", ()), ("SYNC", ())]);
-    require(args.is_empty(), SYNTAX)?;
+fn clear_all(tx: &Txn<'_>, args: Args<'_>) -> Outcome {
+    check_flush_mode(args)?;
     Ok(tx.clear()?.into())
+}
+
+fn clear(tx: &Txn<'_>, args: Args<'_>) -> Outcome {
+    check_flush_mode(args)?;
+    Ok(tx.clear_own_keys()?.into())
+}
+
+fn check_flush_mode(mut args: Args<'_>) -> Outcome<()> {
+    args.accept_any(&[("ASYNC", ()), ("SYNC", ())]);
+    require(args.is_empty(), SYNTAX)
 }

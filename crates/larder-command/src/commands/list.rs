@@ -1,8 +1,8 @@
 //! Lists. Pops that block or look at several keys are in `pop`.
 
-use crate::args::Args;
 use crate::failure::{NO_SUCH_KEY, Outcome, Reword, SYNTAX, require};
-use crate::number::{saturated, zero_as_unlimited};
+use crate::number::{indexes, is_short_span, saturated, zero_as_unlimited};
+use crate::table::Args;
 use crate::{Command, Reply};
 use larder::{End, ErrorKind, ListSearch, Scope, Txn};
 
@@ -15,12 +15,12 @@ pub(super) const ROWS: &[Command] = commands! { "list":
     "RPOP" -2 [Write] One, direct(pop, End::Back) "key [count]" "Removes items from the back." "List::pop_back List::pop_back_many";
     "LLEN" 2 [Read] One, direct(len) "key" "Counts the items." "List::len";
     "LINDEX" 3 [Read] One, direct(get) "key index" "Gives the item at an index." "List::get";
-    "LRANGE" 4 [Read] One, direct(range) "key start stop" "Gives the items between two indexes." "List::range";
+    "LRANGE" 4 [Read; Ranks] One, direct(range) "key start stop" "Gives the items between two indexes." "List::range";
     "LSET" 4 [Write] One, direct(set) "key index item" "Replaces the item at an index." "List::set";
     "LTRIM" 4 [Write] One, direct(trim) "key start stop" "Keeps only the items between two indexes." "List::trim";
     "LREM" 4 [Write] One, direct(remove) "key count item" "Removes equal items." "List::remove_with";
     "LINSERT" 5 [Write] One, atomic(insert) "key BEFORE|AFTER pivot item" "Puts an item next to another." "List::insert_before List::insert_after";
-    "LPOS" -3 [Read] One, direct(positions) "key item [RANK rank] [COUNT count] [MAXLEN len]" "Finds the indexes of equal items." "List::positions";
+    "LPOS" -3 [Read; Part] One, direct(positions) "key item [RANK rank] [COUNT count] [MAXLEN len]" "Finds the indexes of equal items." "List::positions";
 };
 
 fn push(db: &impl Scope, mut args: Args<'_>, end: End) -> Outcome {
@@ -68,7 +68,17 @@ fn get(db: &impl Scope, mut args: Args<'_>) -> Outcome {
 }
 
 fn range(db: &impl Scope, mut args: Args<'_>) -> Outcome {
-    Ok(db.list(args.bytes()?).range(args.integer()?..=args.integer()?)?.into())
+    let (key, start, stop) = (args.bytes()?, args.integer()?, args.integer()?);
+    let list = db.list(key);
+    if !is_short_span(start, stop) {
+        args.budget.check_ahead(db, key, |budget| {
+            list.read(|items| {
+                let span = indexes(start, stop, items.len());
+                budget.spend_elements(span.map_while(|at| items.get(at)).map(<[u8]>::len))
+            })
+        })?;
+    }
+    Ok(list.range(start..=stop)?.into())
 }
 
 fn set(db: &impl Scope, mut args: Args<'_>) -> Outcome {
@@ -123,7 +133,7 @@ fn positions(db: &impl Scope, mut args: Args<'_>) -> Outcome {
         )?;
     }
     let (search, nth) = directed(rank);
-    let search = search.skip(nth - 1).limit(count.map_or(1, zero_as_unlimited));
+    let search = search.skip(nth - 1).limit(args.budget.clip(count.map_or(1, zero_as_unlimited)));
     let mut found = list.positions(item, search.within(zero_as_unlimited(within)))?;
     Ok(if count.is_some() { found.into() } else { found.pop().into() })
 }

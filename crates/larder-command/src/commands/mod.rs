@@ -9,6 +9,7 @@ mod hash;
 mod hll;
 mod key;
 mod list;
+mod plane;
 mod pop;
 mod random;
 mod scan;
@@ -19,9 +20,9 @@ mod string;
 mod time;
 mod zset;
 
-use crate::args::Args;
 use crate::failure::{Outcome, require};
-use crate::{Command, Reply, table};
+use crate::table::Args;
+use crate::{Command, Reply};
 use larder::Scope;
 
 pub(crate) const ROWS: &[&[Command]] = &[
@@ -47,12 +48,12 @@ pub(crate) const ROWS: &[&[Command]] = &[
     stream::info::ROWS,
     bloom::ROWS,
     board::ROWS,
+    plane::ROWS,
 ];
 
 /// The `HELP` of any container.
-pub(crate) fn help(_: &impl Scope, args: Args<'_>) -> Outcome {
+pub(crate) fn help(_: &impl Scope, args: Args<'_>, subcommands: &[Command]) -> Outcome {
     let name = args.command.name.trim_end_matches(" HELP");
-    let subcommands = table::find(name.as_bytes()).map_or(&[][..], Command::subcommands);
     let lines = subcommands.iter().flat_map(|sub| {
         let usage = format!("{} {}", &sub.name[name.len() + 1..], sub.syntax);
         [usage.trim_end().to_owned(), format!("    {}", sub.summary)]
@@ -67,10 +68,18 @@ pub(crate) fn database(args: &mut Args<'_>) -> Outcome<()> {
     require(i32::try_from(args.integer()?).or(Err(refusal))? == 0, "ERR DB index is out of range")
 }
 
+/// The most that a byte of a glob takes once it is compiled.
+pub(crate) const COMPILED_PATTERN_BYTES: usize = 96;
+
+/// `pattern`, unless it is too long to compile.
+pub(crate) fn checked_pattern(pattern: &[u8]) -> Outcome<&[u8]> {
+    require(pattern.len() <= 1 << 20, "ERR a pattern is over the limit of 1 MiB").map(|()| pattern)
+}
+
 /// Tells whether bytes match the glob `pattern`.
-pub(crate) fn matcher(pattern: &[u8]) -> impl Fn(&[u8]) -> bool + use<> {
-    let glob = larder_collections::glob::Glob::new(pattern);
-    move |text| glob.matches(text)
+pub(crate) fn matcher(pattern: &[u8]) -> Outcome<impl Fn(&[u8]) -> bool + use<>> {
+    let glob = larder_collections::glob::Glob::new(checked_pattern(pattern)?);
+    Ok(move |text: &[u8]| glob.matches(text))
 }
 
 /// The fields or members of `pairs`, without their values or scores.

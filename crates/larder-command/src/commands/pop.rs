@@ -2,8 +2,8 @@
 
 use super::time::timeout_seconds;
 use super::zset::Side;
-use crate::args::Args;
 use crate::failure::{Outcome, SYNTAX, require};
+use crate::table::Args;
 use crate::{Blocked, Command, Flag, Reply, Step};
 use larder::{Blob, End, Scope, Store, Timestamp};
 use std::time::Duration;

@@ -2,17 +2,21 @@
 
 use super::names;
 use crate::Reply;
-use crate::args::Args;
 use crate::failure::{Outcome, require};
 use crate::number::saturated;
+use crate::table::Args;
 use larder::{Blob, Scope};
 
 /// The picks that `count` asks of `$handle`: different ones, or if it is negative, independent ones.
 macro_rules! picks {
-    ($handle:expr, $count:expr) => {
+    ($handle:expr, $count:expr, $budget:expr) => {
         match ($count < 0, saturated($count.unsigned_abs())) {
-            (true, count) => $handle.random_with_repeats(count),
-            (false, count) => $handle.random_many(count),
+            (true, count) => match $budget.check_count(count) {
+                Err(failure) if !$handle.is_empty()? => Err(failure),
+                Err(_) => Ok(Vec::new()),
+                Ok(()) => Ok($handle.random_with_repeats(count)?),
+            },
+            (false, count) => Ok($handle.random_many($budget.clip(count))?),
         }
     };
 }
@@ -21,7 +25,7 @@ macro_rules! picks {
 fn pairs<T: Into<Reply>>(
     mut args: Args<'_>,
     keyword: &str,
-    pick: impl FnOnce(i64) -> larder::Result<Vec<(Blob, T)>>,
+    pick: impl FnOnce(i64) -> Outcome<Vec<(Blob, T)>>,
 ) -> Outcome {
     if args.is_empty() {
         return Ok(pick(1)?.pop().map(|(name, _)| name).into());
@@ -34,18 +38,18 @@ fn pairs<T: Into<Reply>>(
 
 pub(super) fn hash(db: &impl Scope, mut args: Args<'_>) -> Outcome {
     let hash = db.hash(args.bytes()?);
-    pairs(args, "WITHVALUES", |count| picks!(hash, count))
+    pairs(args, "WITHVALUES", |count| picks!(hash, count, args.budget))
 }
 
 pub(super) fn zset(db: &impl Scope, mut args: Args<'_>) -> Outcome {
     let zset = db.zset(args.bytes()?);
-    pairs(args, "WITHSCORES", |count| picks!(zset, count))
+    pairs(args, "WITHSCORES", |count| picks!(zset, count, args.budget))
 }
 
 pub(super) fn set(db: &impl Scope, mut args: Args<'_>) -> Outcome {
     let set = db.set(args.bytes()?);
     Ok(match args.last(Args::negatable)? {
-        Some(count) => picks!(set, count)?.into(),
+        Some(count) => picks!(set, count, args.budget)?.into(),
         None => set.random()?.into(),
     })
 }

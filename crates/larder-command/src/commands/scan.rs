@@ -1,12 +1,12 @@
 //! `SCAN` and its kin.
 
-use crate::args::Args;
 use crate::failure::{Outcome, SYNTAX, require};
 use crate::number::{clamped, parse_unsigned};
+use crate::table::Args;
 use crate::{Reply, Step, format_double};
 use larder::{Blob, Cursor, KeyFilter, Kind, Page, Scope, Store, Txn};
 
-const KINDS: [(&str, Kind); 9] = [
+const KINDS: [(&str, Kind); 10] = [
     ("string", Kind::String),
     ("hash", Kind::Hash),
     ("list", Kind::List),
@@ -15,6 +15,7 @@ const KINDS: [(&str, Kind); 9] = [
     ("stream", Kind::Stream),
     ("board", Kind::Board),
     ("bloom", Kind::Bloom),
+    ("plane", Kind::Plane),
     ("object", Kind::Object),
 ];
 
@@ -42,10 +43,10 @@ fn options(mut args: Args<'_>, over: Over) -> Outcome<Options<'_>> {
     while let Some(keyword) = args.keyword() {
         match &*keyword {
             b"COUNT" => {
-                options.count = clamped(args.integer()?);
+                options.count = args.budget.clip(clamped(args.integer()?));
                 require(options.count > 0, SYNTAX)?;
             }
-            b"MATCH" => options.pattern = args.bytes()?,
+            b"MATCH" => options.pattern = super::checked_pattern(args.bytes()?)?,
             b"TYPE" if over == Over::Keys => options.kind = Some(args.split(1)?.accept_any(&KINDS)),
             b"NOVALUES" => {
                 require(over == Over::Fields, "ERR NOVALUES option can only be used in HSCAN")?;

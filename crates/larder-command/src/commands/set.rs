@@ -1,9 +1,9 @@
 //! Sets.
 
 use super::{random, scan};
-use crate::args::Args;
 use crate::failure::{Outcome, SYNTAX, require};
 use crate::number::zero_as_unlimited;
+use crate::table::Args;
 use crate::{Command, Reply};
 use larder::Scope;
 
@@ -13,19 +13,19 @@ pub(super) const ROWS: &[Command] = commands! { "set":
     "SCARD" 2 [Read] One, direct(len) "key" "Counts the members." "Set::len";
     "SISMEMBER" 3 [Read] One, direct(contains) "key member" "Says whether a member is there." "Set::contains";
     "SMISMEMBER" -3 [Read] One, direct(contains_many) "key member [member ...]" "Says whether each member is there." "Set::contains_many";
-    "SMEMBERS" 2 [Read] One, direct(members) "key" "Gives every member." "Set::members";
+    "SMEMBERS" 2 [Read; Whole] One, direct(members) "key" "Gives every member." "Set::members";
     "SPOP" -2 [Write] One, direct(pop) "key [count]" "Removes members at random." "Set::pop Set::pop_many";
-    "SRANDMEMBER" -2 [Read] One, direct(random::set) "key [count]" "Gives members at random." "Set::random_many Set::random_with_repeats"
-        "A negative count is refused if the reply would take over 512 MiB.";
+    "SRANDMEMBER" -2 [Read; Count] One, direct(random::set) "key [count]" "Gives members at random." "Set::random_many Set::random_with_repeats"
+        "A negative count is refused if the picks would take over 512 MiB.";
     "SMOVE" 4 [Write] Range(1, 2, 1), direct(move_to) "source destination member" "Moves a member to another set." "Set::move_to";
-    "SSCAN" -3 [Read] One, direct(scan::set) "key cursor [MATCH pattern] [COUNT count]" "Lists some members, and says where to go on." "Set::scan_page_with";
-    "SINTER" -2 [Read] Range(1, -1, 1), direct(combine, Algebra::Intersection) "key [key ...]" "Gives the members that all the sets have." "Set::intersection";
-    "SUNION" -2 [Read] Range(1, -1, 1), direct(combine, Algebra::Union) "key [key ...]" "Gives the members that any of the sets has." "Set::union";
-    "SDIFF" -2 [Read] Range(1, -1, 1), direct(combine, Algebra::Difference) "key [key ...]" "Gives the members that only the first set has." "Set::difference";
-    "SINTERSTORE" -3 [Write] Range(1, -1, 1), direct(store, Algebra::Intersection) "destination key [key ...]" "Stores an intersection." "Set::store_intersection";
-    "SUNIONSTORE" -3 [Write] Range(1, -1, 1), direct(store, Algebra::Union) "destination key [key ...]" "Stores a union." "Set::store_union";
-    "SDIFFSTORE" -3 [Write] Range(1, -1, 1), direct(store, Algebra::Difference) "destination key [key ...]" "Stores a difference." "Set::store_difference";
-    "SINTERCARD" -3 [Read] Counted(1), direct(count_intersection) "numkeys key [key ...] [LIMIT limit]" "Counts an intersection." "Set::count_intersection_up_to";
+    "SSCAN" -3 [Read; Part] One, direct(scan::set) "key cursor [MATCH pattern] [COUNT count]" "Lists some members, and says where to go on." "Set::scan_page_with";
+    "SINTER" -2 [Read; Part] Range(1, -1, 1), direct(combine, Algebra::Intersection) "key [key ...]" "Gives the members that all the sets have." "Set::intersection";
+    "SUNION" -2 [Read; Whole] Range(1, -1, 1), direct(combine, Algebra::Union) "key [key ...]" "Gives the members that any of the sets has." "Set::union";
+    "SDIFF" -2 [Read; Part] Range(1, -1, 1), direct(combine, Algebra::Difference) "key [key ...]" "Gives the members that only the first set has." "Set::difference";
+    "SINTERSTORE" -3 [Write; StoresFirst] Range(1, -1, 1), direct(store, Algebra::Intersection) "destination key [key ...]" "Stores an intersection." "Set::store_intersection";
+    "SUNIONSTORE" -3 [Write; StoresFirst] Range(1, -1, 1), direct(store, Algebra::Union) "destination key [key ...]" "Stores a union." "Set::store_union";
+    "SDIFFSTORE" -3 [Write; StoresFirst] Range(1, -1, 1), direct(store, Algebra::Difference) "destination key [key ...]" "Stores a difference." "Set::store_difference";
+    "SINTERCARD" -3 [Read; Part] Counted(1), direct(count_intersection) "numkeys key [key ...] [LIMIT limit]" "Counts an intersection." "Set::count_intersection_up_to";
 };
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -60,7 +60,12 @@ fn contains_many(db: &impl Scope, mut args: Args<'_>) -> Outcome {
 }
 
 fn members(db: &impl Scope, mut args: Args<'_>) -> Outcome {
-    Ok(Reply::set(db.set(args.bytes()?).members()?))
+    let key = args.bytes()?;
+    let set = db.set(key);
+    args.budget.check_ahead(db, key, |budget| {
+        set.read(|members| budget.spend_elements(members.iter().map(<[u8]>::len)))
+    })?;
+    Ok(Reply::set(set.members()?))
 }
 
 fn pop(db: &impl Scope, mut args: Args<'_>) -> Outcome {

@@ -1,16 +1,17 @@
 //! `SORT`, which joins a list or set with the keys that its patterns name.
 
-use crate::args::Args;
+use crate::budget::Budget;
 use crate::failure::{Outcome, SYNTAX};
 use crate::number::{clamped, parse_float};
+use crate::table::Args;
 use crate::{Command, Flag, Reply};
 use larder::{Blob, ErrorKind, Kind, Txn};
 use std::cmp::Ordering;
 
 pub(super) const ROWS: &[Command] = commands! { "generic":
-    "SORT" -2 [Write] Sorting, atomic(sort) "key [BY pattern] [LIMIT offset count] [GET pattern ...] [ASC|DESC] [ALPHA] [STORE destination]"
+    "SORT" -2 [Write; StoresLast] Sorting, atomic(sort) "key [BY pattern] [LIMIT offset count] [GET pattern ...] [ASC|DESC] [ALPHA] [STORE destination]"
         "Sorts a list or either kind of set." "" "ALPHA compares bytes, whatever the locale.";
-    "SORT_RO" -2 [Read] Sorting, atomic(sort) "key [BY pattern] [LIMIT offset count] [GET pattern ...] [ASC|DESC] [ALPHA]" "SORT without STORE." "";
+    "SORT_RO" -2 [Read; Unbounded] Sorting, atomic(sort) "key [BY pattern] [LIMIT offset count] [GET pattern ...] [ASC|DESC] [ALPHA]" "SORT without STORE." "";
 };
 
 #[derive(Default)]
@@ -43,7 +44,7 @@ fn options(mut args: Args<'_>) -> Outcome<Options<'_>> {
 }
 
 /// What `pattern` names for `item`: itself for `#`, a string for `a:*`, or a field for `a:*->f`.
-fn look_up(tx: &Txn<'_>, pattern: &[u8], item: &Blob) -> Outcome<Option<Blob>> {
+fn look_up(tx: &Txn<'_>, pattern: &[u8], item: &Blob, budget: Budget) -> Outcome<Option<Blob>> {
     let Some(star) = pattern.iter().position(|&byte| byte == b'*') else {
         return Ok((pattern == b"#").then(|| item.clone()));
     };
@@ -52,7 +53,10 @@ fn look_up(tx: &Txn<'_>, pattern: &[u8], item: &Blob) -> Outcome<Option<Blob>> {
     let key = [before, item, &after[..arrow.unwrap_or(after.len())]].concat();
     let value = match arrow {
         Some(arrow) => tx.hash(key).get(&after[arrow + 2..]),
-        None => tx.string(key).get(),
+        None => {
+            budget.check_strings(tx, &[&key])?;
+            tx.string(key).get()
+        }
     };
     match value {
         Err(error) if error.kind() == ErrorKind::WrongType => Ok(None),
@@ -66,9 +70,18 @@ enum Weight {
     Text(Option<Blob>),
 }
 
-fn sorted(tx: &Txn<'_>, items: Vec<Blob>, options: &Options<'_>) -> Outcome<Vec<Blob>> {
+fn sorted(
+    tx: &Txn<'_>,
+    items: Vec<Blob>,
+    options: &Options<'_>,
+    mut budget: Budget,
+) -> Outcome<Vec<Blob>> {
     let weigh = |item: Blob| {
-        let weight = match look_up(tx, options.by.unwrap_or(b"#"), &item)? {
+        let text = look_up(tx, options.by.unwrap_or(b"#"), &item, budget)?;
+        // What `BY` finds is kept until the end, and a sparse string is written out for each item.
+        let kept = text.as_ref().filter(|_| options.alphabetic && options.by.is_some());
+        budget.spend(kept.map_or(0, |text| text.len()))?;
+        let weight = match text {
             text if options.alphabetic => Weight::Text(text),
             text => {
                 let number = text.map_or(Some(0.0), |text| parse_float(&text));
@@ -103,7 +116,7 @@ fn sort(tx: &Txn<'_>, mut args: Args<'_>) -> Outcome {
         _ => tx.list(key).range(..)?,
     };
     if !options.unsorted {
-        items = sorted(tx, items, &options)?;
+        items = sorted(tx, items, &options, *args.budget)?;
     } else if options.descending {
         items.reverse();
     }
@@ -115,8 +128,14 @@ fn sort(tx: &Txn<'_>, mut args: Args<'_>) -> Outcome {
         clamped(count)
     });
     let gets = if options.gets.is_empty() { &[&b"#"[..]][..] } else { &options.gets };
-    let values = page.flat_map(|item| gets.iter().map(move |pattern| look_up(tx, pattern, item)));
-    let values = values.collect::<Outcome<Vec<_>>>()?;
+    let mut budget = *args.budget;
+    budget.check_count(page.len().saturating_mul(gets.len()))?;
+    let mut values = Vec::new();
+    for (item, pattern) in page.flat_map(|item| gets.iter().map(move |pattern| (item, pattern))) {
+        let value = look_up(tx, pattern, item, budget)?;
+        budget.spend_elements([value.as_ref().map_or(0, |value| value.len())])?;
+        values.push(value);
+    }
     let Some(target) = options.target.map(|target| tx.list(target)) else {
         return Ok(Reply::array(values));
     };

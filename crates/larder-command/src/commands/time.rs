@@ -1,8 +1,8 @@
 //! Deadlines and timeouts, as commands give them.
 
-use crate::args::Args;
 use crate::failure::{Failure, Outcome, require};
 use crate::number::parse_rounded_float;
+use crate::table::Args;
 use larder::{Expiry, Timestamp};
 use std::time::Duration;
 
@@ -39,11 +39,19 @@ impl Time {
         Some(Timestamp::from_unix_millis(millis.max(0).cast_unsigned()))
     }
 
+    /// What sets `deadline`. One that was stated from `now` runs on steady time, and not on the date.
+    pub(super) fn expiry_at(self, deadline: Timestamp, now: Timestamp) -> Expiry {
+        match self {
+            Self::Ex | Self::Px => Expiry::After(deadline.duration_since(now)),
+            Self::ExAt | Self::PxAt => Expiry::At(deadline),
+        }
+    }
+
     /// Reads the deadline of a string, whose number must be positive.
     pub(super) fn expiry(self, args: &mut Args<'_>, now: Timestamp) -> Outcome<Expiry> {
         let number = args.integer()?;
         let deadline = self.deadline(number, now).filter(|_| number > 0);
-        deadline.map(Expiry::At).ok_or_else(|| invalid_time(args))
+        deadline.map(|deadline| self.expiry_at(deadline, now)).ok_or_else(|| invalid_time(args))
     }
 }
 

@@ -2,20 +2,25 @@
 //!
 //! Reading never stops, even while commands cannot run. So a client may send a whole pipeline
 //! before it reads a reply, and one that leaves while it is blocked is noticed.
+//!
+//! Its buffers count against the memory of all connections. Input reserves before it grows. A reply
+//! is counted afterwards, since the session has checked that it fits.
 
 use super::input::Input;
 use super::output::Output;
-use super::request::{Allowance, Parser, Violation};
+use super::request::{Parser, ProtocolError, RequestLimits};
+use crate::client_memory::{ClientMemory, Reservation};
 use crate::{Blocked, Reply, Session, Step};
 use socket2::SockRef;
 use std::io::{self, ErrorKind, Read};
 use std::pin::Pin;
+use std::sync::Arc;
 use std::task::{Context, Poll};
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 use tokio::net::TcpStream;
 
-/// The most that a client may have sent and not yet had run.
-const MAX_UNREAD_BYTES: usize = 1 << 30;
+/// What each word of a blocked command counts for besides its bytes, since it may be a key to wait on.
+const WAITER_BYTES: usize = 384;
 
 pub(super) struct Connection {
     stream: TcpStream,
@@ -23,7 +28,9 @@ pub(super) struct Connection {
     input: Input,
     parser: Parser,
     output: Output,
-    blocked: Option<Blocked>,
+    blocked: Option<(Blocked, Reservation)>,
+    /// For the input, the parser and the output.
+    buffers: Reservation,
     /// The client has sent its last byte.
     input_ended: bool,
     /// Nothing more will run, and the connection ends with its output.
@@ -35,6 +42,7 @@ impl Connection {
         stream.set_nodelay(true)?;
         let mut connection = Self {
             stream,
+            buffers: Reservation::new(&session.service().0.client_memory),
             session,
             input: Input::default(),
             parser: Parser::default(),
@@ -50,14 +58,52 @@ impl Connection {
         loop {
             let received = self.receive(context)?;
             self.run(context)?;
-            let was_full = self.output.is_full();
+            let was_full = self.must_send();
             let all_sent = self.send(context)?;
             if all_sent && self.closing {
                 return Poll::Ready(Ok(()));
             }
             if !(received || was_full && all_sent) {
+                self.parser.shrink();
+                if self.memory().is_scarce() {
+                    self.input.shrink();
+                    self.output.shrink();
+                }
+                self.count_buffers();
                 return Poll::Pending;
             }
+            self.count_buffers();
+        }
+    }
+
+    #[inline]
+    fn memory(&self) -> &Arc<ClientMemory> {
+        &self.session.service().0.client_memory
+    }
+
+    fn count_buffers(&mut self) {
+        self.buffers.set(
+            self.input.memory_bytes() + self.parser.memory_bytes() + self.output.memory_bytes(),
+        );
+    }
+
+    /// Whether more commands should wait until the replies so far have gone.
+    #[inline]
+    fn must_send(&self) -> bool {
+        self.output.is_full() || self.memory().is_full() && !self.output.is_empty()
+    }
+
+    /// Makes room for input. A client that there is no memory for is closed, and its input dropped.
+    fn make_room(&mut self) {
+        let mut reserved = Ok(());
+        let room = self.input.room(|bytes| {
+            reserved = self.buffers.grow(bytes);
+            reserved.is_ok()
+        });
+        if let (true, Err(failure)) = (room.is_empty(), reserved) {
+            self.reply(&failure.into());
+            self.close();
+            self.input.room(|_| true);
         }
     }
 
@@ -66,7 +112,8 @@ impl Connection {
         if self.input_ended {
             return Ok(false);
         }
-        let mut room = ReadBuf::new(self.input.room());
+        self.make_room();
+        let mut room = ReadBuf::new(self.input.room(|_| false));
         if Pin::new(&mut self.stream).poll_read(context, &mut room)?.is_pending() {
             return Ok(false);
         }
@@ -80,17 +127,16 @@ impl Connection {
         self.input.fill(count);
         if self.closing {
             self.input = Input::default();
-        } else if self.input.unread().len() > MAX_UNREAD_BYTES {
-            self.refuse(Violation::Malformed("more than 1 GiB of commands is waiting".into()));
         }
     }
 
     /// Asks the socket itself, since the runtime may not have heard yet.
     fn client_has_left(&mut self) -> io::Result<bool> {
         while !self.input_ended && !self.closing {
-            match (&*SockRef::from(&self.stream)).read(self.input.room()) {
+            self.make_room();
+            match (&*SockRef::from(&self.stream)).read(self.input.room(|_| false)) {
                 Ok(count) => self.note_received(count),
-                Err(error) if error.kind() == ErrorKind::WouldBlock => return Ok(false),
+                Err(error) if error.kind() == ErrorKind::WouldBlock => return Ok(self.closing),
                 Err(error) => return Err(error),
             }
         }
@@ -103,16 +149,20 @@ impl Connection {
             // A blocked command takes its item when it is polled, so someone must be there for it.
             if self.blocked.is_some() && self.client_has_left()? {
                 self.close();
-            } else if let Some(blocked) = &mut self.blocked {
+            } else if self.blocked.is_some() && self.memory().is_full() {
+                // One write can wake every client with a copy of it. Ending the wait takes nothing.
+                self.blocked = None;
+                self.reply(&self.memory().refusal().into());
+            } else if let Some((blocked, _)) = &mut self.blocked {
                 let Poll::Ready(reply) = Pin::new(blocked).poll(context) else { break };
                 self.blocked = None;
                 self.reply(&reply);
-            } else if self.output.is_full() || !self.run_next() {
+            } else if self.must_send() || !self.run_next() {
                 break;
             }
         }
         while !self.closing
-            && !self.output.is_full()
+            && !self.must_send()
             && let Poll::Ready(message) = self.session.poll_message(context)
         {
             self.reply(&message);
@@ -123,28 +173,42 @@ impl Connection {
     /// Runs the next command, if all of it is here.
     #[inline]
     fn run_next(&mut self) -> bool {
-        let allowance =
-            if self.session.is_authenticated() { Allowance::FULL } else { Allowance::STRANGER };
-        let started = self.parser.parse(self.input.unread(), allowance).map(|request| {
+        let limits = if self.session.is_authenticated() {
+            RequestLimits::AUTHENTICATED
+        } else {
+            RequestLimits::UNAUTHENTICATED
+        };
+        let started = self.parser.parse(self.input.unread(), limits).map(|request| {
             let request = request?;
             let step = (!request.words.is_empty()).then(|| self.session.start(&request.words));
-            Some((step, request.bytes))
+            Some((step, request.bytes, request.words.len()))
         });
         match started {
-            Ok(Some((step, bytes))) => {
+            Ok(Some((step, bytes, words))) => {
                 self.input.consume(bytes);
                 match step {
                     Some(Step::Done(reply)) => self.reply(&reply),
-                    Some(Step::Blocked(blocked)) => self.blocked = Some(blocked),
+                    Some(Step::Blocked(blocked)) => {
+                        self.block(blocked, 2 * bytes + words * WAITER_BYTES)
+                    }
                     None => {}
                 }
                 return true;
             }
             Ok(None) if self.input_ended => self.close(),
             Ok(None) => {}
-            Err(violation) => self.refuse(violation),
+            Err(error) => self.refuse(error),
         }
         false
+    }
+
+    /// Keeps `blocked` waiting, unless there are not `bytes` for it.
+    fn block(&mut self, blocked: Blocked, bytes: usize) {
+        let mut reservation = Reservation::new(self.memory());
+        match reservation.grow(bytes) {
+            Ok(()) => self.blocked = Some((blocked, reservation)),
+            Err(failure) => self.reply(&failure.into()),
+        }
     }
 
     #[inline]
@@ -156,9 +220,9 @@ impl Connection {
     }
 
     #[cold]
-    fn refuse(&mut self, violation: Violation) {
-        if let Violation::Malformed(cause) = violation {
-            self.reply(&Reply::error(format!("ERR Protocol error: {cause}")));
+    fn refuse(&mut self, error: ProtocolError) {
+        if error != ProtocolError::Http {
+            self.reply(&Reply::error(format!("ERR {error}")));
         }
         self.close();
     }

@@ -28,16 +28,35 @@ impl Input {
         }
     }
 
-    /// Where the next bytes go. It is never empty.
-    pub(super) fn room(&mut self) -> &mut [u8] {
+    pub(super) fn memory_bytes(&self) -> usize {
+        self.bytes.capacity()
+    }
+
+    /// Frees a buffer that has grown and is empty.
+    pub(super) fn shrink(&mut self) {
+        if self.end == 0 && self.bytes.capacity() > FIRST_BYTES {
+            self.bytes = Vec::new();
+        }
+    }
+
+    /// Where the next bytes go. It is empty only if the buffer is full, and `may_grow` refuses the
+    /// bytes that it would take more.
+    pub(super) fn room(&mut self, may_grow: impl FnOnce(usize) -> bool) -> &mut [u8] {
         if self.end == self.bytes.len() {
             // Moving no more than was consumed keeps the work linear.
             if self.start >= self.end - self.start {
                 self.bytes.copy_within(self.start..self.end, 0);
                 (self.start, self.end) = (0, self.end - self.start);
             }
-            let wanted = self.end + self.bytes.len().clamp(FIRST_BYTES, KEPT_BYTES);
-            self.bytes.resize(wanted.max(self.bytes.len()), 0);
+            let (len, capacity) = (self.bytes.len(), self.bytes.capacity());
+            let wanted = len.max(self.end + len.clamp(FIRST_BYTES, KEPT_BYTES));
+            // Doubling would reserve twice what the longest value needs.
+            let grown =
+                if wanted > capacity { wanted.max(capacity + capacity / 8) } else { capacity };
+            if grown == capacity || may_grow(grown - capacity) || capacity == 0 {
+                self.bytes.reserve_exact(grown - len);
+                self.bytes.resize(wanted, 0);
+            }
         }
         &mut self.bytes[self.end..]
     }

@@ -3,9 +3,11 @@
 mod connection;
 mod input;
 mod output;
+mod reader;
 mod request;
 
-pub use request::split_requests;
+pub use reader::RequestReader;
+pub use request::ProtocolError;
 
 use crate::Service;
 use connection::Connection;
@@ -121,14 +123,14 @@ impl PortBuilder {
     }
 
     async fn accept(self, listener: TcpListener) {
-        let places = Arc::new(Semaphore::new(self.max_connections));
+        let permits = Arc::new(Semaphore::new(self.max_connections));
         loop {
             let Ok((stream, peer)) = listener.accept().await else {
                 // Most likely there is no file descriptor left, until a connection ends.
                 tokio::time::sleep(Duration::from_millis(10)).await;
                 continue;
             };
-            let Ok(place) = Arc::clone(&places).try_acquire_owned() else {
+            let Ok(permit) = Arc::clone(&permits).try_acquire_owned() else {
                 let refusal = b"-ERR max number of clients reached\r\n";
                 let _ = stream.into_std().and_then(|mut stream| stream.write_all(refusal));
                 continue;
@@ -138,7 +140,7 @@ impl PortBuilder {
             tokio::spawn(async move {
                 // A failed socket concerns only its own client, who can no longer be told.
                 let _ = Connection::serve(stream, session).await;
-                drop(place);
+                drop(permit);
             });
         }
     }

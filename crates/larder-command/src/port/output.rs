@@ -7,11 +7,12 @@ use std::collections::VecDeque;
 /// Replies gather up to this size before they are sent, and longer values are sent in place.
 const BATCH_BYTES: usize = 64 << 10;
 
-/// The bytes of `sealed` and then of `open`, less the first `sent`.
+/// The bytes of `chunks` and then of `buffer`, less the first `sent`.
 #[derive(Default)]
 pub(super) struct Output {
-    sealed: VecDeque<Blob>,
-    open: Vec<u8>,
+    chunks: VecDeque<Blob>,
+    chunk_bytes: usize,
+    buffer: Vec<u8>,
     sent: usize,
 }
 
@@ -19,12 +20,28 @@ impl Output {
     /// Whether more replies should wait until these have gone.
     #[inline]
     pub(super) fn is_full(&self) -> bool {
-        self.open.len() >= BATCH_BYTES || !self.sealed.is_empty()
+        self.buffer.len() >= BATCH_BYTES || !self.chunks.is_empty()
+    }
+
+    #[inline]
+    pub(super) fn is_empty(&self) -> bool {
+        self.buffer.is_empty() && self.chunks.is_empty()
+    }
+
+    pub(super) fn memory_bytes(&self) -> usize {
+        self.chunk_bytes + self.buffer.capacity()
+    }
+
+    /// Frees a buffer that has grown and is empty.
+    pub(super) fn shrink(&mut self) {
+        if self.buffer.is_empty() {
+            self.buffer.shrink_to(1 << 10);
+        }
     }
 
     /// The next bytes to send. There are none only if everything has been sent.
     pub(super) fn front(&self) -> &[u8] {
-        &self.sealed.front().map_or(&self.open[..], Blob::as_bytes)[self.sent..]
+        &self.chunks.front().map_or(&self.buffer[..], Blob::as_bytes)[self.sent..]
     }
 
     /// Notes that `count` bytes of [`front`](Self::front) have been sent.
@@ -32,9 +49,12 @@ impl Output {
         self.sent += count;
         if self.front().is_empty() {
             self.sent = 0;
-            if self.sealed.pop_front().is_none() {
-                self.open.clear();
-                self.open.shrink_to(2 * BATCH_BYTES);
+            if let Some(chunk) = self.chunks.pop_front() {
+                self.chunk_bytes -= chunk.len();
+            } else {
+                self.chunks.shrink_to(16);
+                self.buffer.clear();
+                self.buffer.shrink_to(2 * BATCH_BYTES);
             }
         }
     }
@@ -54,7 +74,7 @@ impl Output {
             Reply::Bool(truth) => self.number(b':', u8::from(*truth)),
             Reply::Text(text) if resp3 => {
                 self.number(b'=', "txt:".len() + text.len());
-                self.open.extend_from_slice(b"txt:");
+                self.buffer.extend_from_slice(b"txt:");
                 self.body(text);
             }
             Reply::Bulk(bytes) | Reply::Text(bytes) => self.bulk(bytes),
@@ -70,6 +90,7 @@ impl Output {
                 for (name, value) in pairs {
                     self.push(name, protocol);
                     self.push(value, protocol);
+                    self.end_chunk_if_long();
                 }
             }
             Reply::Several(replies) => replies.iter().for_each(|reply| self.push(reply, protocol)),
@@ -83,22 +104,37 @@ impl Output {
                 Reply::Bulk(bytes) => self.bulk(bytes),
                 other => self.push(other, protocol),
             }
+            self.end_chunk_if_long();
         }
+    }
+
+    /// Keeps a long reply in chunks, which are freed as they are sent and never reallocated.
+    #[inline]
+    fn end_chunk_if_long(&mut self) {
+        if self.buffer.len() >= BATCH_BYTES {
+            self.end_chunk();
+        }
+    }
+
+    fn end_chunk(&mut self) {
+        self.chunk_bytes += self.buffer.len();
+        self.chunks.push_back(self.buffer[..].into());
+        self.buffer.clear();
     }
 
     #[inline]
     fn line(&mut self, mark: u8, text: &[u8]) {
-        self.open.push(mark);
-        self.open.extend_from_slice(text);
-        self.open.extend_from_slice(b"\r\n");
+        self.buffer.push(mark);
+        self.buffer.extend_from_slice(text);
+        self.buffer.extend_from_slice(b"\r\n");
     }
 
     /// A host's command can build a status by hand, so line ends are taken out here too.
     fn text(&mut self, mark: u8, text: &[u8]) {
         let spaced = |&byte| if matches!(byte, b'\r' | b'\n') { b' ' } else { byte };
-        self.open.push(mark);
-        self.open.extend(text.iter().map(spaced));
-        self.open.extend_from_slice(b"\r\n");
+        self.buffer.push(mark);
+        self.buffer.extend(text.iter().map(spaced));
+        self.buffer.extend_from_slice(b"\r\n");
     }
 
     #[inline]
@@ -109,7 +145,7 @@ impl Output {
     #[inline]
     fn bulk(&mut self, bytes: &Blob) {
         match u8::try_from(bytes.len()) {
-            Ok(len @ ..10) => self.open.extend_from_slice(&[b'$', b'0' + len, b'\r', b'\n']),
+            Ok(len @ ..10) => self.buffer.extend_from_slice(&[b'$', b'0' + len, b'\r', b'\n']),
             _ => self.number(b'$', bytes.len()),
         }
         self.body(bytes);
@@ -118,11 +154,12 @@ impl Output {
     #[inline]
     fn body(&mut self, bytes: &Blob) {
         if bytes.len() < BATCH_BYTES {
-            self.open.extend_from_slice(bytes);
+            self.buffer.extend_from_slice(bytes);
         } else {
-            self.sealed.extend([Blob::from(&self.open[..]), bytes.clone()]);
-            self.open.clear();
+            self.end_chunk();
+            self.chunk_bytes += bytes.len();
+            self.chunks.push_back(bytes.clone());
         }
-        self.open.extend_from_slice(b"\r\n");
+        self.buffer.extend_from_slice(b"\r\n");
     }
 }

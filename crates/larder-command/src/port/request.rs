@@ -3,11 +3,10 @@
 //! General RESP codecs build a tree of frames, start again when one is incomplete, and know no
 //! inline commands. This one borrows the words and resumes where it stopped.
 
-use super::input::Input;
-use crate::args::Words;
 use crate::number::parse_integer;
 use crate::split_line;
-use std::num::NonZeroUsize;
+use crate::table::Words;
+use std::fmt;
 use std::ops::Range;
 
 const MAX_LINE_BYTES: usize = 64 << 10;
@@ -16,28 +15,41 @@ const MAX_HEADER_BYTES: usize = 23;
 
 /// How large a command may be.
 #[derive(Clone, Copy)]
-pub(super) struct Allowance {
+pub(super) struct RequestLimits {
     words: i64,
     word_bytes: i64,
 }
 
-impl Allowance {
-    pub(super) const FULL: Self =
+impl RequestLimits {
+    pub(super) const AUTHENTICATED: Self =
         Self { words: 1 + 1_000_000, word_bytes: larder::MAX_VALUE_BYTES as i64 };
     /// Enough to give a password.
-    pub(super) const STRANGER: Self = Self { words: 10, word_bytes: 16 << 10 };
+    pub(super) const UNAUTHENTICATED: Self = Self { words: 10, word_bytes: 16 << 10 };
 }
 
-/// Why a connection must end.
-#[derive(Debug, PartialEq)]
-pub(super) enum Violation {
+/// Why a client's bytes are no command, so that its connection must end.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ProtocolError {
     /// A web page can make a browser post commands to loopback, so HTTP gets no further.
     Http,
+    /// A frame breaks RESP's rules or is past a limit, as the text says.
     Malformed(String),
 }
 
-fn malformed(cause: impl Into<String>) -> Violation {
-    Violation::Malformed(cause.into())
+impl fmt::Display for ProtocolError {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Http => f.write_str("Protocol error: the client speaks HTTP"),
+            Self::Malformed(cause) => write!(f, "Protocol error: {cause}"),
+        }
+    }
+}
+
+impl std::error::Error for ProtocolError {}
+
+fn malformed(cause: impl Into<String>) -> ProtocolError {
+    ProtocolError::Malformed(cause.into())
 }
 
 /// A whole command. One with no words is to be ignored.
@@ -58,47 +70,30 @@ pub(super) struct Parser {
     unquoted: Vec<Vec<u8>>,
 }
 
-/// The commands in `bytes`, which arrive `step` at a time, and why the connection would end.
-fn split(mut bytes: &[u8], step: usize) -> (Vec<Vec<Vec<u8>>>, Option<Violation>) {
-    let (mut parser, mut input, mut found) = (Parser::default(), Input::default(), Vec::new());
-    while !bytes.is_empty() {
-        let room = input.room();
-        let piece = bytes.split_off(..step.min(room.len()).min(bytes.len())).unwrap_or_default();
-        room[..piece.len()].copy_from_slice(piece);
-        input.fill(piece.len());
-        loop {
-            let taken = match parser.parse(input.unread(), Allowance::FULL) {
-                Ok(Some(Request { words, bytes })) => {
-                    found.push(words.into_iter().map(<[u8]>::to_vec).collect());
-                    bytes
-                }
-                Ok(None) => break,
-                Err(violation) => return (found, Some(violation)),
-            };
-            input.consume(taken);
+impl Parser {
+    pub(super) fn memory_bytes(&self) -> usize {
+        self.spans.capacity() * size_of::<Range<usize>>()
+    }
+
+    /// Frees what the last command has left.
+    pub(super) fn shrink(&mut self) {
+        const KEPT_SPANS: usize = 64;
+        self.unquoted = Vec::new();
+        if self.spans.is_empty() {
+            self.spans.shrink_to(KEPT_SPANS);
         }
     }
-    (found, None)
-}
 
-/// The commands in a client's bytes, and whether the connection would be ended. It serves fuzzing.
-#[doc(hidden)]
-pub fn split_requests(bytes: &[u8], step: NonZeroUsize) -> (Vec<Vec<Vec<u8>>>, bool) {
-    let (requests, violation) = split(bytes, step.get());
-    (requests, violation.is_some())
-}
-
-impl Parser {
     /// The first command, or `None` until more has been appended to `input`.
     #[inline]
     pub(super) fn parse<'a>(
         &'a mut self,
         input: &'a [u8],
-        allowance: Allowance,
-    ) -> Result<Option<Request<'a>>, Violation> {
+        limits: RequestLimits,
+    ) -> Result<Option<Request<'a>>, ProtocolError> {
         match input.first() {
             None => Ok(None),
-            Some(b'*') => self.array(input, allowance),
+            Some(b'*') => self.array(input, limits),
             Some(_) => self.inline(input),
         }
     }
@@ -107,12 +102,12 @@ impl Parser {
     fn array<'a>(
         &mut self,
         input: &'a [u8],
-        allowance: Allowance,
-    ) -> Result<Option<Request<'a>>, Violation> {
+        limits: RequestLimits,
+    ) -> Result<Option<Request<'a>>, ProtocolError> {
         let declared = match self.declared {
             Some(declared) => declared,
             None => {
-                let allowed = i64::MIN..allowance.words + 1;
+                let allowed = i64::MIN..limits.words + 1;
                 let Some((count, end)) = header(input, allowed, "multibulk")? else {
                     return Ok(None);
                 };
@@ -129,7 +124,7 @@ impl Parser {
                     return Err(malformed(format!("expected '$', got '{}'", other.escape_ascii())));
                 }
             }
-            let Some((len, start)) = header(rest, 0..allowance.word_bytes + 1, "bulk")? else {
+            let Some((len, start)) = header(rest, 0..limits.word_bytes + 1, "bulk")? else {
                 return Ok(None);
             };
             match rest.get(start + len..start + len + 2) {
@@ -147,7 +142,7 @@ impl Parser {
         Ok(Some(Request { words, bytes: std::mem::take(&mut self.examined) }))
     }
 
-    fn inline(&mut self, input: &[u8]) -> Result<Option<Request<'_>>, Violation> {
+    fn inline(&mut self, input: &[u8]) -> Result<Option<Request<'_>>, ProtocolError> {
         let found = memchr::memchr(b'\n', &input[self.examined..]);
         self.examined = found.map_or(input.len(), |at| self.examined + at);
         let line = &input[..self.examined];
@@ -159,7 +154,7 @@ impl Parser {
             return Ok(None);
         }
         if is_http(line) {
-            return Err(Violation::Http);
+            return Err(ProtocolError::Http);
         }
         self.unquoted = split_line(line).map_err(|_| malformed("unbalanced quotes in request"))?;
         let words = self.unquoted.iter().map(Vec::as_slice).collect();
@@ -173,7 +168,7 @@ fn header(
     input: &[u8],
     allowed: Range<i64>,
     what: &str,
-) -> Result<Option<(usize, usize)>, Violation> {
+) -> Result<Option<(usize, usize)>, ProtocolError> {
     let (length, end) = match *input {
         [_, ones @ b'0'..=b'9', b'\r', b'\n', ..] => (Some(i64::from(ones - b'0')), 4),
         [_, tens @ b'1'..=b'9', ones @ b'0'..=b'9', b'\r', b'\n', ..] => {
@@ -206,8 +201,24 @@ fn is_http(line: &[u8]) -> bool {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::RequestReader;
     use proptest::collection::vec;
     use proptest::prelude::*;
+
+    /// The commands in `bytes`, which arrive `step` at a time, and why the connection would end.
+    fn split(bytes: &[u8], step: usize) -> (Vec<Vec<Vec<u8>>>, Option<ProtocolError>) {
+        let (mut reader, mut found) = (RequestReader::new(), Vec::new());
+        for piece in bytes.chunks(step) {
+            reader.push(piece);
+            while let Some(request) = reader.next_request().transpose() {
+                match request {
+                    Ok(words) => found.push(words),
+                    Err(error) => return (found, Some(error)),
+                }
+            }
+        }
+        (found, None)
+    }
 
     proptest! {
         #[test]
@@ -227,7 +238,7 @@ mod tests {
                     bytes.extend([format!("${}\r\n", word.len()).as_bytes(), word, b"\r\n"].concat());
                 }
             }
-            let words = sent.into_iter().map(|(_, words)| words).collect();
+            let words = sent.into_iter().map(|(_, words)| words).filter(|words| !words.is_empty()).collect();
             prop_assert_eq!(split(&bytes, step), (words, None));
         }
 

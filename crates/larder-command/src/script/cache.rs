@@ -23,15 +23,22 @@ pub(super) struct Script {
 
 impl Script {
     pub(super) fn new(source: &[u8]) -> Outcome<Self> {
-        let line_end = || memchr::memchr(b'\n', source).unwrap_or(source.len());
-        let (shebang, code) =
-            source.split_at(if source.starts_with(b"#!") { line_end() } else { 0 });
-        Ok(Self {
-            access: declared_access(shebang)?,
-            sha: sha1_hex(source).into(),
-            code: code.into(),
-        })
+        let (access, code) = split_shebang(source)?;
+        Ok(Self { access, sha: sha1_hex(source).into(), code: code.into() })
     }
+
+    /// What it takes in the cache.
+    fn bytes(&self) -> usize {
+        const ENTRY_BYTES: usize = 256;
+        ENTRY_BYTES + self.code.len()
+    }
+}
+
+/// What a first line such as `#!lua` allows, and the rest of `source`.
+pub(super) fn split_shebang(source: &[u8]) -> Outcome<(Access, &[u8])> {
+    let line_end = || memchr::memchr(b'\n', source).unwrap_or(source.len());
+    let (shebang, code) = source.split_at(if source.starts_with(b"#!") { line_end() } else { 0 });
+    Ok((declared_access(shebang)?, code))
 }
 
 /// Reads `#!lua flags=a,b`. Only one flag means anything where there is no cluster or replica.
@@ -67,11 +74,26 @@ pub(super) enum Keep {
     UntilFlush,
 }
 
-#[derive(Default)]
+/// Invariant: `loaded_bytes` and `recent_bytes` are those of each kind, and together fit `max_bytes`.
 pub(super) struct Cache {
     scripts: HashMap<Blob, (Script, Keep)>,
-    /// Those that came as `Keep::WhileRecent`, oldest first.
+    /// Those that are `Keep::WhileRecent`, oldest first.
     recent: VecDeque<Blob>,
+    recent_bytes: usize,
+    loaded_bytes: usize,
+    pub(super) max_bytes: usize,
+}
+
+impl Default for Cache {
+    fn default() -> Self {
+        Self {
+            scripts: HashMap::new(),
+            recent: VecDeque::new(),
+            recent_bytes: 0,
+            loaded_bytes: 0,
+            max_bytes: 64 << 20,
+        }
+    }
 }
 
 impl Cache {
@@ -81,19 +103,41 @@ impl Cache {
         self.scripts.get(&sha[..]).map(|(script, _)| script.clone())
     }
 
-    pub(super) fn insert(&mut self, script: &Script, keep: Keep) {
-        if keep == Keep::WhileRecent {
-            if self.scripts.contains_key(&script.sha) {
-                return;
+    /// A recent script that cannot fit is left out, and one that is to be kept is refused.
+    pub(super) fn insert(&mut self, script: &Script, keep: Keep) -> Outcome<()> {
+        let (known, bytes) = (self.scripts.get(&script.sha).map(|entry| entry.1), script.bytes());
+        let fits = self.loaded_bytes + bytes <= self.max_bytes;
+        match (known, keep) {
+            (None, Keep::WhileRecent) if fits => {
+                self.recent.push_back(script.sha.clone());
+                self.recent_bytes += bytes;
             }
-            self.recent.push_back(script.sha.clone());
+            (_, Keep::WhileRecent) | (Some(Keep::UntilFlush), _) => return Ok(()),
+            (None, Keep::UntilFlush) if !fits => {
+                let limit = format!("the limit of {} bytes for cached scripts", self.max_bytes);
+                return Err(
+                    format!("ERR the script would pass {limit}; SCRIPT FLUSH makes room").into()
+                );
+            }
+            (None, Keep::UntilFlush) => self.loaded_bytes += bytes,
+            (Some(Keep::WhileRecent), Keep::UntilFlush) => {
+                self.recent.retain(|sha| *sha != script.sha);
+                self.recent_bytes -= bytes;
+                self.loaded_bytes += bytes;
+            }
         }
         self.scripts.insert(script.sha.clone(), (script.clone(), keep));
-        if self.recent.len() > RECENT_SCRIPTS
-            && let Some(oldest) = self.recent.pop_front()
-            && self.scripts.get(&oldest).is_some_and(|entry| entry.1 == Keep::WhileRecent)
+        while (self.recent.len() > RECENT_SCRIPTS
+            || self.loaded_bytes + self.recent_bytes > self.max_bytes)
+            && let Some((oldest, _)) =
+                self.recent.pop_front().and_then(|sha| self.scripts.remove(&sha))
         {
-            self.scripts.remove(&oldest);
+            self.recent_bytes -= oldest.bytes();
         }
+        Ok(())
+    }
+
+    pub(super) fn clear(&mut self) {
+        *self = Self { max_bytes: self.max_bytes, ..Self::default() };
     }
 }

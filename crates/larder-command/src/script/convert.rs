@@ -45,16 +45,16 @@ pub(super) fn to_lua(lua: &Lua, reply: Reply, protocol: Protocol) -> Result<Valu
 
 /// `protocol` is the script's own, which decides what a boolean means.
 pub(super) fn to_reply(lua: &Lua, value: &Value, protocol: Protocol) -> Result<Reply> {
-    Replier { meter: Meter::new(lua), protocol }.value(value, 0)
+    ReplyBuilder { meter: Meter::new(lua), protocol }.value(value, 0)
 }
 
 /// Tables can share tables, so a small value can stand for a huge reply.
-struct Replier<'a> {
+struct ReplyBuilder<'a> {
     meter: Meter<'a>,
     protocol: Protocol,
 }
 
-impl Replier<'_> {
+impl ReplyBuilder<'_> {
     fn value(&mut self, value: &Value, depth: usize) -> Result<Reply> {
         self.meter.allocate(size_of::<Reply>())?;
         Ok(match value {

@@ -4,11 +4,9 @@ use super::cache::Script;
 use super::guard::{self, Limits};
 use super::redis::{Calls, Raised};
 use super::sandbox::{self, Sandbox};
-use super::{Invocation, convert};
+use super::{Dispatch, Invocation, convert};
 use crate::Reply;
 use crate::failure::{Failure, Outcome};
-use crate::service::Shared;
-use larder::Txn;
 use mlua::chunk::ChunkMode;
 use mlua::{Error, Function, HookTriggers, Lua, LuaOptions, StdLib, Table, Value, VmState};
 use std::cell::Cell;
@@ -71,7 +69,7 @@ impl Engine {
     /// Whether the next script would find nearly all of its memory free.
     pub(super) fn is_reusable(&self) -> bool {
         let is_light = || self.lua.used_memory() < self.limits.bytes / 4;
-        guard::verdict(&self.lua).is_none()
+        guard::exceeded_limit(&self.lua).is_none()
             && (is_light() || self.lua.gc_collect().is_ok() && is_light())
     }
 
@@ -94,20 +92,15 @@ impl Engine {
     }
 
     /// A script's own error is a reply, and keeps its writes. A `Failure` rolls them back.
-    pub(super) fn run(
-        &self,
-        invocation: &Invocation<'_>,
-        service: &Shared,
-        tx: &Txn<'_>,
-    ) -> Outcome {
+    pub(super) fn run(&self, invocation: &Invocation<'_>, dispatch: Dispatch<'_>) -> Outcome {
         let function = self.compile(&invocation.script)?;
         guard::start(&self.lua, self.limits);
         self.lua.remove_app_data::<FailedLine>();
-        let calls = Calls::new(service, tx, invocation.access);
+        let calls = Calls::new(dispatch, invocation.access);
         let result = self
             .call(function, invocation, &calls)
             .or_else(|error| self.error_reply(Value::Error(error.into()), &invocation.script));
-        match guard::verdict(&self.lua) {
+        match guard::exceeded_limit(&self.lua) {
             Some(limit) => {
                 Err(format!("ERR The script reached {limit}, and was rolled back").into())
             }
@@ -119,7 +112,7 @@ impl Engine {
         &self,
         function: Function,
         invocation: &Invocation<'_>,
-        calls: &Calls<'_, '_>,
+        calls: &Calls<'_>,
     ) -> mlua::Result<Reply> {
         let (lua, globals) = (&self.lua, &self.sandbox.globals);
         for (name, words) in [("KEYS", invocation.keys), ("ARGV", invocation.arguments)] {
@@ -128,6 +121,12 @@ impl Engine {
         }
         let (succeeded, value) = lua.scope(|scope| {
             calls.install(scope, &self.sandbox.redis)?;
+            let allow_oom = scope.create_function(|_, ()| {
+                (invocation.allow_oom)();
+                Ok(())
+            })?;
+            self.sandbox.redis.raw_set("allow_oom", allow_oom)?;
+            self.sandbox.redis.raw_set("steady_millis", invocation.now.as_millis() as f64)?;
             self.xpcall.call::<(bool, Value)>((function, &self.note_line))
         })?;
         if succeeded {

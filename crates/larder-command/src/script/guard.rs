@@ -1,5 +1,6 @@
 //! A script's limits. Once one is reached, no `pcall` can catch the error.
 
+use crate::failure::Limit;
 use mlua::{Error, Lua, Result};
 use std::time::{Duration, Instant};
 
@@ -7,9 +8,9 @@ use std::time::{Duration, Instant};
 pub(super) const MAX_DEPTH: usize = 128;
 
 #[derive(Clone, Copy)]
-pub(super) struct Limits {
-    pub(super) time: Duration,
-    pub(super) bytes: usize,
+pub(crate) struct Limits {
+    pub(crate) time: Duration,
+    pub(crate) bytes: usize,
 }
 
 impl Default for Limits {
@@ -23,7 +24,7 @@ pub(super) struct Guard {
     limits: Limits,
     started: Instant,
     /// Why the script must stop.
-    verdict: Option<String>,
+    exceeded: Option<String>,
     nested_calls: usize,
 }
 
@@ -32,21 +33,21 @@ fn with_guard<R>(lua: &Lua, work: impl FnOnce(&mut Guard) -> R) -> R {
 }
 
 pub(super) fn start(lua: &Lua, limits: Limits) {
-    lua.set_app_data(Guard { limits, started: Instant::now(), verdict: None, nested_calls: 0 });
+    lua.set_app_data(Guard { limits, started: Instant::now(), exceeded: None, nested_calls: 0 });
 }
 
 /// The limit that was reached, if any.
-pub(super) fn verdict(lua: &Lua) -> Option<String> {
-    with_guard(lua, |guard| guard.verdict.clone())
+pub(super) fn exceeded_limit(lua: &Lua) -> Option<String> {
+    with_guard(lua, |guard| guard.exceeded.clone())
 }
 
 /// Fails if the script must stop.
 pub(super) fn check(lua: &Lua) -> Result<()> {
     with_guard(lua, |guard| {
-        if guard.verdict.is_none() && guard.started.elapsed() > guard.limits.time {
-            guard.verdict = Some(format!("its time limit of {:?}", guard.limits.time));
+        if guard.exceeded.is_none() && guard.started.elapsed() > guard.limits.time {
+            guard.exceeded = Some(format!("its time limit of {:?}", guard.limits.time));
         }
-        guard.verdict.as_ref().map_or(Ok(()), |verdict| Err(Error::runtime(verdict)))
+        guard.exceeded.as_ref().map_or(Ok(()), |limit| Err(Error::runtime(limit)))
     })
 }
 
@@ -65,12 +66,14 @@ pub(super) fn nested<R>(lua: &Lua, call: impl FnOnce() -> Result<R>) -> Result<R
     result
 }
 
+/// Stops the script, which has reached `limit`.
+pub(super) fn stop(lua: &Lua, limit: Limit) -> Error {
+    with_guard(lua, |guard| Error::runtime(guard.exceeded.get_or_insert(limit.to_string())))
+}
+
 /// Stops the script for want of memory.
 pub(super) fn out_of_memory(lua: &Lua) -> Error {
-    with_guard(lua, |guard| {
-        let verdict = format!("its memory limit of {} bytes", guard.limits.bytes);
-        Error::runtime(guard.verdict.get_or_insert(verdict))
-    })
+    stop(lua, Limit::ScriptMemory(with_guard(lua, |guard| guard.limits.bytes)))
 }
 
 /// Holds work that is done for a script in Rust, where Lua does not watch, to the same limits.

@@ -2,13 +2,11 @@
 
 use super::cache::sha1_hex;
 use super::guard::{self, Meter};
-use super::{Access, convert};
-use crate::args::{Args, Words};
-use crate::failure::{Outcome, require};
-use crate::service::Shared;
-use crate::table::Run;
-use crate::{Flag, Protocol, Reply, format_double};
-use larder::{Blob, Txn};
+use super::{Access, Dispatch, convert};
+use crate::failure::Failure;
+use crate::table::Words;
+use crate::{Protocol, Reply, format_double};
+use larder::Blob;
 use mlua::{Error, Lua, LuaString, MultiValue, Result, Scope, Table, Value};
 use std::cell::Cell;
 use std::fmt;
@@ -58,17 +56,16 @@ pub(super) fn library(lua: &Lua) -> Result<Table> {
     Ok(redis)
 }
 
-/// Runs one script's commands in its transaction.
-pub(super) struct Calls<'a, 's> {
-    service: &'a Shared,
-    tx: &'a Txn<'s>,
+/// Runs one script's commands.
+pub(super) struct Calls<'a> {
+    dispatch: Dispatch<'a>,
     access: Access,
     protocol: Cell<Protocol>,
 }
 
-impl<'a, 's> Calls<'a, 's> {
-    pub(super) fn new(service: &'a Shared, tx: &'a Txn<'s>, access: Access) -> Self {
-        Self { service, tx, access, protocol: Cell::default() }
+impl<'a> Calls<'a> {
+    pub(super) fn new(dispatch: Dispatch<'a>, access: Access) -> Self {
+        Self { dispatch, access, protocol: Cell::default() }
     }
 
     /// The protocol that the script has chosen for its own calls.
@@ -122,27 +119,10 @@ impl<'a, 's> Calls<'a, 's> {
             });
         }
         let words: Words<'_> = words.iter().map(Blob::as_bytes).collect();
-        let reply = self.run(&words).unwrap_or_else(Reply::from);
+        let reply = match (self.dispatch)(&words, self.access, self.protocol()) {
+            Err(Failure::Exceeded(limit)) => return Err(guard::stop(lua, limit)),
+            outcome => outcome.unwrap_or_else(Reply::from),
+        };
         Ok(if self.protocol() == Protocol::Resp2 { reply.into_resp2() } else { reply })
-    }
-
-    fn run(&self, words: &[&[u8]]) -> Outcome {
-        let name = words
-            .first()
-            .ok_or("ERR Please specify at least one argument for this redis lib call")?;
-        let command =
-            self.service.find(name).ok_or("ERR Unknown Redis command called from script")?;
-        let command = (command.resolve(words))
-            .or(Err("ERR Wrong number of args calling Redis command from script"))?;
-        require(
-            matches!(command.run, Run::Direct(..) | Run::Atomic(_)),
-            "ERR This Redis command is not allowed from script",
-        )?;
-        require(
-            self.access == Access::Write || !command.has(Flag::Write),
-            "ERR Write commands are not allowed from read-only scripts.",
-        )?;
-        let args = Args::new(self.service.permit(command)?, words, self.protocol());
-        Ok(self.service.run_in(self.tx, args))
     }
 }

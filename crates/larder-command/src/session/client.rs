@@ -1,14 +1,10 @@
-//! `CLIENT`, and the list of a service's sessions.
+//! `CLIENT`.
 
-use crate::args::{Args, Keyword};
+use crate::clients::Client;
 use crate::commands::help;
 use crate::failure::{Failure, Outcome, SYNTAX, require};
-use crate::{Command, Protocol, Reply, Session};
-use larder::Timestamp;
-use parking_lot::Mutex;
-use std::collections::BTreeMap;
-use std::net::SocketAddr;
-use std::sync::atomic::{AtomicU64, Ordering};
+use crate::table::{Args, Keyword};
+use crate::{Command, Reply, Session};
 
 pub(super) const ROWS: &[Command] = commands! { "connection":
     "CLIENT" -2 [] None, container(CLIENT) "subcommand" "Names and lists connections." "" "Has only the subcommands below.";
@@ -17,56 +13,15 @@ pub(super) const ROWS: &[Command] = commands! { "connection":
 const CLIENT: &[Command] = commands! { sub "connection":
     "CLIENT ID" 2 [] None, session(id) "" "Gives the connection's number." "";
     "CLIENT GETNAME" 2 [] None, session(get_name) "" "Gives the connection's name." "";
-    "CLIENT SETNAME" 3 [] None, session(set_name) "name" "Names the connection." "";
-    "CLIENT SETINFO" 4 [] None, session(set_info) "LIB-NAME|LIB-VER value" "Notes which library the client uses." "";
+    "CLIENT SETNAME" 3 [] None, session(set_name) "name" "Names the connection." "" "A name has at most 1 KiB.";
+    "CLIENT SETINFO" 4 [] None, session(set_info) "LIB-NAME|LIB-VER value" "Notes which library the client uses." "" "A value has at most 1 KiB.";
     "CLIENT INFO" 2 [] None, session(info) "" "Describes the connection." "" "Has fewer fields.";
     "CLIENT LIST" -2 [] None, session(list) "[ID id [id ...]]" "Describes every connection." "" "Has fewer fields, and no TYPE.";
-    "CLIENT HELP" 2 [] None, direct(help) "" "Lists the subcommands." "";
+    "CLIENT HELP" 2 [] None, direct(help, CLIENT) "" "Lists the subcommands." "";
 };
 
-#[derive(Default)]
-pub(crate) struct Clients {
-    joined: AtomicU64,
-    present: Mutex<BTreeMap<u64, Client>>,
-}
-
-pub(super) struct Client {
-    since: Timestamp,
-    pub(super) address: Option<SocketAddr>,
-    pub(super) protocol: Protocol,
-    pub(super) name: String,
-    library: String,
-    library_version: String,
-}
-
-impl Clients {
-    /// Adds a client, and returns its id.
-    pub(super) fn join(&self, now: Timestamp) -> u64 {
-        let id = self.joined.fetch_add(1, Ordering::Relaxed) + 1;
-        let client = Client {
-            since: now,
-            address: None,
-            protocol: Protocol::Resp2,
-            name: String::new(),
-            library: String::new(),
-            library_version: String::new(),
-        };
-        self.present.lock().insert(id, client);
-        id
-    }
-
-    pub(super) fn leave(&self, id: u64) {
-        self.present.lock().remove(&id);
-    }
-
-    pub(super) fn count_present(&self) -> usize {
-        self.present.lock().len()
-    }
-
-    pub(super) fn count_joined(&self) -> u64 {
-        self.joined.load(Ordering::Relaxed)
-    }
-}
+/// A name lasts as long as its connection, and `CLIENT LIST` repeats them all.
+const MAX_NAME_BYTES: usize = 1 << 10;
 
 impl Session {
     pub(super) fn update_client<R>(&self, update: impl FnOnce(&mut Client) -> R) -> R {
@@ -77,6 +32,11 @@ impl Session {
 
 /// `name`, if it cannot break a line of `CLIENT LIST`.
 pub(super) fn checked_name(what: &str, name: &[u8]) -> Outcome<String> {
+    if name.len() > MAX_NAME_BYTES {
+        return Err(
+            format!("ERR {what} cannot be over the limit of {MAX_NAME_BYTES} bytes.").into()
+        );
+    }
     if !name.iter().all(u8::is_ascii_graphic) {
         return Err(
             format!("ERR {what} cannot contain spaces, newlines or special characters.").into()
@@ -115,7 +75,7 @@ fn set_info(session: &mut Session, mut args: Args<'_>) -> Outcome {
 }
 
 fn describe(session: &Session, wanted: impl Fn(u64) -> bool) -> Reply {
-    let now = session.service.store().now();
+    let now = session.service.store().steady_now();
     let present = session.service.0.clients.present.lock();
     let lines = present.iter().filter(|(id, _)| wanted(**id)).map(|(id, client)| {
         let Client { name, library, library_version, .. } = client;

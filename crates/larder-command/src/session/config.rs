@@ -1,11 +1,11 @@
 //! `CONFIG`.
 
-use crate::args::Args;
 use crate::commands::{help, matcher};
 use crate::failure::{Failure, Outcome, SYNTAX};
 use crate::notifications::{self, Notifications};
 use crate::number::{clamped, parse_integer};
 use crate::service::Shared;
+use crate::table::Args;
 use crate::{Command, Reply, Session};
 use larder::{Eviction, Limits};
 use std::time::Duration;
@@ -17,7 +17,7 @@ pub(super) const ROWS: &[Command] = commands! { "server":
 const CONFIG: &[Command] = commands! { sub "server":
     "CONFIG GET" -3 [] None, session(get) "pattern [pattern ...]" "Gives the settings whose names match." "Store::limits Store::slow_threshold" "Has only the settings listed above.";
     "CONFIG SET" -4 [Admin] None, session(set) "name value [name value ...]" "Changes settings, all or none." "Store::set_limits Store::set_slow_threshold" "Has only the settings listed above.";
-    "CONFIG HELP" 2 [] None, direct(help) "" "Lists the subcommands." "";
+    "CONFIG HELP" 2 [] None, direct(help, CONFIG) "" "Lists the subcommands." "";
 };
 
 /// The first name of each policy is the one that is reported.
@@ -134,11 +134,12 @@ impl Settings {
 
 fn get(session: &mut Session, mut args: Args<'_>) -> Outcome {
     let now = Settings::of(&session.service.0, &session.service.0.notifications.lock());
-    let patterns: Vec<_> =
-        args.rest().iter().map(|pattern| matcher(&pattern.to_ascii_lowercase())).collect();
-    let asked = SETTINGS
-        .iter()
-        .filter(|(name, ..)| patterns.iter().any(|matches| matches(name.as_bytes())));
+    let mut unasked = SETTINGS.map(|setting| setting.0).to_vec();
+    for pattern in args.rest() {
+        let matches = matcher(&pattern.to_ascii_lowercase())?;
+        unasked.retain(|name| !matches(name.as_bytes()));
+    }
+    let asked = SETTINGS.iter().filter(|(name, ..)| !unasked.contains(name));
     Ok(Reply::map(asked.map(|(name, show, _)| (*name, show(&now)))))
 }
 

@@ -2,8 +2,8 @@
 
 use super::client::checked_name;
 use super::info::REDIS_VERSION;
-use crate::args::{Args, Keyword};
 use crate::failure::{Failure, Outcome, require};
+use crate::table::{Args, Keyword};
 use crate::{Command, Protocol, Reply, Session};
 use larder::Scope;
 
@@ -106,7 +106,7 @@ fn hello(session: &mut Session, mut args: Args<'_>) -> Outcome {
 
 fn reset(session: &mut Session, _: Args<'_>) -> Outcome {
     session.end_transaction();
-    session.listeners = super::Listeners::default();
+    session.subscribers = super::Subscribers::default();
     session.protocol = Protocol::Resp2;
     session.authenticated = session.service.0.password.is_none();
     session.update_client(|client| {

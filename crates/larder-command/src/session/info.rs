@@ -1,9 +1,9 @@
 //! `INFO` and `TIME`.
 
 use super::config::policy_name;
-use crate::args::Args;
 use crate::failure::Outcome;
 use crate::service::Shared;
+use crate::table::Args;
 use crate::{Command, Reply, Session};
 use larder::Scope;
 
@@ -24,7 +24,7 @@ macro_rules! fields {
 }
 
 fn builtin_sections(service: &Shared) -> Vec<(&'static str, Fields)> {
-    let uptime = service.store.now().duration_since(service.started).as_secs();
+    let uptime = service.store.steady_now().duration_since(service.started).as_secs();
     let (stats, limits) = (service.store.stats(), service.store.limits());
     let server = fields! {
         redis_version: REDIS_VERSION,
@@ -37,6 +37,7 @@ fn builtin_sections(service: &Shared) -> Vec<(&'static str, Fields)> {
     };
     let memory = fields! {
         used_memory: stats.memory_bytes,
+        mem_clients_normal: service.client_memory.used(),
         maxmemory: limits.max_memory.unwrap_or(0),
         maxmemory_policy: policy_name(limits.eviction),
     };
@@ -47,10 +48,11 @@ fn builtin_sections(service: &Shared) -> Vec<(&'static str, Fields)> {
         evicted_keys: stats.evicted,
         keyspace_hits: stats.hits,
         keyspace_misses: stats.misses,
+        keys_in_namespaces: stats.keys - stats.own_keys,
         lock_waits: stats.lock_waits,
         transaction_reruns: stats.transaction_reruns,
     };
-    let database = format!("keys={},expires={}", stats.keys, stats.keys_with_deadlines);
+    let database = format!("keys={},expires={}", stats.own_keys, stats.own_keys_with_deadlines);
     vec![
         ("Server", server),
         ("Clients", fields! { connected_clients: service.clients.count_present() }),
@@ -61,7 +63,7 @@ fn builtin_sections(service: &Shared) -> Vec<(&'static str, Fields)> {
         ("Cluster", fields! { cluster_enabled: 0 }),
         (
             "Keyspace",
-            if stats.keys == 0 {
+            if stats.own_keys == 0 {
                 Vec::new()
             } else {
                 fields! { db0: database }

@@ -1,8 +1,8 @@
 //! `SLOWLOG` and `MEMORY`.
 
-use crate::args::Args;
 use crate::commands::help;
 use crate::failure::{Outcome, SYNTAX, require};
+use crate::table::Args;
 use crate::{Command, Reply, Session};
 use larder::{CallKind, Scope, SlowCall};
 
@@ -16,12 +16,12 @@ const SLOWLOG: &[Command] = commands! { sub "server":
         "Has the program's own calls too, each as `read`, `write` or `transaction` and its first key.";
     "SLOWLOG LEN" 2 [] None, session(count_slow_calls) "" "Counts the slow calls." "Store::slow_calls";
     "SLOWLOG RESET" 2 [Admin] None, session(clear_slow_calls) "" "Forgets the slow calls." "Store::clear_slow_calls";
-    "SLOWLOG HELP" 2 [] None, direct(help) "" "Lists the subcommands." "";
+    "SLOWLOG HELP" 2 [] None, direct(help, SLOWLOG) "" "Lists the subcommands." "";
 };
 
 const MEMORY: &[Command] = commands! { sub "server":
     "MEMORY USAGE" -3 [Read] Range(2, 2, 1), direct(usage) "key [SAMPLES count]" "Gives the bytes that a key and its value take." "Key::memory_bytes" "Needs no samples.";
-    "MEMORY HELP" 2 [] None, direct(help) "" "Lists the subcommands." "";
+    "MEMORY HELP" 2 [] None, direct(help, MEMORY) "" "Lists the subcommands." "";
 };
 
 fn describe(call: SlowCall) -> Reply {

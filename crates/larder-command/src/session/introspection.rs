@@ -1,9 +1,8 @@
 //! `COMMAND`: the table, as clients read it.
 
-use crate::args::{Args, Keyword};
 use crate::commands::{help, matcher};
 use crate::failure::{Outcome, SYNTAX, require};
-use crate::table::{Keys, Run};
+use crate::table::{Args, Keys, Keyword, Run};
 use crate::{Command, Flag, Reply, Service, Session};
 
 pub(super) const ROWS: &[Command] = commands! { "server":
@@ -16,7 +15,7 @@ const COMMAND: &[Command] = commands! { sub "server":
     "COMMAND COUNT" 2 [] None, session(count) "" "Counts the commands." "Service::commands";
     "COMMAND LIST" -2 [] None, session(list) "[FILTERBY PATTERN pattern|ACLCAT category|MODULE name]" "Lists the commands' names." "Service::commands";
     "COMMAND GETKEYS" -3 [] None, session(get_keys) "name [argument ...]" "Picks the keys out of a command." "";
-    "COMMAND HELP" 2 [] None, direct(help) "" "Lists the subcommands." "";
+    "COMMAND HELP" 2 [] None, direct(help, COMMAND) "" "Lists the subcommands." "";
 };
 
 /// The commands that `names` ask for, such as `get` or `client|id`, or else all.
@@ -97,11 +96,16 @@ fn document(command: &Command) -> (String, Reply) {
 }
 
 fn info(session: &mut Session, mut args: Args<'_>) -> Outcome {
-    Ok(Reply::array(named(&session.service, args.rest()).into_iter().map(|row| row.map(describe))))
+    let (rows, mut budget) = (named(&session.service, args.rest()), *args.budget);
+    let replies = rows.into_iter().map(|row| budget.spend_on(row.map(describe).into()));
+    Ok(Reply::Array(replies.collect::<Outcome<_>>()?))
 }
 
 fn docs(session: &mut Session, mut args: Args<'_>) -> Outcome {
-    Ok(Reply::map(named(&session.service, args.rest()).into_iter().flatten().map(document)))
+    let (rows, mut budget) = (named(&session.service, args.rest()), *args.budget);
+    let pairs = rows.into_iter().flatten().map(document);
+    let pairs = pairs.map(|(name, fields)| Ok((name.into(), budget.spend_on(fields)?)));
+    Ok(Reply::Map(pairs.collect::<Outcome<_>>()?))
 }
 
 fn count(session: &mut Session, _: Args<'_>) -> Outcome {
@@ -116,7 +120,7 @@ fn list(session: &mut Session, mut args: Args<'_>) -> Outcome {
         let (filter, value) = (args.bytes()?, args.bytes()?.to_ascii_lowercase());
         match &*Keyword::new(filter) {
             b"PATTERN" => {
-                let matches = matcher(&value);
+                let matches = matcher(&value)?;
                 rows.retain(|row| matches(row.lower_name().as_bytes()));
             }
             b"ACLCAT" => rows.retain(|row| categories(row).any(|name| name.as_bytes() == value)),

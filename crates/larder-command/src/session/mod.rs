@@ -7,16 +7,15 @@ mod info;
 mod insight;
 mod introspection;
 mod pubsub;
+#[cfg(feature = "lua")]
+mod scripting;
 mod transaction;
 
-pub(crate) use client::Clients;
-
-use crate::args::{Args, Words};
+use crate::budget::Budget;
 use crate::failure::{Outcome, require};
-use crate::table::{self, Run};
+use crate::table::{Args, Run, Words};
 use crate::{Command, Flag, Protocol, Reply, Service, Step};
-use larder::AllKeys;
-use pubsub::Listeners;
+use pubsub::Subscribers;
 use std::fmt;
 use std::net::SocketAddr;
 use std::task::{Context, Poll, Waker};
@@ -26,7 +25,7 @@ pub(crate) const ROWS: &[&[Command]] = &[
     pubsub::ROWS,
     transaction::ROWS,
     #[cfg(feature = "lua")]
-    crate::script::ROWS,
+    scripting::ROWS,
     connection::ROWS,
     client::ROWS,
     info::ROWS,
@@ -59,19 +58,26 @@ pub struct Session {
     /// What has been sent since `MULTI`.
     queue: Option<Queue>,
     watched: Watched,
-    listeners: Listeners,
+    subscribers: Subscribers,
+}
+
+impl Service {
+    /// A new connection.
+    pub fn session(&self) -> Session {
+        Session::new(self.clone())
+    }
 }
 
 impl Session {
-    pub(crate) fn new(service: Service) -> Self {
+    fn new(service: Service) -> Self {
         Self {
-            id: service.0.clients.join(service.store().now()),
+            id: service.0.clients.join(service.store().steady_now()),
             protocol: Protocol::Resp2,
             authenticated: service.0.password.is_none(),
             has_quit: false,
             queue: None,
-            watched: Watched::default(),
-            listeners: Listeners::default(),
+            watched: Watched::new(&service.0.client_memory),
+            subscribers: Subscribers::default(),
             service,
         }
     }
@@ -96,9 +102,9 @@ impl Session {
     /// command. A session that falls too far behind gets a [`Reply::Error`] and [has
     /// quit](Self::has_quit).
     pub fn poll_message(&mut self, context: &mut Context<'_>) -> Poll<Reply> {
-        self.listeners
+        self.subscribers
             .poll(context)
-            .map(|message| message.unwrap_or_else(|error| self.cut_off(error)))
+            .map(|message| message.unwrap_or_else(|error| self.disconnect(error)))
     }
 
     /// [`poll_message`](Self::poll_message) as a future, which loses nothing if it is dropped.
@@ -133,7 +139,7 @@ impl Session {
     /// Whether it listens to any channel or pattern.
     #[inline]
     pub fn is_subscribed(&self) -> bool {
-        !self.listeners.is_empty()
+        !self.subscribers.is_empty()
     }
 
     /// Whether commands are being queued, between `MULTI` and `EXEC`.
@@ -153,7 +159,7 @@ impl Session {
     }
 
     fn start_borrowed(&mut self, words: &[&[u8]]) -> Step {
-        let outcome = match words.first().and_then(|name| table::find(name)) {
+        let outcome = match words.first().and_then(|name| self.service.0.builtin.find(name)) {
             Some(command) => self.dispatch(command.resolve(words), words),
             // Only a host's command borrows from the service, so only it pays for a shared count.
             None => self.dispatch(self.service.clone().0.resolve(words), words),
@@ -167,14 +173,24 @@ impl Session {
             Ok(command) => command,
             Err(failure) => return Err(self.refuse(failure, words)),
         };
-        if self.only_listens() && command.name == "PING" && words.len() <= 2 {
+        if self.is_in_subscriber_mode() && command.name == "PING" && words.len() <= 2 {
             let message = words.get(1).copied().unwrap_or_default();
             return Ok(Step::Done(("pong", message).into()));
         }
         match &mut self.queue {
-            Some(queue) if !command.has(Flag::Unqueued) => Ok(Step::Done(queue.push(words))),
-            _ => self.execute(Args::new(command, words, self.protocol)),
+            Some(queue) if !command.has(Flag::Unqueued) => queue
+                .push(command, words)
+                .map(Step::Done)
+                .map_err(|failure| self.refuse(failure, words)),
+            _ => {
+                self.execute(Args::new(command, words, self.protocol, &self.reply_budget()), words)
+            }
         }
+    }
+
+    #[inline]
+    fn reply_budget(&self) -> Budget {
+        self.service.0.reply_budget().min(self.service.0.client_memory.budget())
     }
 
     /// Whether the connection, as it is now, may send `command`.
@@ -186,28 +202,27 @@ impl Session {
         )?;
         let refused = self.queue.is_some() && command.has(Flag::NoMulti);
         require(!refused, "ERR Command not allowed inside a transaction")?;
-        if self.only_listens() {
-            pubsub::admit_while_listening(command)?;
+        if self.is_in_subscriber_mode() {
+            pubsub::admit_in_subscriber_mode(command)?;
         }
         self.service.0.permit(command)
     }
 
     #[inline]
-    fn execute(&mut self, mut args: Args<'_>) -> Outcome<Step> {
-        let store = self.service.store();
+    fn execute(&mut self, mut args: Args<'_>, words: &[&[u8]]) -> Outcome<Step> {
         let reply = match args.command.run {
-            Run::Direct(run, _) => return run(store, args),
-            Run::Atomic(run) if matches!(args.command.keys, table::Keys::Keyspace) => {
-                store.try_transact_on(AllKeys, |tx| run(tx, args))
+            Run::Session(run) => {
+                let reply = run(self, args)?;
+                // These have changed the session, or a store, and have kept to the limits themselves.
+                let is_final =
+                    args.command.has(Flag::Unqueued) || args.command.has(Flag::WhileSubscribed);
+                if is_final { reply } else { args.budget.check(reply)? }
             }
-            Run::Atomic(run) => store.try_transact(|tx| run(tx, args)),
-            #[cfg(feature = "lua")]
-            Run::Script(run) => store.try_transact_on(AllKeys, |tx| run(&self.service.0, tx, args)),
-            Run::Session(run) => run(self, args),
-            Run::Host(index) => Ok(self.service.0.host_functions[index](args.rest())),
-            Run::Container(_) => Err(args.wrong_arity()),
+            Run::Host(index) => self.service.0.host_functions[index](args.rest()),
+            Run::Container(_) => return Err(args.wrong_arity()),
+            _ => return self.service.0.run_alone(args, words),
         };
-        reply.map(Step::Done)
+        Ok(Step::Done(reply))
     }
 }
 

@@ -1,8 +1,9 @@
 //! Publishing and subscribing.
 
-use crate::args::Args;
-use crate::commands::help;
+use crate::client_memory::Reservation;
+use crate::commands::{COMPILED_PATTERN_BYTES, checked_pattern, help};
 use crate::failure::{Outcome, require};
+use crate::table::Args;
 use crate::{Command, Flag, Protocol, Reply, Session};
 use larder::{Blob, Message, Scope, Store, Subscription, Wait};
 use std::collections::BTreeSet;
@@ -27,7 +28,7 @@ const PUBSUB: &[Command] = commands! { sub "pubsub":
     "PUBSUB NUMPAT" 2 [] None, session(patterns) "" "Counts the patterns with subscribers." "Store::subscribed_patterns";
     "PUBSUB SHARDCHANNELS" -2 [] None, session(channels, Topic::Shard) "[pattern]" "Lists the shard channels with subscribers." "";
     "PUBSUB SHARDNUMSUB" -2 [] None, session(subscribers, Topic::Shard) "[channel ...]" "Counts the subscribers of shard channels." "";
-    "PUBSUB HELP" 2 [] None, direct(help) "" "Lists the subcommands." "";
+    "PUBSUB HELP" 2 [] None, direct(help, PUBSUB) "" "Lists the subcommands." "";
 };
 
 /// More messages than a subscription holds. Its other channels may be refilling it meanwhile.
@@ -40,33 +41,45 @@ enum Topic {
     Shard,
 }
 
+impl Topic {
+    /// What a subscription to `name` takes, here and in the store's routes.
+    fn bytes(self, name: &[u8]) -> usize {
+        const ROUTE_BYTES: usize = 384;
+        ROUTE_BYTES + name.len() * if self == Self::Pattern { COMPILED_PATTERN_BYTES } else { 2 }
+    }
+}
+
 /// A session's subscriptions: on the store, and on the service's shard channels.
 #[derive(Default)]
-pub(super) struct Listeners {
-    plain: Option<Box<Listener>>,
-    shard: Option<Box<Listener>>,
+pub(super) struct Subscribers {
+    plain: Option<Box<Subscriber>>,
+    shard: Option<Box<Subscriber>>,
 }
 
 /// It exists only while it has a channel or a pattern.
-struct Listener {
+struct Subscriber {
     subscription: Subscription,
     next: Wait<Message>,
     /// The first word of a message that came by name.
     label: &'static str,
     channels: BTreeSet<Blob>,
     patterns: BTreeSet<Blob>,
+    reservation: Reservation,
 }
 
-impl Listener {
-    fn new(hub: &Store, topic: Topic) -> Box<Self> {
-        let (subscription, label) =
-            (hub.subscription(), if topic == Topic::Shard { "smessage" } else { "message" });
+impl Subscriber {
+    fn new(session: &Session, topic: Topic) -> Box<Self> {
+        let (subscription, label) = (
+            session.channel_store(topic).subscription(),
+            if topic == Topic::Shard { "smessage" } else { "message" },
+        );
         Box::new(Self {
             next: subscription.recv(),
             subscription,
             label,
             channels: BTreeSet::new(),
             patterns: BTreeSet::new(),
+            reservation: Reservation::new(&session.service.0.client_memory),
         })
     }
 
@@ -100,45 +113,49 @@ impl Listener {
     }
 }
 
-impl Listeners {
+impl Subscribers {
     #[inline]
     pub(super) fn is_empty(&self) -> bool {
         self.plain.is_none() && self.shard.is_none()
     }
 
-    fn of(&mut self, topic: Topic) -> &mut Option<Box<Listener>> {
+    fn of(&mut self, topic: Topic) -> &mut Option<Box<Subscriber>> {
         if topic == Topic::Shard { &mut self.shard } else { &mut self.plain }
     }
 
     pub(super) fn poll(&mut self, context: &mut Context<'_>) -> Poll<larder::Result<Reply>> {
-        let listeners = self.plain.iter_mut().chain(&mut self.shard);
-        listeners
-            .map(|listener| listener.poll(context))
+        let subscribers = self.plain.iter_mut().chain(&mut self.shard);
+        subscribers
+            .map(|subscriber| subscriber.poll(context))
             .find(Poll::is_ready)
             .unwrap_or(Poll::Pending)
     }
 }
 
 impl Session {
-    fn hub(&self, topic: Topic) -> &Store {
+    fn channel_store(&self, topic: Topic) -> &Store {
         if topic == Topic::Shard { &self.service.0.shard_channels } else { self.service.store() }
+    }
+
+    fn take_subscriber(&mut self, topic: Topic) -> Box<Subscriber> {
+        self.subscribers.of(topic).take().unwrap_or_else(|| Subscriber::new(self, topic))
     }
 
     /// Whether replies and messages look alike, so that few commands are allowed.
     #[inline]
-    pub(super) fn only_listens(&self) -> bool {
+    pub(super) fn is_in_subscriber_mode(&self) -> bool {
         self.is_subscribed() && self.protocol == Protocol::Resp2
     }
 
     /// Ends the session of a subscriber that has missed messages.
-    pub(super) fn cut_off(&mut self, error: larder::Error) -> Reply {
-        (self.has_quit, self.listeners) = (true, Listeners::default());
+    pub(super) fn disconnect(&mut self, error: larder::Error) -> Reply {
+        (self.has_quit, self.subscribers) = (true, Subscribers::default());
         error.into()
     }
 }
 
 #[cold]
-pub(super) fn admit_while_listening(command: &Command) -> Outcome<()> {
+pub(super) fn admit_in_subscriber_mode(command: &Command) -> Outcome<()> {
     require(
         command.has(Flag::WhileSubscribed),
         format!(
@@ -157,53 +174,67 @@ fn several(replies: Vec<Reply>) -> Reply {
 }
 
 fn subscribe(session: &mut Session, mut args: Args<'_>, topic: Topic) -> Outcome {
-    let hub = session.hub(topic).clone();
-    let listener = session.listeners.of(topic).get_or_insert_with(|| Listener::new(&hub, topic));
-    let confirmations = args.rest().iter().map(|&name| {
-        match topic {
-            Topic::Pattern => listener.subscription.add_matching(name),
-            _ => listener.subscription.add(name),
-        };
-        listener.names(topic).insert(name.into());
-        confirmation(&args, Some(name.into()), listener.len())
-    });
-    Ok(several(confirmations.collect()))
+    let names = args.rest();
+    check_patterns(names, topic)?;
+    let mut subscriber = session.take_subscriber(topic);
+    let replies =
+        subscriber.reservation.grow(names.iter().map(|name| topic.bytes(name)).sum()).map(|()| {
+            let confirmations = names.iter().map(|&name| {
+                match topic {
+                    Topic::Pattern => subscriber.subscription.add_matching(name),
+                    _ => subscriber.subscription.add(name),
+                };
+                if !subscriber.names(topic).insert(name.into()) {
+                    subscriber.reservation.shrink(topic.bytes(name));
+                }
+                confirmation(&args, Some(name.into()), subscriber.len())
+            });
+            several(confirmations.collect())
+        });
+    *session.subscribers.of(topic) = Some(subscriber).filter(|subscriber| subscriber.len() > 0);
+    replies
+}
+
+fn check_patterns(names: &[&[u8]], topic: Topic) -> Outcome<()> {
+    names
+        .iter()
+        .filter(|_| topic == Topic::Pattern)
+        .try_for_each(|name| checked_pattern(name).map(drop))
 }
 
 fn unsubscribe(session: &mut Session, mut args: Args<'_>, topic: Topic) -> Outcome {
-    let mut listener = session
-        .listeners
-        .of(topic)
-        .take()
-        .unwrap_or_else(|| Listener::new(session.hub(topic), topic));
+    check_patterns({ args }.rest(), topic)?;
+    let mut subscriber = session.take_subscriber(topic);
     let names: Vec<Blob> = match args.rest() {
-        [] => listener.names(topic).iter().cloned().collect(),
+        [] => subscriber.names(topic).iter().cloned().collect(),
         names => names.iter().map(|&name| name.into()).collect(),
     };
     for name in &names {
         match topic {
-            Topic::Pattern => listener.subscription.remove_matching(name),
-            _ => listener.subscription.remove(name),
+            Topic::Pattern => subscriber.subscription.remove_matching(name),
+            _ => subscriber.subscription.remove(name),
         };
     }
     // What has arrived goes first: after the last confirmation a client would take it for a reply.
     let mut replies = Vec::new();
     while replies.len() < MOST_FLUSHED
-        && let Some(message) = listener.subscription.try_recv().transpose()
+        && let Some(message) = subscriber.subscription.try_recv().transpose()
     {
         match message {
-            Ok(message) => replies.extend(listener.push(message)),
-            Err(error) => return Ok(session.cut_off(error)),
+            Ok(message) => replies.extend(subscriber.push(message)),
+            Err(error) => return Ok(session.disconnect(error)),
         }
     }
     if names.is_empty() {
-        replies.push(confirmation(&args, None, listener.len()));
+        replies.push(confirmation(&args, None, subscriber.len()));
     }
     for name in names {
-        listener.names(topic).remove(&name);
-        replies.push(confirmation(&args, Some(name), listener.len()));
+        if subscriber.names(topic).remove(&name) {
+            subscriber.reservation.shrink(topic.bytes(&name));
+        }
+        replies.push(confirmation(&args, Some(name), subscriber.len()));
     }
-    *session.listeners.of(topic) = Some(listener).filter(|listener| listener.len() > 0);
+    *session.subscribers.of(topic) = Some(subscriber).filter(|subscriber| subscriber.len() > 0);
     Ok(several(replies))
 }
 
@@ -212,16 +243,20 @@ fn publish(db: &impl Scope, mut args: Args<'_>) -> Outcome {
 }
 
 fn publish_to_shard(session: &mut Session, args: Args<'_>) -> Outcome {
-    publish(session.hub(Topic::Shard), args)
+    publish(session.channel_store(Topic::Shard), args)
 }
 
 fn channels(session: &mut Session, mut args: Args<'_>, topic: Topic) -> Outcome {
     let pattern = args.last(Args::bytes).map_err(|_| args.unknown_options())?;
-    Ok(session.hub(topic).subscribed_channels(pattern.unwrap_or(b"*")).into())
+    Ok(session
+        .channel_store(topic)
+        .subscribed_channels(checked_pattern(pattern.unwrap_or(b"*"))?)
+        .into())
 }
 
 fn subscribers(session: &mut Session, mut args: Args<'_>, topic: Topic) -> Outcome {
-    let count = |&name: &&[u8]| (name.into(), session.hub(topic).channel(name).subscribers());
+    let count =
+        |&name: &&[u8]| (name.into(), session.channel_store(topic).channel(name).subscribers());
     Ok(Reply::flat(args.rest().iter().map(count).collect()))
 }
 

@@ -1,11 +1,14 @@
 //! `MULTI`, `EXEC` and `WATCH`.
 
-use crate::args::{Args, Words};
+use crate::budget::reply_bytes;
+use crate::client_memory::{ClientMemory, Reservation};
+use crate::execution::Execution;
 use crate::failure::{Failure, Outcome, require};
-use crate::table::{self, Run};
+use crate::table::{Args, Run, Words};
 use crate::{Command, Reply, Session, Step};
 use larder::{AllKeys, Blob, Txn, Watch};
 use std::collections::HashMap;
+use std::sync::Arc;
 
 pub(super) const ROWS: &[Command] = commands! { "transactions":
     "MULTI" 1 [Unqueued] None, session(multi) "" "Queues the commands that follow, until EXEC." "Store::transact";
@@ -16,50 +19,83 @@ pub(super) const ROWS: &[Command] = commands! { "transactions":
     "UNWATCH" 1 [] None, session(unwatch) "" "Ends every watch." "";
 };
 
-#[derive(Default)]
+/// What a queued command, each of its words and a watch count for, besides their bytes.
+const COMMAND_BYTES: usize = 128;
+const WORD_BYTES: usize = 32;
+const WATCH_BYTES: usize = 384;
+/// A reply of this size is never refused once `EXEC` has committed, so that `CONFIG SET` or `HELLO`
+/// does not seem to fail. A command that runs then reserves it when it is queued.
+const LATE_REPLY_BYTES: usize = 1 << 10;
+
 pub(super) struct Queue {
     commands: Vec<Vec<Blob>>,
+    reservation: Reservation,
     /// One was refused, so `EXEC` will run none.
-    spoiled: bool,
+    aborted: bool,
 }
 
 impl Queue {
-    pub(super) fn push(&mut self, words: &[&[u8]]) -> Reply {
-        if !self.spoiled {
+    pub(super) fn push(&mut self, command: &Command, words: &[&[u8]]) -> Outcome {
+        if !self.aborted {
+            let bytes: usize = words.iter().map(|word| WORD_BYTES + word.len()).sum();
+            let reply_bytes = if runs_late(command) { LATE_REPLY_BYTES } else { 0 };
+            self.reservation.grow(COMMAND_BYTES + bytes + reply_bytes)?;
             self.commands.push(words.iter().map(|&word| word.into()).collect());
         }
-        Reply::Status("QUEUED".into())
+        Ok(Reply::Status("QUEUED".into()))
     }
 }
 
-/// One watch for each key, however often it is named.
-pub(super) type Watched = HashMap<Blob, Watch>;
+/// Whether `command` runs after those on keys have committed.
+fn runs_late(command: &Command) -> bool {
+    matches!(command.run, Run::Session(_) | Run::Host(_))
+}
+
+pub(super) struct Watched {
+    /// One for each key, however often it is named.
+    watches: HashMap<Blob, Watch>,
+    reservation: Reservation,
+}
+
+impl Watched {
+    pub(super) fn new(memory: &Arc<ClientMemory>) -> Self {
+        Self { watches: HashMap::new(), reservation: Reservation::new(memory) }
+    }
+
+    /// Ends them all, once the result is dropped.
+    fn take(&mut self) -> HashMap<Blob, Watch> {
+        self.reservation.set(0);
+        std::mem::take(&mut self.watches)
+    }
+}
 
 impl Session {
     /// Notes that the command `words` was refused before it could run or be queued.
     #[cold]
     pub(super) fn refuse(&mut self, failure: Failure, words: &[&[u8]]) -> Failure {
-        if words.first().and_then(|name| table::find(name)).is_some_and(|row| row.name == "EXEC") {
+        if words.first().is_some_and(|name| name.eq_ignore_ascii_case(b"EXEC")) {
             self.end_transaction();
             let Reply::Error(cause) = failure.into() else { unreachable!("a failure is an error") };
             let cause = cause.strip_prefix(b"ERR ").unwrap_or(&cause);
             return Failure::quoting("EXECABORT Transaction discarded because of: ", cause, "");
         }
         if let Some(queue) = &mut self.queue {
-            *queue = Queue { commands: Vec::new(), spoiled: true };
+            (queue.commands, queue.aborted) = (Vec::new(), true);
+            queue.reservation.set(0);
         }
         failure
     }
 
     pub(super) fn end_transaction(&mut self) {
         self.queue = None;
-        self.watched.clear();
+        self.watched.take();
     }
 }
 
 fn multi(session: &mut Session, _: Args<'_>) -> Outcome {
     require(session.queue.is_none(), "ERR MULTI calls can not be nested")?;
-    session.queue = Some(Queue::default());
+    let reservation = Reservation::new(&session.service.0.client_memory);
+    session.queue = Some(Queue { commands: Vec::new(), reservation, aborted: false });
     Ok(Reply::ok())
 }
 
@@ -71,58 +107,97 @@ fn discard(session: &mut Session, _: Args<'_>) -> Outcome {
 
 fn watch(session: &mut Session, mut args: Args<'_>) -> Outcome {
     require(session.queue.is_none(), "ERR WATCH inside MULTI is not allowed")?;
-    for &key in args.rest() {
-        if !session.watched.contains_key(key) {
-            session.watched.insert(key.into(), session.service.store().watch([key])?);
-        }
-    }
+    let (Watched { watches, reservation }, mut keys) =
+        (&mut session.watched, Words::from(args.rest()));
+    keys.retain(|key| !watches.contains_key(*key));
+    keys.sort_unstable();
+    keys.dedup();
+    // The key is held here, by the watch and by its stripe.
+    let bytes = keys.iter().map(|key| WATCH_BYTES + 3 * key.len()).sum();
+    reservation.grow(bytes)?;
+    let added = keys.iter().map(|&key| Ok((key.into(), session.service.store().watch([key])?)));
+    watches.extend(added.collect::<Outcome<Vec<_>>>().inspect_err(|_| reservation.shrink(bytes))?);
     Ok(Reply::ok())
 }
 
 fn unwatch(session: &mut Session, _: Args<'_>) -> Outcome {
-    session.watched.clear();
+    session.watched.take();
     Ok(Reply::ok())
 }
 
-fn exec(session: &mut Session, _: Args<'_>) -> Outcome {
+fn borrowed(words: &[Blob]) -> Words<'_> {
+    words.iter().map(Blob::as_bytes).collect()
+}
+
+fn exec(session: &mut Session, args: Args<'_>) -> Outcome {
     let queue = session.queue.take().ok_or("ERR EXEC without MULTI")?;
-    let watched = std::mem::take(&mut session.watched);
-    require(!queue.spoiled, "EXECABORT Transaction discarded because of previous errors.")?;
+    let watches = session.watched.take();
+    require(!queue.aborted, "EXECABORT Transaction discarded because of previous errors.")?;
 
-    let service = session.service.clone();
-    let commands: Vec<Words<'_>> =
-        queue.commands.iter().map(|words| words.iter().map(Blob::as_bytes).collect()).collect();
-    let mut keys: Words<'_> = watched.keys().map(Blob::as_bytes).collect();
-    let mut calls = Vec::with_capacity(commands.len());
-    for words in &commands {
-        let command = service.0.resolve(words)?;
-        keys.extend(command.keys.named(words));
-        calls.push(Args::new(command, words, session.protocol));
-    }
+    let (service, mut budget) = (session.service.clone().0, *args.budget);
+    let commands = queue.commands.iter().map(|words| service.resolve(&borrowed(words)));
+    let commands = commands.collect::<Outcome<Vec<_>>>()?;
+    let queued = commands.iter().copied().zip(queue.commands.iter().map(|words| borrowed(words)));
 
-    let on_keys = |tx: &Txn<'_>| {
-        for watch in watched.values() {
-            if !tx.unchanged(watch)? {
+    let is_unchanged = |tx: &Txn<'_>| {
+        watches
+            .values()
+            .try_fold(true, |all, watch| larder::Result::Ok(all && tx.unchanged(watch)?))
+    };
+    let mut run_on_keys = |execution: &Execution<'_, '_>| {
+        let run = |(command, words): (&Command, Words<'_>)| {
+            if runs_late(command) {
                 return Ok(None);
             }
-        }
-        let run = |&args: &Args<'_>| {
-            let needs_session = matches!(args.command.run, Run::Session(_) | Run::Host(_));
-            (!needs_session).then(|| service.0.run_in(tx, args))
+            let reply =
+                match execution.run(Args::new(command, &words, args.protocol, &budget), &words) {
+                    Err(exceeded @ Failure::Exceeded(_)) => return Err(exceeded),
+                    outcome => outcome.unwrap_or_else(Reply::from),
+                };
+            execution.check_writes()?;
+            budget.spend_on(reply).map(Some)
         };
-        Ok(Some(calls.iter().map(run).collect::<Vec<_>>()))
+        queued.clone().map(run).collect::<Outcome<Vec<_>>>()
     };
-    // A key that is too large fails its own command, and must not fail the others.
-    keys.retain(|key| key.len() <= larder::MAX_KEY_BYTES);
-    let replies = if calls.iter().all(|args| args.command.names_all_its_keys()) {
-        service.store().transact_on(keys, on_keys)?
+    let mut keys: Words<'_> = watches.keys().map(Blob::as_bytes).collect();
+    let replies = if service.forks_all(queued.clone()) {
+        service.on_fork(|execution| {
+            // Keys that are unchanged now were so when the fork was made.
+            let may_run = watches.is_empty() || service.store.transact_on(keys, is_unchanged)?;
+            may_run.then(|| run_on_keys(execution)).transpose()
+        })
     } else {
-        service.store().transact_on(AllKeys, on_keys)?
+        let body = |tx: &Txn<'_>| {
+            is_unchanged(tx)?.then(|| run_on_keys(&Execution::new(&service, tx))).transpose()
+        };
+        if commands.iter().all(|command| command.names_all_its_keys()) {
+            keys.extend(queued.clone().flat_map(|(command, words)| command.keys.named(&words)));
+            // A key that is too large fails its own command, and must not fail the others.
+            keys.retain(|key| key.len() <= larder::MAX_KEY_BYTES);
+            service.store.try_transact_on(keys, body)
+        } else {
+            service.store.try_transact_on(AllKeys, body)
+        }
     };
-    let Some(replies) = replies else { return Ok(Reply::NilArray) };
-    let mut all = Vec::with_capacity(calls.len());
-    for (reply, args) in replies.into_iter().zip(calls) {
-        match reply.unwrap_or_else(|| session.execute(args).map_or_else(Reply::from, Step::wait)) {
+    let replies = replies.map_err(|failure| match failure {
+        Failure::Exceeded(limit) => {
+            format!("EXECABORT Transaction discarded because it would pass {limit}").into()
+        }
+        other => other,
+    });
+    let Some(replies) = replies? else { return Ok(Reply::NilArray) };
+
+    let mut all = Vec::with_capacity(replies.len());
+    for (reply, (command, words)) in replies.into_iter().zip(queued) {
+        let reply = reply.unwrap_or_else(|| {
+            budget = budget.at_least(LATE_REPLY_BYTES);
+            let step = session.execute(Args::new(command, &words, args.protocol, &budget), &words);
+            let reply = step.map_or_else(Reply::from, Step::wait);
+            // Only a reply that is never refused can be more than is left.
+            _ = budget.spend(reply_bytes(&reply));
+            reply
+        });
+        match reply {
             Reply::Several(replies) => all.extend(replies),
             reply => all.push(reply),
         }

@@ -1,6 +1,6 @@
 //! Which words of a command are keys.
 
-use crate::args::Words;
+use super::Words;
 use crate::number::parse_integer;
 
 /// Where a command's keys are. Its name is word 0.

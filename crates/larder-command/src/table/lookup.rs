@@ -2,13 +2,12 @@
 
 use super::{Command, Run};
 use crate::failure::{Failure, Outcome, before_zero};
-use crate::{commands, session};
 use hashbrown::HashTable;
-use std::sync::LazyLock;
 
-/// Every command of this crate, by group.
-pub(crate) fn builtin() -> impl Iterator<Item = &'static Command> {
-    commands::ROWS.iter().chain(session::ROWS).copied().flatten()
+/// Rows in their order, and by name.
+pub(crate) struct Table {
+    rows: Vec<&'static Command>,
+    by_name: HashTable<&'static Command>,
 }
 
 /// Ignores case. The names are fixed, so no input can crowd the table.
@@ -19,17 +18,24 @@ fn hash(name: &[u8]) -> u64 {
     folded.wrapping_mul(0x9e37_79b9_7f4a_7c15).rotate_left(26)
 }
 
-#[inline]
-pub(crate) fn find(name: &[u8]) -> Option<&'static Command> {
-    static BY_NAME: LazyLock<HashTable<&Command>> = LazyLock::new(|| {
-        let (mut table, hash) =
-            (HashTable::new(), |command: &&Command| hash(command.name.as_bytes()));
-        for command in builtin() {
-            table.insert_unique(hash(&command), command, hash);
+impl Table {
+    pub(crate) fn new(rows: impl Iterator<Item = &'static Command>) -> Self {
+        let (rows, mut by_name) = (Vec::from_iter(rows), HashTable::new());
+        let hash = |command: &&Command| hash(command.name.as_bytes());
+        for command in &rows {
+            by_name.insert_unique(hash(command), *command, hash);
         }
-        table
-    });
-    BY_NAME.find(hash(name), |command| command.is_named(name)).copied()
+        Self { rows, by_name }
+    }
+
+    pub(crate) fn rows(&self) -> impl Iterator<Item = &Command> {
+        self.rows.iter().copied()
+    }
+
+    #[inline]
+    pub(crate) fn find(&self, name: &[u8]) -> Option<&'static Command> {
+        self.by_name.find(hash(name), |command| command.is_named(name)).copied()
+    }
 }
 
 /// How much of a user's words an error repeats.

@@ -4,16 +4,18 @@
 
 #[macro_use]
 mod rows;
+mod args;
 mod keys;
 mod lookup;
 
+pub(crate) use args::{Args, Keyword, Words};
 pub(crate) use keys::Keys;
-pub(crate) use lookup::{builtin, find, unknown_command};
+pub(crate) use lookup::{Table, unknown_command};
 
-use crate::args::Args;
+use crate::Step;
 use crate::failure::Outcome;
-use crate::{Session, Step};
 use larder::{Store, Txn};
+use std::any::Any;
 use std::fmt;
 
 /// A row of the command table.
@@ -25,6 +27,7 @@ pub struct Command {
     /// As [`Arity::as_in_redis`] gives it.
     pub(crate) arity: i32,
     pub(crate) flags: &'static [Flag],
+    pub(crate) cost: Cost,
     pub(crate) keys: Keys,
     pub(crate) run: Run,
     pub(crate) syntax: &'static str,
@@ -53,6 +56,29 @@ pub enum Flag {
     Unqueued,
     /// It is refused after `MULTI`.
     NoMulti,
+}
+
+/// What a command's time and memory grow with, besides its arguments.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Cost {
+    /// Nothing, or only what it removes.
+    Small,
+    /// A part of its keys' values: usually a little, and perhaps all.
+    Part,
+    /// The span of ranks that its second and third arguments give.
+    Ranks,
+    /// The count that is its second argument.
+    Count,
+    /// All of its keys' values.
+    Whole,
+    /// Something that neither its arguments nor the sizes of its keys show.
+    Unbounded,
+    /// The new value of its first key.
+    StoresFirst,
+    /// The new value of its last key, if it has several.
+    StoresLast,
+    /// How much its key grows.
+    Pads,
 }
 
 /// How many words may follow a command's name.
@@ -86,13 +112,23 @@ pub(crate) enum Run {
     Atomic(OnTxn),
     /// A Lua script, which may use any key besides those that it names.
     #[cfg(feature = "lua")]
-    Script(fn(&crate::service::Shared, &Txn<'_>, Args<'_>) -> Outcome),
+    Script(ScriptBy),
     /// It concerns the connection or the service, and never runs while keys are locked.
-    Session(fn(&mut Session, Args<'_>) -> Outcome),
+    ///
+    /// It is given the session, a type that is built on this table and so cannot be named here.
+    Session(fn(&mut dyn Any, Args<'_>) -> Outcome),
     /// The second word picks one of these.
     Container(&'static [Command]),
     /// The host program's function with this index.
     Host(usize),
+}
+
+/// How a command's first argument gives a script.
+#[cfg(feature = "lua")]
+#[derive(Clone, Copy)]
+pub(crate) enum ScriptBy {
+    Source,
+    Sha,
 }
 
 impl Command {

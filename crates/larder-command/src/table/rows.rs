@@ -3,15 +3,16 @@
 /// Makes a `&[Command]` of one group, or with `sub` first, of one container. A row is:
 ///
 /// ```text
-/// NAME arity [flags] keys how(function) "syntax" "summary" "Rust methods" ["difference"];
+/// NAME arity [flags; cost] keys how(function) "syntax" "summary" "Rust methods" ["difference"];
 /// ```
 ///
+/// `cost` is a [`Cost`](super::Cost), which is `Small` if it is left out.
 /// `keys` is a [`Keys`](super::Keys). `how` is one of:
 /// - `direct(f)`: `f(&impl Scope, Args, extra..)` makes one atomic call;
 /// - `atomic(f)`: `f(&Txn, Args, extra..)` makes several;
 /// - `split(f, g)`: `f(&Store, Args, extra..)` gives a `Step`, and `g` stands in for it in a `Txn`;
 /// - `session(f)`: `f(&mut Session, Args, extra..)`;
-/// - `script(f)`: `f(&Shared, &Txn, Args, extra..)` has every key locked;
+/// - `script(Source)` or `script(Sha)`;
 /// - `container(ROWS)`.
 ///
 /// Anything after the functions is passed on as `extra`.
@@ -19,7 +20,7 @@ macro_rules! commands {
     (sub $group:literal: $($rows:tt)*) => { commands!(@rows 2 $group $($rows)*) };
     ($group:literal: $($rows:tt)*) => { commands!(@rows 1 $group $($rows)*) };
     (@rows $words:literal $group:literal $(
-        $name:literal $arity:literal [$($flag:ident)*] $keys:ident $(($($at:expr),*))?,
+        $name:literal $arity:literal [$($flag:ident)* $(; $cost:ident)?] $keys:ident $(($($at:expr),*))?,
         $how:ident $function:tt $syntax:literal $summary:literal $method:literal $($difference:literal)?;
     )*) => {
         &[$($crate::Command {
@@ -28,6 +29,7 @@ macro_rules! commands {
             group: $group,
             arity: $arity,
             flags: &[$($crate::Flag::$flag),*],
+            cost: commands!(@cost $($cost)?),
             keys: $crate::table::Keys::$keys $(($($at),*))?,
             run: commands!(@$how $function),
             syntax: $syntax,
@@ -36,6 +38,8 @@ macro_rules! commands {
             difference: concat!($($difference)?),
         }),*]
     };
+    (@cost) => { $crate::table::Cost::Small };
+    (@cost $cost:ident) => { $crate::table::Cost::$cost };
     (@direct ($run:path $(, $extra:expr)*)) => {
         $crate::table::Run::Direct(
             |store, args| $run(store, args $(, $extra)*).map($crate::Step::Done),
@@ -52,10 +56,10 @@ macro_rules! commands {
         $crate::table::Run::Atomic(|tx, args| $run(tx, args $(, $extra)*))
     };
     (@session ($run:path $(, $extra:expr)*)) => {
-        $crate::table::Run::Session(|session, args| $run(session, args $(, $extra)*))
+        $crate::table::Run::Session(|session, args| {
+            $run(session.downcast_mut().expect("only a session runs these"), args $(, $extra)*)
+        })
     };
-    (@script ($run:path $(, $extra:expr)*)) => {
-        $crate::table::Run::Script(|service, tx, args| $run(service, tx, args $(, $extra)*))
-    };
+    (@script ($by:ident)) => { $crate::table::Run::Script($crate::table::ScriptBy::$by) };
     (@container ($rows:path)) => { $crate::table::Run::Container($rows) };
 }

@@ -5,7 +5,10 @@ mod connection;
 mod docs;
 mod expected;
 mod extensions;
+mod forks;
 mod hostile;
+mod limits;
+mod namespaces;
 mod odd_arguments;
 #[cfg(feature = "port")]
 mod port;

@@ -177,3 +177,14 @@ fn dropping_the_port_ends_its_connections_and_frees_its_number() {
     assert_eq!(waiter.rest(), "");
     assert!(Port::open(service(), number).is_ok());
 }
+
+#[test]
+fn a_wait_on_many_keys_counts_against_the_memory_of_all_connections() {
+    let service = Service::builder(&Store::new()).max_client_memory(1 << 20).build();
+    let port = Port::open(service, 0).unwrap();
+    let keys: String = (0..5_000).map(|number| format!(" {number}")).collect();
+    let refusal = "-ERR the command would pass the limit of 1048576 bytes for all connections\r\n";
+    let mut client = Client::new(&port);
+    client.exchange(&format!("BLPOP{keys} 0\r\n"), refusal);
+    client.exchange("RPUSH 7 item\r\nLLEN 7\r\n", ":1\r\n:1\r\n");
+}

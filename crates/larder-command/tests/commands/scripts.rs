@@ -54,7 +54,10 @@ fn nothing_outgrows_the_memory_limit() {
         &format!("{shared} return t"),
         &format!("{shared} cjson.encode(t)"),
     ];
-    assert_stopped(|builder| builder.max_script_memory(1 << 20), "memory limit", &scripts);
+    // However slow the machine, the time limit must not come first.
+    let limited =
+        |builder: ServiceBuilder| builder.max_script_memory(1 << 20).max_script_time(Duration::MAX);
+    assert_stopped(limited, "memory limit", &scripts);
 }
 
 #[test]

@@ -91,3 +91,25 @@ fn a_host_adds_commands_and_info() {
          SAVE => -ERR Command not allowed inside a transaction",
     );
 }
+
+#[test]
+fn a_time_to_live_ignores_the_date_and_a_deadline_follows_it() {
+    let (service, clock) = crate::support::timed_service();
+    let mut session = service.session();
+    session.ask("MSET a v b v");
+    session.ask("HSET h f v g v");
+    for line in
+        ["SET c v EX 60", "EXPIRE a 60", "HEXPIRE h 60 FIELDS 1 f", "HSETEX h EX 60 FIELDS 1 e v"]
+    {
+        session.ask(line);
+    }
+    for line in
+        ["SET d v EXAT 1800000060", "EXPIREAT b 1800000060", "HEXPIREAT h 1800000060 FIELDS 1 g"]
+    {
+        session.ask(line);
+    }
+    clock.set_wall(clock.now() + std::time::Duration::from_secs(20));
+    let ttls = ["a", "c", "b", "d"].map(|key| session.ask(&format!("TTL {key}")));
+    assert_eq!(ttls, [":60", ":60", ":40", ":40"]);
+    assert_eq!(session.ask("HTTL h FIELDS 3 e f g"), "[:60 :60 :40]");
+}

@@ -21,7 +21,6 @@ impl Catalog {
             .negative_ttl(Duration::from_secs(10))
             .stale_on_error(Duration::from_hours(1))
             .circuit_breaker(5, Duration::from_secs(1))
-            .weigher(String::capacity)
             .build();
         Self { database, pages, views: Counters::builder(store, "views").build() }
     }

@@ -1,14 +1,15 @@
 //! Daily check-ins: a bitmap for each day, with a bit for each user.
 
+pub(crate) mod daily_keys;
 mod day;
-pub(crate) mod diary;
 mod within;
 
 pub use day::Day;
 pub use within::AttendanceWithin;
 
+use crate::joined::Joined;
 use crate::namespace::Namespace;
-use diary::{Diary, Settings, diary_builder};
+use daily_keys::{DailyKeys, Settings, daily_keys_builder};
 use larder::{Result, Scope, Store, ToBytes};
 
 /// Who checked in on which day, exactly, with streaks and "on all of these days".
@@ -19,7 +20,8 @@ use larder::{Result, Scope, Store, ToBytes};
 /// # Errors
 /// A method that takes several days fails with [`TooLarge`](larder::ErrorKind::TooLarge) past 3,660
 /// of them. One that reads the clock fails with [`OutOfRange`](larder::ErrorKind::OutOfRange) after
-/// the year 9998.
+/// the year 9998, and with [`InvalidArgument`](larder::ErrorKind::InvalidArgument) if the days
+/// under this name were written with another time zone or turnover hour.
 ///
 /// # Examples
 /// ```
@@ -36,9 +38,9 @@ use larder::{Result, Scope, Store, ToBytes};
 /// # Ok::<(), larder::Error>(())
 /// ```
 #[derive(Clone, Debug)]
-pub struct Attendance(Diary);
+pub struct Attendance(DailyKeys);
 
-diary_builder!(AttendanceBuilder, Attendance);
+daily_keys_builder!(AttendanceBuilder, Attendance);
 
 #[expect(clippy::missing_errors_doc, reason = "the type's docs give the common errors")]
 impl Attendance {
@@ -49,7 +51,7 @@ impl Attendance {
 
     /// The same attendance, as a part of a transaction on its store.
     pub fn within<'a, S: Scope>(&'a self, scope: &'a S) -> AttendanceWithin<'a, S> {
-        AttendanceWithin { diary: &self.0, scope }
+        AttendanceWithin { keys: &self.0, scope: Joined::new(scope, &self.0.store) }
     }
 
     /// The present day, by the store's clock.

@@ -1,8 +1,9 @@
 //! Each operation on attendance, on a store or in a transaction.
 
 use super::Day;
-use super::diary::{Diary, bounded};
+use super::daily_keys::{DailyKeys, bounded};
 use crate::calendar::Unit;
+use crate::joined::Joined;
 use larder::{Bitmap, Blob, Cursor, Error, ErrorKind, Result, Scope, Txn};
 
 /// How many users are looked up under one lock.
@@ -12,26 +13,26 @@ const PAGE_USERS: usize = 1_024;
 #[derive(Debug)]
 #[must_use]
 pub struct AttendanceWithin<'a, S: Scope> {
-    pub(super) diary: &'a Diary,
-    pub(super) scope: &'a S,
+    pub(super) keys: &'a DailyKeys,
+    pub(super) scope: Joined<'a, S>,
 }
 
 #[expect(clippy::missing_errors_doc, reason = "`Attendance` documents them")]
 impl<S: Scope> AttendanceWithin<'_, S> {
     /// As [`Attendance::today`](super::Attendance::today).
     pub fn today(&self) -> Result<Day> {
-        self.diary.today(self.scope)
+        self.keys.today(self.scope.reach()?)
     }
 
     /// As [`Attendance::check_in`](super::Attendance::check_in).
     pub fn check_in(&self, user: u64) -> Result<bool> {
-        self.scope.transact(|tx| self.mark(tx, user, self.diary.today(tx)?))
+        self.scope.transact(|tx| self.mark(tx, user, self.keys.today(tx)?))
     }
 
     /// As [`Attendance::check_in_on`](super::Attendance::check_in_on).
     pub fn check_in_on(&self, user: u64, day: Day) -> Result<bool> {
         self.scope.transact(|tx| {
-            self.diary.check_is_kept(tx, day)?;
+            self.keys.check_is_kept(tx, day)?;
             self.mark(tx, user, day)
         })
     }
@@ -67,21 +68,22 @@ impl<S: Scope> AttendanceWithin<'_, S> {
 
     /// As [`Attendance::count_on_any`](super::Attendance::count_on_any).
     pub fn count_on_any(&self, days: impl IntoIterator<Item = Day>) -> Result<u64> {
-        let keys = self.diary.keys(days)?;
-        keys.split_first().map_or(Ok(0), |(first, rest)| self.scope.bitmap(first).count_or(rest))
+        let keys = self.keys.keys(days)?;
+        keys.split_first()
+            .map_or(Ok(0), |(first, rest)| self.scope.reach()?.bitmap(first).count_or(rest))
     }
 
     /// As [`Attendance::count_on_all`](super::Attendance::count_on_all).
     pub fn count_on_all(&self, days: impl IntoIterator<Item = Day>) -> Result<u64> {
         let keys = self.keys_to_intersect(days)?;
-        self.scope.bitmap(&keys[0]).count_and(&keys[1..])
+        self.scope.reach()?.bitmap(&keys[0]).count_and(&keys[1..])
     }
 
     /// As [`Attendance::users_on_all`](super::Attendance::users_on_all).
     pub fn users_on_all(&self, days: impl IntoIterator<Item = Day>) -> Result<Vec<u64>> {
         let mut bitmaps = Vec::new();
         for key in self.keys_to_intersect(days)? {
-            let bitmap = self.scope.bitmap(key);
+            let bitmap = self.scope.reach()?.bitmap(key);
             bitmaps.push((bitmap.count()?, bitmap));
         }
         bitmaps.sort_by_key(|&(count, _)| count);
@@ -99,16 +101,16 @@ impl<S: Scope> AttendanceWithin<'_, S> {
     }
 
     fn mark(&self, tx: &Txn<'_>, user: u64, day: Day) -> Result<bool> {
-        self.diary.write(tx, Unit::Day, day, |key| Ok(!tx.bitmap(key).set(user, true)?))
+        self.keys.write(tx, Unit::Day, day, |key| Ok(!tx.bitmap(key).set(user, true)?))
     }
 
     fn bitmap(&self, day: Day) -> Result<Bitmap<'_, S>> {
-        Ok(self.scope.bitmap(self.diary.key(Unit::Day, day)?))
+        Ok(self.scope.reach()?.bitmap(self.keys.key(Unit::Day, day)?))
     }
 
     /// At least one key, since every user there could be was present on all of no days.
     fn keys_to_intersect(&self, days: impl IntoIterator<Item = Day>) -> Result<Vec<Blob>> {
-        let keys = self.diary.keys(days)?;
+        let keys = self.keys.keys(days)?;
         if keys.is_empty() {
             return Err(Error::new(ErrorKind::InvalidArgument, "no days were given"));
         }

@@ -1,10 +1,12 @@
 //! Setting up a local cache.
 
-use super::entries::{Entries, Refresher, Weigher};
-use super::loading::{Answer, Flights, Loads, Settings};
+use super::capacity::Capacity;
+use super::entries::{Entries, Refresher};
+use super::loading::{Answer, Loads, Settings, invalid};
+use super::weight::{Weigher, standard_weigher};
 use super::{Cache, Refresh};
 use crate::namespace::Namespace;
-use larder::{Blob, Store, ToBytes};
+use larder::{Blob, Store, StoreId, ToBytes};
 use parking_lot::Mutex;
 use std::any::{Any, TypeId};
 use std::collections::BTreeMap;
@@ -23,6 +25,7 @@ pub struct CacheBuilder<K, V> {
     default: Answer<V>,
     guard: Option<Blob>,
     weigher: Option<Weigher<V>>,
+    max_entries: Option<usize>,
     refresher: Option<Refresher<K, V>>,
 }
 
@@ -35,6 +38,7 @@ impl<K, V: Send + Sync + 'static> CacheBuilder<K, V> {
             default: None,
             guard: None,
             weigher: None,
+            max_entries: None,
             refresher: None,
         }
     }
@@ -50,9 +54,27 @@ impl<K, V: Send + Sync + 'static> CacheBuilder<K, V> {
     }
 
     /// Sets how to tell the bytes that a value owns beyond its own size, which count against the
-    /// store's memory limit. By default they are taken to be none.
+    /// store's memory limit.
+    ///
+    /// None is needed for a type that owns nothing, for the standard text and byte types (such as
+    /// `String`, `Vec<u8>`, `Box<str>`, `Arc<[u8]>`, `Cow<str>`, `PathBuf` and [`Blob`]), for a `Vec`
+    /// of numbers, or for an `Option`, `Arc` or `Vec` of any of those. Keys always count.
     pub fn weigher(self, weight_bytes: impl Fn(&V) -> usize + Send + Sync + 'static) -> Self {
         Self { weigher: Some(Box::new(weight_bytes)), ..self }
+    }
+
+    /// Keeps at most `entries` values and remembered misses. The oldest go first, unless they have
+    /// been read lately.
+    ///
+    /// If the values' size is [unknown](Self::weigher), the default is one entry for each 16 KiB of
+    /// the store's `max_memory`, and at least 1,000. In a store that has only `max_keys` it is that,
+    /// and in one without limits it is 10,000.
+    ///
+    /// Values of known size are bounded by the store's limits and their [`ttl`](Self::ttl). With
+    /// neither, the default is as many as fit in 256 MiB.
+    #[doc(alias = "max_capacity")]
+    pub fn max_entries(self, entries: usize) -> Self {
+        Self { max_entries: Some(entries), ..self }
     }
 
     /// Passes each reload of a value that may still be served to `start`, so that no caller waits
@@ -63,9 +85,19 @@ impl<K, V: Send + Sync + 'static> CacheBuilder<K, V> {
 
     /// Builds the cache. It keeps the store open.
     pub fn build(self) -> Cache<K, V> {
-        let Self { store, namespace, settings, default, guard, weigher, refresher } = self;
-        let loads = Loads::new(&settings, flights_of(&store, &namespace), default);
-        let (policy, load_timeout) = (settings.check(), settings.load_timeout);
+        let Self { store, namespace, settings, default, guard, weigher, max_entries, refresher } =
+            self;
+        let loads = Loads::new(&settings, shared_by_name(&store, &namespace), default);
+        let policy = match max_entries {
+            Some(0) => Err(invalid("`max_entries` must be above zero")),
+            _ => settings.check(),
+        };
+        let (weigher, load_timeout) = (weigher.or_else(standard_weigher), settings.load_timeout);
+        let capacity = max_entries
+            .map(Capacity::Entries)
+            .or(weigher.is_none().then_some(Capacity::ForUnknownSizes))
+            .or_else(|| Capacity::for_known_sizes(&store, settings.ttl))
+            .map(|max| (shared_by_name(&store, &namespace), max));
         Cache(Arc::new(Entries {
             store,
             namespace,
@@ -74,30 +106,31 @@ impl<K, V: Send + Sync + 'static> CacheBuilder<K, V> {
             load_timeout,
             guard,
             weigher,
+            capacity,
             refresher,
         }))
     }
 }
 
-/// Caches of one name on one store share their entries, so they must share their loads too.
+/// Caches of one name on one store share their entries, so they must share their loads and their
+/// order of eviction too.
 ///
 /// Those are kept outside the store, where they would take room from entries and go into forks.
-fn flights_of<V: Send + Sync + 'static>(store: &Store, namespace: &Namespace) -> Arc<Flights<V>> {
-    type Registry = BTreeMap<(usize, Blob, TypeId), Weak<dyn Any + Send + Sync>>;
+fn shared_by_name<T: Any + Default + Send + Sync>(store: &Store, namespace: &Namespace) -> Arc<T> {
+    type Registry = BTreeMap<(StoreId, Blob, TypeId), Weak<dyn Any + Send + Sync>>;
     static REGISTRY: Mutex<Registry> = Mutex::new(BTreeMap::new());
 
-    // The clones of a store lend the same clock, and no other open store lends that one.
-    let id = (std::ptr::from_ref(store.clock()).addr(), namespace.to_blob(), TypeId::of::<V>());
+    let id = (store.id(), namespace.to_blob(), TypeId::of::<T>());
     let mut registry = REGISTRY.lock();
-    if let Some(flights) = registry.get(&id).and_then(|known| known.upgrade()?.downcast().ok()) {
-        return flights;
+    if let Some(shared) = registry.get(&id).and_then(|known| known.upgrade()?.downcast().ok()) {
+        return shared;
     }
     if registry.len().is_power_of_two() {
-        registry.retain(|_, flights| flights.strong_count() > 0);
+        registry.retain(|_, shared| shared.strong_count() > 0);
     }
-    let flights = Arc::new(Flights::<V>::default());
-    registry.insert(id, Arc::downgrade(&flights) as _);
-    flights
+    let shared = Arc::new(T::default());
+    registry.insert(id, Arc::downgrade(&shared) as _);
+    shared
 }
 
 impl<K, V> fmt::Debug for CacheBuilder<K, V> {

@@ -3,18 +3,19 @@
 //! A write supersedes the key's load while it holds the key's lock, and a leader looks at the key
 //! after it has entered its flight. So a load that may predate a write is never stored after it.
 
+use super::capacity::{Capacity, EvictionQueue, pattern_of_entries};
 use super::loading::{Answer, Claim, Found, Kept, Lead, Lifetime, Loads, Policy, Tier};
+use super::weight::Weigher;
 use super::{Cache, Refresh};
 use crate::namespace::Namespace;
 use larder::{
-    Blob, Error, ErrorKind, Expiry, ObjectOptions, Result, Retention, Scope, SetOptions, Store,
-    Timestamp, ToBytes,
+    Blob, Error, ErrorKind, Expiry, ObjectOptions, Result, Retention, Scope, SetOptions,
+    SteadyTime, Store, ToBytes, Txn,
 };
 use std::any::{Any, type_name};
 use std::sync::Arc;
 use std::time::Duration;
 
-pub(super) type Weigher<V> = Box<dyn Fn(&V) -> usize + Send + Sync>;
 pub(super) type Refresher<K, V> = Box<dyn Fn(Refresh<K, V>) + Send + Sync>;
 
 /// The object of a remembered miss.
@@ -29,7 +30,14 @@ pub(super) struct Entries<K, V> {
     pub(super) load_timeout: Option<Duration>,
     pub(super) guard: Option<Blob>,
     pub(super) weigher: Option<Weigher<V>>,
+    pub(super) capacity: Option<(Arc<EvictionQueue>, Capacity)>,
     pub(super) refresher: Option<Refresher<K, V>>,
+}
+
+impl<K, V> Drop for Entries<K, V> {
+    fn drop(&mut self) {
+        self.capacity.iter().for_each(|(queue, _)| queue.outlive_cache(&self.store));
+    }
 }
 
 impl<K, V: Send + Sync + 'static> Entries<K, V> {
@@ -51,12 +59,13 @@ impl<K, V: Send + Sync + 'static> Entries<K, V> {
             Ok(value) => value,
             Err(other) => return absence(&*other, entry.key().name()),
         };
+        self.capacity.iter().for_each(|(queue, _)| queue.note_read(&value));
         Ok(match deadline {
             Some(deadline)
                 if !policy.fresh_above.is_zero()
-                    && deadline - policy.fresh_above <= self.store.clock().soon() =>
+                    && self.store.clock().has_reached(deadline - policy.fresh_above) =>
             {
-                policy.age(value, deadline.duration_since(scope.now()))
+                policy.age(value, deadline.duration_since(scope.steady_now()))
             }
             _ => Found::Fresh(Some(value)),
         })
@@ -68,16 +77,44 @@ impl<K, V: Send + Sync + 'static> Entries<K, V> {
         key: impl ToBytes,
         value: Arc<V>,
     ) -> Result<()> {
-        let (key, options) = (key.to_blob(), self.value_options(&value)?);
+        let lifetime = self.policy()?.value_lifetime;
+        let (key, weight_bytes) = (key.to_blob(), self.weigh(&value));
         let name = self.name_of(&key).to_blob();
-        scope.transact(|tx| {
-            tx.object(&name).set_with(value.clone(), options)?;
+        let inserted = scope.transact(|tx| {
+            self.put(tx, &name, value.clone(), lifetime, weight_bytes)?;
             if let Some(guard) = &self.guard {
                 tx.bloom(guard).add_many_if_present([&key])?;
             }
             self.loads.flights.supersede(&name);
             Ok(())
-        })
+        });
+        // The caller has a newer value, so the old one must not be served.
+        inserted.inspect_err(|_| _ = self.invalidate(scope, &key))
+    }
+
+    fn put<T: Any + Send + Sync>(
+        &self,
+        tx: &Txn<'_>,
+        name: &Blob,
+        object: Arc<T>,
+        lifetime: Option<Lifetime>,
+        weight_bytes: usize,
+    ) -> Result<()> {
+        tx.object(name).set_with(object.clone(), evictable(lifetime).weight_bytes(weight_bytes))?;
+        self.capacity.iter().for_each(|(queue, _)| queue.note_write(name, &object, weight_bytes));
+        Ok(())
+    }
+
+    pub(super) fn trim(&self) {
+        self.capacity
+            .iter()
+            .for_each(|(queue, max)| queue.trim(&self.store, &self.namespace, *max));
+    }
+
+    pub(super) fn trim_soon(&self) {
+        self.capacity
+            .iter()
+            .for_each(|(queue, max)| queue.trim_soon(&self.store, &self.namespace, *max));
     }
 
     pub(super) fn invalidate(&self, scope: &impl Scope, key: impl ToBytes) -> Result<()> {
@@ -92,8 +129,7 @@ impl<K, V: Send + Sync + 'static> Entries<K, V> {
 
     pub(super) fn invalidate_all(&self) -> Result<()> {
         self.policy()?;
-        let mut pattern = larder::escape_pattern(&self.namespace).to_vec();
-        pattern.extend_from_slice(b":*");
+        let pattern = pattern_of_entries(&self.namespace);
         // First no load from before this call can be stored. Last, nobody can join a leader that
         // found an old value which the scan had not reached.
         self.loads.flights.supersede_all();
@@ -102,15 +138,13 @@ impl<K, V: Send + Sync + 'static> Entries<K, V> {
         Ok(())
     }
 
-    fn value_options(&self, value: &V) -> Result<ObjectOptions> {
-        let weight_bytes = self.weigher.as_ref().map_or(0, |weigh| weigh(value));
-        Ok(evictable(self.policy()?.value_lifetime).weight_bytes(weight_bytes))
+    fn weigh(&self, value: &V) -> usize {
+        self.weigher.as_ref().map_or(0, |weigh| weigh(value))
     }
 
     fn store_loaded(&self, lead: &Lead<V>, answer: &Answer<V>) -> Result<Kept> {
-        let value =
-            answer.as_ref().map(|value| Ok::<_, Error>((value, self.value_options(value)?)));
-        let (value, absence) = (value.transpose()?, self.policy()?.absence_lifetime);
+        let &Policy { value_lifetime, absence_lifetime: absence, .. } = self.policy()?;
+        let value = answer.as_ref().map(|value| (value, self.weigh(value)));
         self.store.transact(|tx| {
             let entry = tx.object(lead.name());
             // This takes the key's lock.
@@ -119,9 +153,11 @@ impl<K, V: Send + Sync + 'static> Entries<K, V> {
                 return Ok(Kept::Superseded);
             }
             match value {
-                Some((value, options)) => entry.set_with(value.clone(), options)?,
+                Some((value, bytes)) => {
+                    self.put(tx, lead.name(), value.clone(), value_lifetime, bytes)?
+                }
                 None if absence.is_some() => {
-                    entry.set_with(Arc::new(Absent), evictable(absence))?
+                    self.put(tx, lead.name(), Arc::new(Absent), absence, 0)?
                 }
                 None => _ = entry.delete()?,
             }
@@ -161,11 +197,11 @@ impl<K: ToBytes + Clone + Send + Sync, V: Send + Sync + 'static> Tier for Local<
         self.0.0.name_of(key).to_blob()
     }
 
-    fn now(&self) -> Timestamp {
-        self.0.0.store.now()
+    fn now(&self) -> SteadyTime {
+        self.0.0.store.steady_now()
     }
 
-    async fn sleep_until(&self, time: Timestamp) {
+    async fn sleep_until(&self, time: SteadyTime) {
         // It cannot fail: it reads no key, and the cache keeps the store open.
         _ = self
             .0
@@ -173,7 +209,7 @@ impl<K: ToBytes + Clone + Send + Sync, V: Send + Sync + 'static> Tier for Local<
             .store
             .wait_for(move |tx| {
                 tx.retry_at(time);
-                Ok((time <= tx.now()).then_some(()))
+                Ok((time <= tx.steady_now()).then_some(()))
             })
             .await;
     }
@@ -197,7 +233,9 @@ impl<K: ToBytes + Clone + Send + Sync, V: Send + Sync + 'static> Tier for Local<
     }
 
     async fn keep(&self, lead: &Lead<V>, (): (), answer: Answer<V>) -> Result<Kept> {
-        self.0.0.store_loaded(lead, &answer).or_else(|_| {
+        let kept = self.0.0.store_loaded(lead, &answer);
+        self.0.0.trim();
+        kept.or_else(|_| {
             // The old value must not be served after the new one has been returned.
             _ = self.0.0.store.key(lead.name()).delete();
             Ok(Kept::Refused)

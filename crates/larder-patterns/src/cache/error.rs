@@ -30,7 +30,8 @@ pub enum LoadError<E, C = larder::Error> {
         /// How long it is until a load is let through.
         retry_after: Duration,
     },
-    /// The cache itself failed, as on a bad setting or a key that holds something else.
+    /// The cache itself failed, as on a bad setting, a key that holds something else, or loads that
+    /// need each other.
     Cache(C),
 }
 

@@ -2,12 +2,13 @@
 
 mod block;
 mod builder;
+mod capacity;
 mod entries;
 mod error;
-#[doc(hidden)]
 pub mod loading;
 mod refresh;
 mod stats;
+mod weight;
 mod within;
 
 pub use builder::CacheBuilder;
@@ -16,6 +17,7 @@ pub use refresh::Refresh;
 pub use stats::CacheStats;
 pub use within::CacheWithin;
 
+use crate::joined::Joined;
 use block::block_on;
 use entries::{Entries, Local};
 use larder::{Result, Scope, Store, ToBytes};
@@ -28,7 +30,8 @@ use std::sync::Arc;
 /// Values of type `V` that are loaded on a miss, once however many ask, and shared as `Arc<V>`.
 ///
 /// Entries are evictable objects in the store, so its limits bound the cache, and they are never
-/// persisted. Two keys are the same if their bytes are. Clones are cheap. Caches that are built with
+/// persisted. Where those cannot, the cache has [a bound of its own](CacheBuilder::max_entries).
+/// Two keys are the same if their bytes are. Clones are cheap. Caches that are built with
 /// the same name on the same store share entries and loads, and should have the same settings.
 ///
 /// # Examples
@@ -53,10 +56,10 @@ impl<K, V: Send + Sync + 'static> Cache<K, V> {
         CacheBuilder::new(store, name)
     }
 
-    /// The cache in `scope`, which is a transaction of its store.
+    /// The cache in `scope`, which is a transaction of its store or of one around that.
     #[inline]
     pub fn within<'a, S: Scope>(&'a self, scope: &'a S) -> CacheWithin<'a, K, V, S> {
-        CacheWithin { entries: &self.0, scope }
+        CacheWithin { entries: &self.0, scope: Joined::new(scope, &self.0.store) }
     }
 
     /// The value of `key`, if one is cached and within its TTL. Takes O(1) time and never waits for
@@ -77,13 +80,15 @@ impl<K, V: Send + Sync + 'static> Cache<K, V> {
     /// Caches `value`, which wins over a load of `key` that is under way. Takes O(1) time.
     ///
     /// # Errors
-    /// [`OutOfMemory`](larder::ErrorKind::OutOfMemory) if it cannot be made to fit, and as for
-    /// [`invalidate`](Self::invalidate).
+    /// [`OutOfMemory`](larder::ErrorKind::OutOfMemory) if it cannot be made to fit, which
+    /// invalidates `key`, and as for [`invalidate`](Self::invalidate).
     pub fn insert<Q: ToBytes + ?Sized>(&self, key: &Q, value: impl Into<Arc<V>>) -> Result<()>
     where
         K: Borrow<Q>,
     {
-        self.within(&self.0.store).insert(key, value)
+        let inserted = self.0.insert(&self.0.store, key, value.into());
+        self.0.trim();
+        inserted
     }
 
     /// Forgets `key`. A load of it that is under way is not stored, and no later call gets its
@@ -118,6 +123,10 @@ impl<K, V: Send + Sync + 'static> Cache<K, V> {
 impl<K: ToBytes + Clone + Send + Sync, V: Send + Sync + 'static> Cache<K, V> {
     /// The value of `key`: from the cache, from a load that is under way, or else from `loader`,
     /// which returns `None` if the source has no such key. A hit takes O(1) time and no allocation.
+    ///
+    /// `loader` may load other keys, of any cache. If loads need each other, on whichever threads or
+    /// tasks, the call that closes the circle fails with
+    /// [`InvalidArgument`](larder::ErrorKind::InvalidArgument).
     ///
     /// If `loader` panics, a caller that was waiting for it runs its own. The
     /// [`load_timeout`](CacheBuilder::load_timeout) cannot interrupt it, and so frees only those who

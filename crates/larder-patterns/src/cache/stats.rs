@@ -38,17 +38,26 @@ impl CacheStats {
 
 /// One of the fields of [`CacheStats`].
 #[derive(Clone, Copy, Debug)]
-#[expect(missing_docs)]
 pub enum Count {
+    /// [`CacheStats::hits`].
     Hit,
+    /// [`CacheStats::misses`].
     Miss,
+    /// [`CacheStats::stale_answers`].
     Stale,
+    /// [`CacheStats::default_answers`].
     Default,
+    /// [`CacheStats::guarded`].
     Guarded,
+    /// [`CacheStats::loads`].
     Load,
+    /// [`CacheStats::failed_loads`].
     Failure,
+    /// [`CacheStats::timed_out_loads`].
     Timeout,
+    /// [`CacheStats::refused_loads`].
     Refused,
+    /// [`CacheStats::unstored`].
     Unstored,
 }
 

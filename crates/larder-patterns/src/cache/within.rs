@@ -1,6 +1,7 @@
 //! A cache inside a transaction.
 
 use super::entries::Entries;
+use crate::joined::Joined;
 use larder::{Result, Scope, ToBytes};
 use std::borrow::Borrow;
 use std::fmt;
@@ -9,11 +10,12 @@ use std::sync::Arc;
 /// A [`Cache`](crate::Cache) in a transaction, from [`Cache::within`](crate::Cache::within).
 ///
 /// It has no loads, which are too slow to run under locks. A write that is rolled back leaves the
-/// entry as it was, though a load of that key which was under way is not stored.
+/// entry as it was, though a load of that key which was under way is not stored. Entries that
+/// an insert puts over [`max_entries`](crate::CacheBuilder::max_entries) go in the store's upkeep.
 #[must_use]
 pub struct CacheWithin<'a, K, V, S> {
     pub(super) entries: &'a Entries<K, V>,
-    pub(super) scope: &'a S,
+    pub(super) scope: Joined<'a, S>,
 }
 
 #[expect(clippy::missing_errors_doc, reason = "`Cache` documents them")]
@@ -24,7 +26,7 @@ impl<K, V: Send + Sync + 'static, S: Scope> CacheWithin<'_, K, V, S> {
     where
         K: Borrow<Q>,
     {
-        let found = self.entries.find(self.scope, self.entries.name_of(key))?;
+        let found = self.entries.find(self.scope.reach()?, self.entries.name_of(key))?;
         Ok(self.entries.loads.within_ttl(found))
     }
 
@@ -33,7 +35,9 @@ impl<K, V: Send + Sync + 'static, S: Scope> CacheWithin<'_, K, V, S> {
     where
         K: Borrow<Q>,
     {
-        self.entries.insert(self.scope, key, value.into())
+        self.entries
+            .insert(self.scope.reach()?, key, value.into())
+            .inspect(|()| self.entries.trim_soon())
     }
 
     /// As [`Cache::invalidate`](crate::Cache::invalidate).
@@ -41,7 +45,7 @@ impl<K, V: Send + Sync + 'static, S: Scope> CacheWithin<'_, K, V, S> {
     where
         K: Borrow<Q>,
     {
-        self.entries.invalidate(self.scope, key)
+        self.entries.invalidate(self.scope.reach()?, key)
     }
 }
 

@@ -1,6 +1,6 @@
 //! Handing batches to a sink.
 
-use super::ledger::{Ledger, Origin};
+use super::keys::{CounterKeys, Origin};
 use super::{CountBatch, Counters, Shared};
 use larder::{Error, ErrorKind, Result, Wait};
 use std::sync::atomic::Ordering;
@@ -52,14 +52,14 @@ impl Counters {
     /// Waits for one [interval](super::CountersBuilder::interval) from now, and then until there is
     /// something to flush. A loop of this and a flush is a [`Flusher`](super::Flusher) of your own.
     pub fn due(&self) -> Wait<()> {
-        let (ledger, at) = (self.ledger().cloned(), self.0.store.now() + self.0.interval);
+        let (keys, at) = (self.keys().cloned(), self.0.store.steady_now() + self.0.interval);
         self.0.store.wait_for(move |tx| {
-            let ledger = ledger.as_ref().map_err(Error::clone)?;
-            if tx.now() < at {
+            let keys = keys.as_ref().map_err(Error::clone)?;
+            if tx.steady_now() < at {
                 tx.retry_at(at);
                 return Ok(None);
             }
-            Ok(ledger.has_counts(tx)?.then_some(()))
+            Ok(keys.has_counts(tx)?.then_some(()))
         })
     }
 }
@@ -67,7 +67,7 @@ impl Counters {
 /// The one flush that is under way.
 struct Flush<'a> {
     shared: &'a Shared,
-    ledger: &'a Ledger,
+    keys: &'a CounterKeys,
     /// The second batch was sealed after this flush began, whichever handle sealed it.
     batches_left: u8,
     confirmed: usize,
@@ -75,23 +75,23 @@ struct Flush<'a> {
 
 impl<'a> Flush<'a> {
     fn begin(counters: &'a Counters) -> Result<Self> {
-        let (shared, ledger) = (&*counters.0, counters.ledger()?);
+        let (shared, keys) = (&*counters.0, counters.keys()?);
         if shared.is_flushing.swap(true, Ordering::Acquire) {
             return Err(Error::new(
                 ErrorKind::Busy,
                 "another flush of these counters is under way",
             ));
         }
-        Ok(Self { shared, ledger, batches_left: 2, confirmed: 0 })
+        Ok(Self { shared, keys, batches_left: 2, confirmed: 0 })
     }
 
     fn next_batch(&mut self) -> Result<Option<CountBatch>> {
         let store = &self.shared.store;
         while self.batches_left > 0
-            && let Some((id, origin)) = self.ledger.seal(store)?
+            && let Some((id, origin)) = self.keys.seal(store)?
         {
             self.batches_left = if origin == Origin::Fresh { 0 } else { self.batches_left - 1 };
-            let batch = self.ledger.read(store, id)?;
+            let batch = self.keys.read(store, id)?;
             if !batch.counts.is_empty() {
                 // A crash that undid the sealing would send these counts again under a new id.
                 store.sync()?;
@@ -104,7 +104,7 @@ impl<'a> Flush<'a> {
 
     fn confirm(&mut self, id: &str, len: usize) -> Result<()> {
         self.confirmed += len;
-        self.ledger.confirm(&self.shared.store, id)
+        self.keys.confirm(&self.shared.store, id)
     }
 }
 

@@ -33,7 +33,7 @@ impl Counters {
         &self,
         mut sink: impl FnMut(CountBatch) -> Result<(), E> + Send + 'static,
     ) -> Result<Flusher<E>> {
-        self.ledger()?;
+        self.keys()?;
         let (counters, stop) = (self.clone(), Event::new());
         // The first interval starts now, and not when the thread does.
         let (mut stopped, mut due) = (stop.listen(), self.due());

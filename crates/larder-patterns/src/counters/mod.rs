@@ -3,13 +3,14 @@
 mod batch;
 mod flush;
 mod flusher;
-mod ledger;
+mod keys;
 
 pub use batch::CountBatch;
 pub use flusher::Flusher;
 
+use crate::joined::Joined;
+use keys::CounterKeys;
 use larder::{Error, ErrorKind, Result, Scope, Store, ToBytes};
-use ledger::Ledger;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::time::Duration;
@@ -45,7 +46,7 @@ pub struct Counters(Arc<Shared>);
 #[derive(Debug)]
 struct Shared {
     store: Store,
-    ledger: Ledger,
+    keys: CounterKeys,
     interval: Duration,
     is_flushing: AtomicBool,
 }
@@ -60,7 +61,7 @@ pub struct CountersBuilder(Shared);
 #[must_use]
 pub struct CountersWithin<'a, S: Scope> {
     counters: &'a Counters,
-    scope: &'a S,
+    scope: Joined<'a, S>,
 }
 
 impl CountersBuilder {
@@ -81,7 +82,7 @@ impl Counters {
     pub fn builder(store: &Store, name: impl ToBytes) -> CountersBuilder {
         CountersBuilder(Shared {
             store: store.clone(),
-            ledger: Ledger::new(name),
+            keys: CounterKeys::new(name),
             interval: DEFAULT_INTERVAL,
             is_flushing: AtomicBool::new(false),
         })
@@ -89,7 +90,7 @@ impl Counters {
 
     /// The same counters, as a part of a transaction on their store.
     pub fn within<'a, S: Scope>(&'a self, scope: &'a S) -> CountersWithin<'a, S> {
-        CountersWithin { counters: self, scope }
+        CountersWithin { counters: self, scope: Joined::new(scope, &self.0.store) }
     }
 
     /// Adds `delta`, which may be negative, to the count of `key`. Takes O(1) time, and never waits
@@ -113,12 +114,12 @@ impl Counters {
         self.within(&self.0.store).pending(key)
     }
 
-    /// The ledger, if the settings make sense.
-    fn ledger(&self) -> Result<&Ledger> {
+    /// The keys, if the settings make sense.
+    fn keys(&self) -> Result<&CounterKeys> {
         if self.0.interval.is_zero() {
             return Err(Error::new(ErrorKind::InvalidArgument, "the flush interval is zero"));
         }
-        Ok(&self.0.ledger)
+        Ok(&self.0.keys)
     }
 }
 
@@ -126,11 +127,11 @@ impl Counters {
 impl<S: Scope> CountersWithin<'_, S> {
     /// As [`Counters::incr`].
     pub fn incr(&self, key: impl ToBytes, delta: i64) -> Result<()> {
-        key.with_bytes(|key| self.counters.ledger()?.incr(self.scope, key, delta))
+        key.with_bytes(|key| self.counters.keys()?.incr(self.scope.reach()?, key, delta))
     }
 
     /// As [`Counters::pending`].
     pub fn pending(&self, key: impl ToBytes) -> Result<i64> {
-        key.with_bytes(|key| self.counters.ledger()?.pending(self.scope, key))
+        key.with_bytes(|key| self.counters.keys()?.pending(self.scope.reach()?, key))
     }
 }

@@ -4,6 +4,7 @@ mod within;
 
 pub use within::LatestWithin;
 
+use crate::joined::Joined;
 use crate::namespace::Namespace;
 use larder::{Blob, Result, Scope, Store, ToBytes};
 use std::time::Duration;
@@ -30,7 +31,7 @@ use std::time::Duration;
 pub struct Latest {
     store: Store,
     key: Namespace,
-    capacity: usize,
+    capacity: Option<usize>,
     keep: Option<Duration>,
     is_distinct: bool,
 }
@@ -41,9 +42,12 @@ pub struct Latest {
 pub struct LatestBuilder(Latest);
 
 impl LatestBuilder {
-    /// How many items stay: 100 by default. Not zero.
+    /// How many items stay. Not zero.
+    ///
+    /// A handle without one lets a feed grow to 100 items. It reads all of a longer one, and does not
+    /// shorten it.
     pub fn capacity(mut self, items: usize) -> Self {
-        self.0.capacity = items;
+        self.0.capacity = Some(items);
         self
     }
 
@@ -72,12 +76,12 @@ impl Latest {
     /// Sets up the feed called `name`. Feeds of one name on one store share their items.
     pub fn builder(store: &Store, name: impl ToBytes) -> LatestBuilder {
         let (store, key) = (store.clone(), Namespace::new("latest", name));
-        LatestBuilder(Self { store, key, capacity: 100, keep: None, is_distinct: false })
+        LatestBuilder(Self { store, key, capacity: None, keep: None, is_distinct: false })
     }
 
     /// The same feed, as a part of a transaction on its store.
     pub fn within<'a, S: Scope>(&'a self, scope: &'a S) -> LatestWithin<'a, S> {
-        LatestWithin { latest: self, scope }
+        LatestWithin { latest: self, scope: Joined::new(scope, &self.store) }
     }
 
     /// Adds the newest item, and drops the oldest if the feed is full. Takes O(1) time.

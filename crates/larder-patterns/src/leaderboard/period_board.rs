@@ -2,6 +2,7 @@
 
 use larder::{Board, Result, Row, Scope, Standing, Store, ToBytes};
 use std::fmt;
+use std::ops::RangeBounds;
 use std::sync::Arc;
 
 /// The leaders of a board, and where one member stands on it, at one instant.
@@ -14,7 +15,7 @@ pub struct TopAndStanding {
     pub standing: Option<Standing>,
 }
 
-/// The board of one day, week or month, or of all time.
+/// The board of one day, week, month or season, or of all time.
 ///
 /// It stays with that period after the next has begun, and is empty once it has expired. Each call
 /// sees the board at one instant. Costs are for n members, of which a call returns k.
@@ -39,7 +40,7 @@ pub struct PeriodBoard<'a, S: Scope = Store> {
 
 #[expect(clippy::missing_errors_doc, reason = "the type's docs give the errors")]
 impl<S: Scope> PeriodBoard<'_, S> {
-    /// The period's name: `2026-03-08`, `2026-W10`, `2026-03` or `all-time`.
+    /// The period's name: `2026-03-08`, `2026-W10`, `2026-03`, `season-4` or `all-time`.
     pub fn label(&self) -> &str {
         &self.label
     }
@@ -82,6 +83,16 @@ impl<S: Scope> PeriodBoard<'_, S> {
     /// Page `index`, counted from 0, when a page has `rows` rows. Takes O(log n + k) time.
     pub fn page(&self, index: usize, rows: usize) -> Result<Vec<Row>> {
         self.board.page(index, rows)
+    }
+
+    /// How many members have one of these scores. Takes O(log n) time.
+    pub fn count_by_score(&self, scores: impl RangeBounds<i64>) -> Result<usize> {
+        self.board.count_by_score(scores)
+    }
+
+    /// The best `count` members of those with these scores. Takes O(log n + k) time.
+    pub fn range_by_score(&self, scores: impl RangeBounds<i64>, count: usize) -> Result<Vec<Row>> {
+        self.board.range_by_score(scores, count)
     }
 
     /// `member`, with up to `each_side` members above it and as many below; nothing if it is

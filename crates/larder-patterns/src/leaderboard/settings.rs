@@ -1,18 +1,12 @@
 //! How a leaderboard is set up, on a store or on Redis.
 
-use super::{Leaderboard, Period, Schedule};
+use super::{Leader, Leaderboard, Period, Schedule};
 use crate::calendar::Calendar;
 use larder::{Error, ErrorKind, Result};
 use std::fmt;
 use std::time::Duration;
 
-/// Which scores lead.
-#[doc(hidden)]
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Leader {
-    Highest,
-    Lowest,
-}
+const DEFAULT_KEEP_SEASONS: u32 = 100;
 
 #[derive(Debug)]
 struct Settings {
@@ -20,6 +14,7 @@ struct Settings {
     time_zone: String,
     turnover_hour: u8,
     keep: Duration,
+    keep_seasons: Option<u32>,
     leader: Leader,
 }
 
@@ -31,19 +26,20 @@ pub struct LeaderboardBuilder<L = Leaderboard> {
 }
 
 impl<L> LeaderboardBuilder<L> {
-    #[doc(hidden)]
+    /// The default settings, for a leaderboard of your own that `finish` makes of the checked ones.
     pub fn new(finish: impl FnOnce(Schedule, Leader) -> L + Send + Sync + 'static) -> Self {
         let settings = Settings {
-            periods: Period::ALL.into(),
+            periods: Period::DATED.into(),
             time_zone: "UTC".into(),
             turnover_hour: 0,
             keep: Duration::from_hours(35 * 24),
+            keep_seasons: None,
             leader: Leader::Highest,
         };
         Self { settings, finish: Box::new(finish) }
     }
 
-    /// The periods that have a board: all four by default.
+    /// The periods that have a board: by default all but [`Period::Season`].
     pub fn periods(mut self, periods: impl IntoIterator<Item = Period>) -> Self {
         self.settings.periods = periods.into_iter().collect();
         self
@@ -64,10 +60,18 @@ impl<L> LeaderboardBuilder<L> {
         self
     }
 
-    /// How long a board stays readable after its period ends: 35 days by default, so that last
-    /// month's always is. Anything over 1,000 years counts as that.
+    /// How long the board of a day, week or month stays readable after it ends: 35 days by default,
+    /// so that last month's always is. Anything over 1,000 years counts as that.
     pub fn keep(mut self, keep: Duration) -> Self {
         self.settings.keep = keep;
+        self
+    }
+
+    /// How many seasons stay readable after they have ended: the last 100 by default.
+    ///
+    /// Ending a season drops the boards of older ones, up to 100 of them at a time.
+    pub fn keep_seasons(mut self, seasons: u32) -> Self {
+        self.settings.keep_seasons = Some(seasons);
         self
     }
 
@@ -80,15 +84,23 @@ impl<L> LeaderboardBuilder<L> {
     /// The leaderboard. Nothing is stored until a score is written.
     ///
     /// # Errors
-    /// [`ErrorKind::InvalidArgument`] for an unknown time zone, an hour past 23, or no period.
+    /// [`ErrorKind::InvalidArgument`] for an unknown time zone, an hour past 23, no period, or
+    /// [`keep_seasons`](Self::keep_seasons) without [`Period::Season`].
     pub fn build(self) -> Result<L> {
-        let Settings { periods, time_zone, turnover_hour, keep, leader } = self.settings;
-        let periods: Vec<_> = Period::ALL.into_iter().filter(|one| periods.contains(one)).collect();
+        let Settings { periods, time_zone, turnover_hour, keep, keep_seasons, leader } =
+            self.settings;
         if periods.is_empty() {
             return Err(Error::new(ErrorKind::InvalidArgument, "the leaderboard has no periods"));
         }
+        let has_seasons = periods.contains(&Period::Season);
+        if keep_seasons.is_some() && !has_seasons {
+            let cause = "`keep_seasons` needs `Period::Season` among the leaderboard's periods";
+            return Err(Error::new(ErrorKind::InvalidArgument, cause));
+        }
+        let keep_seasons = has_seasons.then(|| keep_seasons.unwrap_or(DEFAULT_KEEP_SEASONS));
+        let periods = Period::DATED.into_iter().filter(|one| periods.contains(one)).collect();
         let calendar = Calendar::new(&time_zone, turnover_hour)?;
-        Ok((self.finish)(Schedule::new(calendar, periods, keep), leader))
+        Ok((self.finish)(Schedule::new(calendar, periods, keep, keep_seasons), leader))
     }
 }
 

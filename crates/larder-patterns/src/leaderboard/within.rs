@@ -1,7 +1,8 @@
 //! A leaderboard's verbs in any scope.
 
-use super::{Layout, Leader, Period, PeriodBoard};
-use larder::{Blob, Board, Result, Scope, ToBytes, Txn};
+use super::{Edition, Layout, Leader, Period, PeriodBoard, Seasons};
+use crate::joined::Joined;
+use larder::{Blob, Board, Result, Retention, Scope, ToBytes, Txn};
 
 /// A [`Leaderboard`](super::Leaderboard) as a part of a transaction. Its methods mean and cost the
 /// same.
@@ -9,7 +10,7 @@ use larder::{Blob, Board, Result, Scope, ToBytes, Txn};
 #[must_use]
 pub struct LeaderboardWithin<'a, S: Scope> {
     pub(super) layout: &'a Layout,
-    pub(super) scope: &'a S,
+    pub(super) scope: Joined<'a, S>,
 }
 
 #[expect(clippy::missing_errors_doc, reason = "`Leaderboard` documents them")]
@@ -32,7 +33,23 @@ impl<'a, S: Scope> LeaderboardWithin<'a, S> {
 
     /// Removes `member` from each current board, and returns whether it was on any.
     pub fn remove(&self, member: impl ToBytes) -> Result<bool> {
-        self.write(member, |board, member| board.remove(member))
+        let (Layout { namespace, schedule, leader, settings }, member) =
+            (self.layout, member.to_blob());
+        self.scope.transact(|tx| {
+            settings.check(tx)?;
+            let (mut was_there, mut is_any_left) = (false, false);
+            let (today, season) =
+                (schedule.today(namespace, tx.now())?, self.layout.current_season(tx)?);
+            for edition in today.editions.iter().chain(&season) {
+                let board = board(tx, &edition.key, *leader);
+                was_there |= board.remove(&member)?;
+                is_any_left |= board.exists()?;
+            }
+            if was_there && !is_any_left {
+                tx.key(settings.key()).delete()?;
+            }
+            Ok(was_there)
+        })
     }
 
     /// The board that `period` has now.
@@ -42,9 +59,47 @@ impl<'a, S: Scope> LeaderboardWithin<'a, S> {
 
     /// The board of `back` periods ago.
     pub fn previous(&self, period: Period, back: u32) -> Result<PeriodBoard<'a, S>> {
-        let Layout { namespace, schedule, leader } = self.layout;
-        let edition = schedule.edition(namespace, period, self.scope.now(), back)?;
-        Ok(PeriodBoard { board: board(self.scope, &edition.key, *leader), label: edition.label })
+        let Layout { namespace, schedule, settings, .. } = self.layout;
+        if period == Period::Season {
+            let seasons = self.layout.checked_seasons(self.scope.reach()?)?;
+            return self.open(seasons.edition(namespace, seasons.back(back)?)?);
+        }
+        let scope = self.scope.reach()?;
+        settings.check(scope)?;
+        self.open(schedule.edition(namespace, period, scope.now(), back)?)
+    }
+
+    /// The number of the season that takes scores now.
+    pub fn season_number(&self) -> Result<u64> {
+        Ok(self.layout.checked_seasons(self.scope.reach()?)?.current())
+    }
+
+    /// The board of season `number`.
+    pub fn season(&self, number: u64) -> Result<PeriodBoard<'a, S>> {
+        let seasons = self.layout.checked_seasons(self.scope.reach()?)?;
+        self.open(seasons.edition(&self.layout.namespace, number)?)
+    }
+
+    /// Ends season `number` and begins the next. Returns `false` if it had ended already.
+    pub fn end_season(&self, number: u64) -> Result<bool> {
+        let Layout { namespace, schedule, .. } = self.layout;
+        self.scope.transact(|tx| {
+            let seasons = self.layout.checked_seasons(tx)?;
+            let Some(end) = seasons.end(number, schedule.keep_seasons()?)? else {
+                return Ok(false);
+            };
+            for number in end.dropped {
+                tx.key(seasons.edition(namespace, number)?.key).delete()?;
+            }
+            // If it were evicted, scores would go to the first season again.
+            tx.string(Seasons::key(namespace)).set_with(end.next, Retention::Pinned)?;
+            Ok(true)
+        })
+    }
+
+    fn open(&self, edition: Edition) -> Result<PeriodBoard<'a, S>> {
+        let board = board(self.scope.reach()?, &edition.key, self.layout.leader);
+        Ok(PeriodBoard { board, label: edition.label })
     }
 
     /// Applies `change` to each current board, and returns whether it said that it changed any.
@@ -53,10 +108,12 @@ impl<'a, S: Scope> LeaderboardWithin<'a, S> {
         member: impl ToBytes,
         change: impl Fn(&Board<'_, Txn<'_>>, &Blob) -> Result<bool>,
     ) -> Result<bool> {
-        let (Layout { namespace, schedule, leader }, member) = (self.layout, member.to_blob());
+        let (Layout { namespace, schedule, leader, settings }, member) =
+            (self.layout, member.to_blob());
         self.scope.transact(|tx| {
-            let mut changed = false;
-            for edition in &schedule.today(namespace, tx.now())?.editions {
+            let (today, mut changed) = (schedule.today(namespace, tx.now())?, false);
+            settings.keep_until(tx, today.last_deadline())?;
+            for edition in today.editions.iter().chain(&self.layout.current_season(tx)?) {
                 let board = board(tx, &edition.key, *leader);
                 changed |= change(&board, &member)?;
                 // Reading first keeps a record of the deadline out of the log at every score.
@@ -71,9 +128,30 @@ impl<'a, S: Scope> LeaderboardWithin<'a, S> {
     }
 }
 
+impl Layout {
+    fn seasons(&self, scope: &impl Scope) -> Result<Seasons> {
+        Seasons::parse(scope.string(Seasons::key(&self.namespace)).get()?.as_ref())
+    }
+
+    /// For a call that needs seasons, and has not yet compared the settings.
+    fn checked_seasons(&self, scope: &impl Scope) -> Result<Seasons> {
+        self.schedule.keep_seasons()?;
+        self.settings.check(scope)?;
+        self.seasons(scope)
+    }
+
+    /// Reading it in the write's transaction puts that write before or after a season's end.
+    fn current_season(&self, tx: &Txn<'_>) -> Result<Option<Edition>> {
+        if !self.schedule.has_seasons() {
+            return Ok(None);
+        }
+        Ok(Some(Edition::of_season(&self.namespace, self.seasons(tx)?.current())))
+    }
+}
+
 fn board<'a, S: Scope>(scope: &'a S, key: &Blob, leader: Leader) -> Board<'a, S> {
     match leader {
-        Leader::Highest => scope.board(key),
+        Leader::Highest => scope.board(key).highest_first(),
         Leader::Lowest => scope.board(key).lowest_first(),
     }
 }

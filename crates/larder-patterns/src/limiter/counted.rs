@@ -1,7 +1,7 @@
 //! The algorithms whose whole state is a number and its key's deadline.
 
-use super::{Decision, Refill, Window};
-use larder::{FromBytes, Result, Retention, Scope, SetOptions, Str, Timestamp, ToBytes};
+use super::{Bucket, Decision, Window};
+use larder::{FromBytes, Result, Retention, Scope, SetOptions, SteadyTime, Str};
 
 /// A key's state. A missing key is zero in both.
 #[derive(Clone, Copy, Default)]
@@ -17,21 +17,21 @@ pub(super) fn check(
     cost: u64,
     decide: impl Fn(State) -> (Decision, State),
 ) -> Result<Decision> {
-    key.update(|old, now| {
-        let now = now.as_unix_millis();
-        let (state, options) = match old {
-            Some((number, Some(deadline))) => {
-                let millis_left = deadline.as_unix_millis().saturating_sub(now);
+    key.update(|update| {
+        let now = update.now.as_millis();
+        let (state, options) = match update.value.zip(update.deadline) {
+            Some((number, deadline)) => {
+                let millis_left = deadline.as_millis().saturating_sub(now);
                 (State { number: u64::from_bytes(number)?, millis_left }, SetOptions::new())
             }
-            _ => (State::default(), Retention::Pinned.into()),
+            None => (State::default(), Retention::Pinned.into()),
         };
         let (decision, next) = decide(state);
-        let written = (decision.is_allowed() && cost > 0).then(|| {
-            let deadline = Timestamp::from_unix_millis(now + next.millis_left);
-            (next.number.to_blob(), options.expiry(deadline))
-        });
-        Ok((decision, written))
+        if decision.is_allowed() && cost > 0 {
+            let deadline = SteadyTime::from_millis(now + next.millis_left);
+            update.set_with(next.number, options.expiry(deadline));
+        }
+        Ok(decision)
     })
 }
 
@@ -40,27 +40,33 @@ pub(super) fn check(
 pub(super) fn fixed_window(window: Window, cost: u64, state: State) -> (Decision, State) {
     let remaining = window.limit.saturating_sub(state.number);
     if cost > remaining {
-        return (Decision::new(remaining, state.millis_left, state.millis_left), state);
+        return (Decision::from_millis(remaining, state.millis_left, state.millis_left), state);
     }
     let opens = state.millis_left == 0 && cost > 0;
-    let millis_left = if opens { window.millis } else { state.millis_left };
+    let millis_left = if opens { window.period_millis } else { state.millis_left };
     let next = State { number: state.number + cost, millis_left };
-    (Decision::new(remaining - cost, 0, millis_left), next)
+    (Decision::from_millis(remaining - cost, 0, millis_left), next)
 }
 
 /// The key expires when the bucket is full, and the number is what would overflow in that last
 /// millisecond.
 #[inline]
-pub(super) fn token_bucket(refill: Refill, cost: u64, state: State) -> (Decision, State) {
-    let Refill { burst, units_a_token, units_a_milli } = refill;
-    let (capacity, price) = (burst * units_a_token, cost * units_a_token);
-    let missing = state.millis_left.saturating_mul(units_a_milli).saturating_sub(state.number);
+pub(super) fn token_bucket(bucket: Bucket, cost: u64, state: State) -> (Decision, State) {
+    let Bucket { burst, units_per_token, units_per_milli } = bucket;
+    let (capacity, price) = (burst * units_per_token, cost * units_per_token);
+    let missing = state.millis_left.saturating_mul(units_per_milli).saturating_sub(state.number);
     let level = capacity.saturating_sub(missing);
     if price > level {
-        let retry_millis = (missing - (capacity - price)).div_ceil(units_a_milli);
-        return (Decision::new(level / units_a_token, retry_millis, state.millis_left), state);
+        let retry_millis = (missing - (capacity - price)).div_ceil(units_per_milli);
+        return (
+            Decision::from_millis(level / units_per_token, retry_millis, state.millis_left),
+            state,
+        );
     }
-    let millis_left = (missing + price).div_ceil(units_a_milli);
-    let number = millis_left.saturating_mul(units_a_milli) - (missing + price);
-    (Decision::new((level - price) / units_a_token, 0, millis_left), State { number, millis_left })
+    let millis_left = (missing + price).div_ceil(units_per_milli);
+    let number = millis_left.saturating_mul(units_per_milli) - (missing + price);
+    (
+        Decision::from_millis((level - price) / units_per_token, 0, millis_left),
+        State { number, millis_left },
+    )
 }

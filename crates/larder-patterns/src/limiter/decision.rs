@@ -1,5 +1,6 @@
 //! A limiter's answer.
 
+use crate::calendar::whole_millis;
 use std::time::Duration;
 
 /// Whether a call may go ahead, and how its key stands afterwards.
@@ -13,10 +14,19 @@ pub struct Decision {
 }
 
 impl Decision {
+    /// The answer to a call that was admitted. Times are rounded up to whole milliseconds.
+    pub fn allowed(remaining: u64, reset_after: Duration) -> Self {
+        Self::from_millis(remaining, 0, whole_millis(reset_after))
+    }
+
+    /// The answer to a call that was refused, and may be retried after at least a millisecond.
+    pub fn refused(remaining: u64, retry_after: Duration, reset_after: Duration) -> Self {
+        Self::from_millis(remaining, whole_millis(retry_after).max(1), whole_millis(reset_after))
+    }
+
     /// A call that may be retried after zero milliseconds is an allowed one.
-    #[doc(hidden)]
     #[inline]
-    pub fn new(remaining: u64, retry_millis: u64, reset_millis: u64) -> Self {
+    pub(super) fn from_millis(remaining: u64, retry_millis: u64, reset_millis: u64) -> Self {
         Self { remaining, retry_millis, reset_millis }
     }
 

@@ -6,11 +6,10 @@ mod quota;
 mod sliding;
 
 pub use decision::Decision;
-pub use quota::Quota;
-#[doc(hidden)]
-pub use quota::{Algorithm, Refill, Window};
+pub use quota::{Algorithm, Bucket, Quota, Window};
 pub(crate) use quota::{checked_count, checked_millis};
 
+use crate::joined::Joined;
 use crate::namespace::Namespace;
 use larder::{Result, Scope, Store, ToBytes, Wait};
 use std::time::Duration;
@@ -43,7 +42,7 @@ impl RateLimiter {
     /// The limiter called `name`. If `quota` is out of range, every use says so.
     pub fn new(store: &Store, name: impl ToBytes, quota: Quota) -> Self {
         let rule = quota.algorithm().map(|algorithm| {
-            let prefix = (Namespace::new("limiter", name), algorithm.letter()).to_blob();
+            let prefix = (Namespace::new("limiter", name), algorithm.key_part()).to_blob();
             Rule { prefix, algorithm }
         });
         Self { store: store.clone(), rule }
@@ -73,17 +72,24 @@ impl RateLimiter {
 
     /// Waits until a call that costs 1 is admitted. Dropped or timed out, it has used up nothing.
     ///
-    /// Waiters are not served in order. It fails as [`check`](Self::check) does.
+    /// Those who wait for a key are served in order of arrival, though a `check` can take the quota
+    /// first. It fails as [`check`](Self::check) does.
     pub fn until_allowed(&self, key: impl ToBytes) -> Wait<Decision> {
         self.until_allowed_n(key, 1)
     }
 
-    /// [`until_allowed`](Self::until_allowed) for any cost. Cheaper calls can keep it waiting.
+    /// [`until_allowed`](Self::until_allowed) for any cost. Cheaper waits that come later
+    /// stay behind it.
     pub fn until_allowed_n(&self, key: impl ToBytes, cost: u64) -> Wait<Decision> {
         let (rule, key) = (self.rule.clone(), key.to_blob());
         self.store.wait_for(move |tx| {
-            let decision = RateLimiterWithin { scope: tx, rule: &rule }.check_n(&key, cost)?;
-            tx.retry_at(tx.now() + decision.retry_after().unwrap_or(Duration::MAX));
+            let rule @ Rule { prefix, algorithm } = rule.as_ref().map_err(Clone::clone)?;
+            algorithm.check_cost(cost)?;
+            if cost > 0 && !tx.join_line((prefix, &key)) {
+                return Ok(None);
+            }
+            let decision = rule.check(tx, &key, cost)?;
+            tx.retry_at(tx.steady_now() + decision.retry_after().unwrap_or(Duration::MAX));
             Ok(decision.is_allowed().then_some(decision))
         })
     }
@@ -99,7 +105,7 @@ impl RateLimiter {
     /// The limiter as part of a transaction on its store, whose rollback gives back what it took.
     #[inline]
     pub fn within<'a, S: Scope>(&'a self, scope: &'a S) -> RateLimiterWithin<'a, S> {
-        RateLimiterWithin { scope, rule: &self.rule }
+        RateLimiterWithin { scope: Joined::new(scope, &self.store), rule: &self.rule }
     }
 }
 
@@ -109,10 +115,30 @@ struct Rule {
     algorithm: Algorithm,
 }
 
+impl Rule {
+    #[inline]
+    fn check(&self, scope: &impl Scope, key: impl ToBytes, cost: u64) -> Result<Decision> {
+        let Self { prefix, algorithm } = self;
+        algorithm.check_cost(cost)?;
+        let key = (prefix, key);
+        match *algorithm {
+            Algorithm::FixedWindow(window) => counted::check(&scope.string(key), cost, |state| {
+                counted::fixed_window(window, cost, state)
+            }),
+            Algorithm::TokenBucket(bucket) => counted::check(&scope.string(key), cost, |state| {
+                counted::token_bucket(bucket, cost, state)
+            }),
+            Algorithm::SlidingWindow(window) => {
+                scope.transact(|tx| sliding::check(tx, &key, window, cost))
+            }
+        }
+    }
+}
+
 /// A [`RateLimiter`] inside a transaction, from [`RateLimiter::within`].
 #[derive(Debug)]
 pub struct RateLimiterWithin<'a, S: Scope> {
-    scope: &'a S,
+    scope: Joined<'a, S>,
     rule: &'a Result<Rule>,
 }
 
@@ -127,29 +153,12 @@ impl<S: Scope> RateLimiterWithin<'_, S> {
     /// As [`RateLimiter::check_n`].
     #[inline]
     pub fn check_n(&self, key: impl ToBytes, cost: u64) -> Result<Decision> {
-        let Rule { prefix, algorithm } = self.rule.as_ref().map_err(Clone::clone)?;
-        algorithm.check_cost(cost)?;
-        let key = (prefix, key);
-        match *algorithm {
-            Algorithm::FixedWindow(window) => {
-                counted::check(&self.scope.string(key), cost, |state| {
-                    counted::fixed_window(window, cost, state)
-                })
-            }
-            Algorithm::TokenBucket(refill) => {
-                counted::check(&self.scope.string(key), cost, |state| {
-                    counted::token_bucket(refill, cost, state)
-                })
-            }
-            Algorithm::SlidingWindow(window) => {
-                self.scope.transact(|tx| sliding::check(tx, &key, window, cost))
-            }
-        }
+        self.rule.as_ref().map_err(Clone::clone)?.check(self.scope.reach()?, key, cost)
     }
 
     /// As [`RateLimiter::reset`].
     pub fn reset(&self, key: impl ToBytes) -> Result<bool> {
         let rule = self.rule.as_ref().map_err(Clone::clone)?;
-        self.scope.key((&rule.prefix, key)).delete()
+        self.scope.reach()?.key((&rule.prefix, key)).delete()
     }
 }

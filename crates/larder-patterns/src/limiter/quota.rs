@@ -64,17 +64,16 @@ impl Quota {
         Self { burst: Some(tokens), ..self }
     }
 
-    /// The quota in the numbers that its algorithm works with.
+    /// The quota in the numbers that its algorithm works with, for a [`backend`](crate::backend).
     ///
     /// # Errors
     /// [`ErrorKind::InvalidArgument`] if one is out of range.
-    #[doc(hidden)]
     pub fn algorithm(self) -> Result<Algorithm> {
         let limit = checked_count("limit", self.limit)?;
-        let window = Window { limit, millis: checked_millis("period", self.period)? };
+        let window = Window { limit, period_millis: checked_millis("period", self.period)? };
         match (self.kind, self.burst) {
             (Kind::TokenBucket, burst) => {
-                Refill::new(window, checked_count("burst", burst.unwrap_or(limit))?)
+                Bucket::new(window, checked_count("burst", burst.unwrap_or(limit))?)
                     .map(Algorithm::TokenBucket)
             }
             (_, Some(_)) => Err(invalid("only a token bucket has a burst".into())),
@@ -84,18 +83,21 @@ impl Quota {
     }
 }
 
-/// A quota that has been checked.
-#[doc(hidden)]
-#[derive(Clone, Copy, Debug)]
+/// A quota that has been checked, from [`Quota::algorithm`].
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub enum Algorithm {
+    /// See [`Quota::fixed_window`].
     FixedWindow(Window),
+    /// See [`Quota::sliding_window`].
     SlidingWindow(Window),
-    TokenBucket(Refill),
+    /// See [`Quota::token_bucket`].
+    TokenBucket(Bucket),
 }
 
 impl Algorithm {
     /// The part of a key that keeps one algorithm from reading another's state.
-    pub fn letter(&self) -> &'static str {
+    pub fn key_part(&self) -> &'static str {
         match self {
             Self::FixedWindow(_) => "f",
             Self::SlidingWindow(_) => "s",
@@ -103,44 +105,54 @@ impl Algorithm {
         }
     }
 
+    /// Checks that `cost` is within the limit or the burst.
+    ///
     /// # Errors
     /// [`ErrorKind::InvalidArgument`] if `cost` could never be admitted.
     #[inline]
     pub fn check_cost(&self, cost: u64) -> Result<()> {
         let capacity = match self {
             Self::FixedWindow(window) | Self::SlidingWindow(window) => window.limit,
-            Self::TokenBucket(refill) => refill.burst,
+            Self::TokenBucket(bucket) => bucket.burst,
         };
         if cost > capacity { Err(above_capacity(cost, capacity)) } else { Ok(()) }
     }
 }
 
 /// A limit for a span of time.
-#[doc(hidden)]
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Window {
+    /// The greatest cost that one window admits: from 1 to 2^50.
     pub limit: u64,
-    pub millis: u64,
+    /// How long a window lasts, which is not zero.
+    pub period_millis: u64,
 }
 
 /// A token bucket, in units so small that both a token and a millisecond are a whole number of them.
-#[doc(hidden)]
-#[derive(Clone, Copy, Debug)]
-pub struct Refill {
+///
+/// A full bucket has at most 2^50 units, so sums of a few levels are exact in an `f64` too.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Bucket {
+    /// How many tokens it holds.
     pub burst: u64,
-    pub units_a_token: u64,
-    pub units_a_milli: u64,
+    /// How many units make a token.
+    pub units_per_token: u64,
+    /// How many units flow in each millisecond.
+    pub units_per_milli: u64,
 }
 
-impl Refill {
-    fn new(Window { limit, millis }: Window, burst: u64) -> Result<Self> {
+impl Bucket {
+    fn new(Window { limit, period_millis: millis }: Window, burst: u64) -> Result<Self> {
         let common = greatest_common_divisor(limit, millis);
-        let refill = Self { burst, units_a_token: millis / common, units_a_milli: limit / common };
-        match burst.checked_mul(refill.units_a_token) {
-            Some(..=MOST_UNITS) => Ok(refill),
+        let bucket =
+            Self { burst, units_per_token: millis / common, units_per_milli: limit / common };
+        match burst.checked_mul(bucket.units_per_token) {
+            Some(..=MOST_UNITS) => Ok(bucket),
             _ => Err(invalid(format!(
                 "a burst of {burst} at {limit} in {millis} ms overflows: it can be at most {}",
-                MOST_UNITS / refill.units_a_token
+                MOST_UNITS / bucket.units_per_token
             ))),
         }
     }

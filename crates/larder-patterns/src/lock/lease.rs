@@ -1,8 +1,9 @@
 //! What a holder of a lock has.
 
-use super::roster::{Grant, Roster};
-use super::tenure::Tenure;
+use super::guard::EntryGuard;
+use super::state::{Grant, LockState};
 use larder::{Error, ErrorKind, Result, Store, Wait, WeakStore};
+use parking_lot::Mutex;
 use std::fmt;
 use std::sync::Arc;
 
@@ -22,12 +23,13 @@ use std::sync::Arc;
 /// ```
 #[must_use = "dropping it releases the lock"]
 pub struct Lease {
-    pub(super) tenure: Tenure,
+    pub(super) guard: EntryGuard,
     fencing_token: u64,
 }
 
 impl Lease {
-    /// A number above that of every earlier lease on this lock, even from before a crash.
+    /// A number above that of every earlier lease on this lock, even from before a crash, a
+    /// `clear` or a `restore`.
     ///
     /// Send it with each write to what the lock guards, and have that refuse a number below the
     /// greatest it has seen. A lease taken inside its owner's exclusive one has that one's number.
@@ -40,28 +42,31 @@ impl Lease {
     /// # Panics
     /// Inside a transaction, which has [`ensure_held`](super::LockWithin::ensure_held).
     pub fn is_held(&self) -> bool {
-        let kept = &self.tenure.kept;
-        self.store().and_then(|store| kept.roster.contains(&store, &kept.entry)) == Ok(true)
+        let guarded = &self.guard.guarded;
+        self.store().and_then(|store| guarded.state.contains(&store, &guarded.entry)) == Ok(true)
     }
 
-    /// Starts the lease's length afresh, as the watchdog does. Takes O(1) time for a lock with
-    /// one holder.
+    /// Starts the lease's length afresh, as the watchdog does. Takes O(log n) time for n holders
+    /// and waiters.
     ///
     /// # Errors
     /// [`ErrorKind::LeaseLost`] if it has ended, and [`ErrorKind::Closed`] if the store has gone.
     #[doc(alias = "extend")]
     pub fn renew(&self) -> Result<()> {
-        let kept = &self.tenure.kept;
-        let is_held = kept.roster.renew(&self.store()?, &kept.entry)?;
-        if is_held { Ok(()) } else { Err(kept.roster.settings.lease_lost()) }
+        let guarded = &self.guard.guarded;
+        let is_held = guarded.state.renew(&self.store()?, &guarded.entry)?;
+        if is_held { Ok(()) } else { Err(guarded.state.settings.lease_lost()) }
     }
 
     /// Waits until the lease has ended, for whatever reason. Race it against the work.
     pub fn lost(&self) -> Wait<()> {
-        let kept = self.tenure.kept.clone();
+        let guarded = self.guard.guarded.clone();
         // A wait on a store that is dropped at once ends with `Closed`, as this one should.
         let store = self.store().unwrap_or_else(|_| Store::builder().stripes(1).build());
-        store.wait_for(move |tx| Ok((!kept.roster.contains(tx, &kept.entry)?).then_some(())))
+        let look_at = Mutex::new(store.steady_now());
+        store.wait_for(move |tx| {
+            Ok(guarded.state.has_gone(tx, &guarded.entry, &look_at)?.then_some(()))
+        })
     }
 
     /// Ends the lease, and returns whether it was still running. It never ends another's.
@@ -71,11 +76,11 @@ impl Lease {
     /// [`ErrorKind::Closed`] if the store has gone, and the store's own.
     #[doc(alias = "unlock")]
     pub fn release(self) -> Result<bool> {
-        self.tenure.end(&self.store()?)
+        self.guard.end(&self.store()?)
     }
 
     fn store(&self) -> Result<Store> {
-        open(&self.tenure.store)
+        open(&self.guard.store)
     }
 }
 
@@ -86,7 +91,7 @@ fn open(store: &WeakStore) -> Result<Store> {
 impl fmt::Debug for Lease {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Lease")
-            .field("lock", &self.tenure.kept.roster.settings.name)
+            .field("lock", &self.guard.guarded.state.settings.name)
             .field("fencing_token", &self.fencing_token)
             .finish_non_exhaustive()
     }
@@ -98,7 +103,7 @@ impl fmt::Debug for Lease {
 #[must_use = "until it is confirmed, nothing can release the lock"]
 pub struct PendingLease {
     pub(super) store: WeakStore,
-    pub(super) roster: Arc<Roster>,
+    pub(super) state: Arc<LockState>,
     pub(super) grant: Grant,
 }
 
@@ -112,28 +117,28 @@ impl PendingLease {
     /// # Panics
     /// Inside the transaction.
     pub fn confirm(self) -> Result<Lease> {
-        if !self.roster.contains(&open(&self.store)?, &self.grant.added.entry)? {
-            return Err(self.roster.settings.lease_lost());
+        if !self.state.contains(&open(&self.store)?, &self.grant.added.entry)? {
+            return Err(self.state.settings.lease_lost());
         }
         self.start()
     }
 
     /// `confirm`, for one whose transaction is known to have just committed.
     pub(super) fn start(self) -> Result<Lease> {
-        let (store, Grant { added, fencing_token, block }) = (open(&self.store)?, self.grant);
-        let tenure = if self.roster.settings.renews {
-            Tenure::renewed(&store, self.roster, added)
+        let (store, Grant { added, fencing_token }) = (open(&self.store)?, self.grant);
+        let guard = if self.state.settings.renews {
+            EntryGuard::renewed(&store, self.state, added)
         } else {
-            Tenure::new(&store, self.roster, added.entry)
+            EntryGuard::new(&store, self.state, added.entry)
         };
-        block.sync(&store)?;
-        Ok(Lease { tenure, fencing_token })
+        store.sync_serial(fencing_token)?;
+        Ok(Lease { guard, fencing_token })
     }
 }
 
 impl fmt::Debug for PendingLease {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let lock = &self.roster.settings.name;
+        let lock = &self.state.settings.name;
         f.debug_struct("PendingLease").field("lock", lock).finish_non_exhaustive()
     }
 }

@@ -1,20 +1,21 @@
 //! Locks that are held under a lease.
 
 mod fence;
+mod guard;
 mod lease;
-mod roster;
 mod settings;
-mod tenure;
+mod state;
+mod waiter;
 
 pub use lease::{Lease, PendingLease};
-#[doc(hidden)]
 pub use settings::{LockAccess, LockSettings};
 
+use crate::joined::Joined;
 use crate::token::random_token;
 use larder::{Result, Scope, Store, ToBytes, Wait};
-use roster::Roster;
-use std::sync::{Arc, OnceLock};
-use tenure::Tenure;
+use state::LockState;
+use std::sync::Arc;
+use waiter::Waiter;
 
 /// A named lock, held under a [`Lease`] so that a holder that dies cannot keep it.
 ///
@@ -36,7 +37,7 @@ use tenure::Tenure;
 #[doc(alias = "Mutex")]
 pub struct Lock {
     store: Store,
-    roster: Result<Arc<Roster>>,
+    state: Result<Arc<LockState>>,
 }
 
 /// The settings of a [`Lock`].
@@ -48,18 +49,18 @@ pub struct LockBuilder {
 }
 
 impl LockBuilder {
-    crate::lock_setters!();
+    crate::lock_settings!();
 
     /// The lock, which is not taken yet. If a setting is out of range, every use says so.
     pub fn build(self) -> Lock {
-        Lock { store: self.store, roster: self.settings.checked().map(Roster::new).map(Arc::new) }
+        Lock { store: self.store, state: self.settings.checked().map(LockState::new).map(Arc::new) }
     }
 }
 
 impl Lock {
     /// Settings for the lock called `name`.
     pub fn builder(store: &Store, name: impl ToBytes) -> LockBuilder {
-        LockBuilder { store: store.clone(), settings: LockSettings::new(name.to_blob()) }
+        LockBuilder { store: store.clone(), settings: LockSettings::new(name) }
     }
 
     /// Takes the lock if it can be had now. Takes O(log n) time for n holders and waiters.
@@ -77,50 +78,32 @@ impl Lock {
 
     /// Waits for the lock, for as long as a [`timeout`](Wait::timeout) allows.
     ///
-    /// Dropping the wait takes nothing, and gives up its place in line. It fails as
-    /// [`try_acquire`](Self::try_acquire) does, but never with `Busy`.
+    /// Dropping the wait takes nothing, and gives up its place in line. One that is no longer
+    /// polled lets others pass until it is polled again. It fails as [`try_acquire`](Self::try_acquire) does, but never with `Busy`.
     #[doc(alias = "lock")]
     pub fn acquire(&self) -> Wait<Lease> {
-        let roster = match &self.roster {
-            Ok(roster) => roster.clone(),
+        let state = match &self.state {
+            Ok(state) => state.clone(),
             Err(error) => {
                 let error = error.clone();
                 return self.store.wait_for(move |_| Err(error.clone()));
             }
         };
-        let (store, token) = (self.store.downgrade(), random_token());
-        let waiter = Arc::new(Waiter { roster, place: OnceLock::new() });
-        let (arriving, admitted) = (waiter.clone(), waiter.clone());
+        let (store, waiter) = (self.store.downgrade(), Arc::new(Waiter::new(state)));
+        let [arriving, followed, admitted] = [(); 3].map(|()| waiter.clone());
         self.store
-            .wait_for(move |tx| {
-                waiter.roster.admit(tx, &token, waiter.place.get().map(|place| &place.kept.entry))
-            })
+            .wait_for(move |tx| waiter.attempt(tx))
             .preceded_by(move |store| arriving.arrive(store).map(|()| None))
+            .on_activity(move |store, activity| followed.follow(store, activity))
             .try_map(move |grant| {
-                admitted.place.get().map(Tenure::disown);
-                PendingLease { store, roster: admitted.roster.clone(), grant }.start()
+                admitted.admitted();
+                PendingLease { store, state: admitted.state.clone(), grant }.start()
             })
     }
 
     /// The lock as part of a transaction on its store.
     pub fn within<'a, S: Scope>(&'a self, scope: &'a S) -> LockWithin<'a, S> {
-        LockWithin { lock: self, scope }
-    }
-}
-
-/// A call to `acquire` that has not finished.
-struct Waiter {
-    roster: Arc<Roster>,
-    place: OnceLock<Tenure>,
-}
-
-impl Waiter {
-    fn arrive(&self, store: &Store) -> Result<()> {
-        if self.roster.settings.is_fair {
-            let added = store.transact(|tx| self.roster.line_up(tx))?;
-            self.place.get_or_init(|| Tenure::renewed(store, self.roster.clone(), added));
-        }
-        Ok(())
+        LockWithin { lock: self, scope: Joined::new(scope, &self.store) }
     }
 }
 
@@ -128,7 +111,7 @@ impl Waiter {
 #[derive(Debug)]
 pub struct LockWithin<'a, S: Scope> {
     lock: &'a Lock,
-    scope: &'a S,
+    scope: Joined<'a, S>,
 }
 
 impl<S: Scope> LockWithin<'_, S> {
@@ -137,10 +120,10 @@ impl<S: Scope> LockWithin<'_, S> {
     /// # Errors
     /// As for [`Lock::try_acquire`].
     pub fn try_acquire(&self) -> Result<PendingLease> {
-        let (roster, token) = (self.roster()?, random_token());
-        let grant = self.scope.transact(|tx| roster.admit(tx, &token, None))?;
-        let grant = grant.ok_or_else(|| roster.settings.busy())?;
-        Ok(PendingLease { store: self.lock.store.downgrade(), roster: roster.clone(), grant })
+        let (state, token) = (self.state()?, random_token());
+        let grant = self.scope.transact(|tx| state.admit(tx, &token, None))?;
+        let grant = grant.ok_or_else(|| state.settings.busy())?;
+        Ok(PendingLease { store: self.lock.store.downgrade(), state: state.clone(), grant })
     }
 
     /// With `?`, lets the transaction commit only while `lease` holds this lock.
@@ -148,9 +131,9 @@ impl<S: Scope> LockWithin<'_, S> {
     /// # Errors
     /// [`LeaseLost`](larder::ErrorKind::LeaseLost) if it does not.
     pub fn ensure_held(&self, lease: &Lease) -> Result<()> {
-        let roster = self.roster()?;
-        let is_held = roster.contains(self.scope, &lease.tenure.kept.entry)?;
-        if is_held { Ok(()) } else { Err(roster.settings.lease_lost()) }
+        let state = self.state()?;
+        let is_held = state.contains(self.scope.reach()?, &lease.guard.guarded.entry)?;
+        if is_held { Ok(()) } else { Err(state.settings.lease_lost()) }
     }
 
     /// Ends `lease` if the transaction commits.
@@ -159,12 +142,12 @@ impl<S: Scope> LockWithin<'_, S> {
     /// [`LeaseLost`](larder::ErrorKind::LeaseLost) if it does not hold this lock, so that `?` rolls
     /// back the work that it should have guarded.
     pub fn release(&self, lease: &Lease) -> Result<()> {
-        let roster = self.roster()?;
-        let was_held = roster.remove(self.scope, &lease.tenure.kept.entry)?;
-        if was_held { Ok(()) } else { Err(roster.settings.lease_lost()) }
+        let state = self.state()?;
+        let was_held = state.remove(self.scope.reach()?, &lease.guard.guarded.entry)?;
+        if was_held { Ok(()) } else { Err(state.settings.lease_lost()) }
     }
 
-    fn roster(&self) -> Result<&Arc<Roster>> {
-        self.lock.roster.as_ref().map_err(Clone::clone)
+    fn state(&self) -> Result<&Arc<LockState>> {
+        self.lock.state.as_ref().map_err(Clone::clone)
     }
 }

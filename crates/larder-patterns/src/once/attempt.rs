@@ -6,10 +6,10 @@ use larder::{Blob, Error, FromBytes, Result, Store, Timeout, ToBytes};
 use std::sync::Arc;
 use std::time::Duration;
 
-pub(super) enum Turn {
+pub(super) enum Claim {
     /// The key now bears this call's mark.
-    Mine,
-    Over(Blob),
+    Granted,
+    Done(Blob),
 }
 
 /// Dropping it, after an error, a panic or a cancellation, hands the key to the next call.
@@ -25,24 +25,27 @@ impl<'a> Attempt<'a> {
         Self { store, record, caller: None }
     }
 
-    pub(super) fn turn(&mut self, max_wait: Duration) -> Timeout<Turn> {
+    pub(super) fn claim(&mut self, max_wait: Duration) -> Timeout<Claim> {
         let (record, mark) = (self.record.clone(), Mark::of(self.caller.insert(Arc::new(()))));
-        let turn = self.store.wait_for(move |tx| match record.state(tx)? {
-            State::Done(result) => Ok(Some(Turn::Over(result))),
-            State::Running => Ok(None),
-            State::Free => record.start(tx, mark.clone()).map(|()| Some(Turn::Mine)),
+        let claim = self.store.wait_for(move |tx| {
+            tx.join_line(record.key());
+            match record.state(tx)? {
+                State::Done(result) => Ok(Some(Claim::Done(result))),
+                State::Running => Ok(None),
+                State::Free => record.start(tx, mark.clone()).map(|()| Some(Claim::Granted)),
+            }
         });
-        turn.timeout(max_wait)
+        claim.timeout(max_wait)
     }
 
     /// `None` if it is for this call to run.
     pub(super) fn earlier_result<T: FromBytes>(
         &mut self,
-        turn: Option<Turn>,
+        claim: Option<Claim>,
     ) -> Result<Option<OnceOutcome<T>>> {
-        match turn.ok_or_else(busy)? {
-            Turn::Mine => Ok(None),
-            Turn::Over(result) => {
+        match claim.ok_or_else(busy)? {
+            Claim::Granted => Ok(None),
+            Claim::Done(result) => {
                 self.caller = None;
                 OnceOutcome::repeat(&result).map(Some)
             }
@@ -61,9 +64,19 @@ impl<'a> Attempt<'a> {
 
 impl Drop for Attempt<'_> {
     fn drop(&mut self) {
-        if let Some(caller) = &self.caller {
-            // If the store refuses, the mark dies with `caller` all the same.
-            _ = self.store.transact(|tx| self.record.abandon(tx, &Mark::of(caller)));
+        let Some(caller) = &self.caller else { return };
+        let (record, mark) = (self.record.clone(), Mark::of(caller));
+        // If the store refuses, the mark dies with `caller` all the same.
+        let abandon = move |store: &Store| {
+            _ = store.transact(|tx| {
+                tx.defer_sync();
+                record.abandon(tx, &mark)
+            });
+        };
+        if self.store.is_entered() {
+            self.store.schedule(self.store.steady_now(), abandon);
+        } else {
+            abandon(self.store);
         }
     }
 }

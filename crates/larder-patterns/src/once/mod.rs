@@ -109,8 +109,8 @@ impl Once {
         operation: impl FnOnce() -> Result<T, E>,
     ) -> Result<OnceOutcome<T>, E> {
         let mut attempt = Attempt::new(&self.store, self.record(key)?);
-        let turn = attempt.turn(self.max_wait).wait()?;
-        if let Some(repeat) = attempt.earlier_result(turn)? {
+        let claim = attempt.claim(self.max_wait).wait()?;
+        if let Some(repeat) = attempt.earlier_result(claim)? {
             return Ok(repeat);
         }
         Ok(attempt.finish(operation()?)?)
@@ -127,8 +127,8 @@ impl Once {
         operation: impl Future<Output = Result<T, E>>,
     ) -> Result<OnceOutcome<T>, E> {
         let mut attempt = Attempt::new(&self.store, self.record(key)?);
-        let turn = attempt.turn(self.max_wait).await?;
-        if let Some(repeat) = attempt.earlier_result(turn)? {
+        let claim = attempt.claim(self.max_wait).await?;
+        if let Some(repeat) = attempt.earlier_result(claim)? {
             return Ok(repeat);
         }
         Ok(attempt.finish(operation.await?)?)
@@ -168,7 +168,8 @@ impl<S: Scope> OnceWithin<'_, S> {
     /// Runs `body` as a transaction, unless `key` has a result.
     ///
     /// Its changes and its result commit together or not at all, so they happen exactly once, crash
-    /// or not. Like any transaction's, `body` may be rolled back and run again.
+    /// or not. Like any transaction's, `body` may be rolled back and run again. It is given the
+    /// transaction in the caller's store, also if the result is kept in a namespace inside that.
     ///
     /// # Errors
     /// What `body` returns, [`ErrorKind::Busy`] at once if a [`Once::run`] is running with `key`,
@@ -179,7 +180,7 @@ impl<S: Scope> OnceWithin<'_, S> {
         body: impl Fn(&Txn<'_>) -> Result<T>,
     ) -> Result<OnceOutcome<T>> {
         let record = self.once.record(key)?;
-        self.scope.transact(|tx| record.run_in(tx, &body))
+        self.scope.transact(|tx| record.run_in(tx.reach(&self.once.store)?, || body(tx)))
     }
 
     /// As [`Once::get`].
@@ -188,7 +189,7 @@ impl<S: Scope> OnceWithin<'_, S> {
     /// As that.
     pub fn get<T: FromBytes>(&self, key: impl ToBytes) -> Result<Option<T>> {
         let record = self.once.record(key)?;
-        match self.scope.transact(|tx| record.state(tx))? {
+        match self.scope.reach(&self.once.store)?.transact(|tx| record.state(tx))? {
             State::Done(result) => T::from_bytes(&result).map(Some),
             State::Running | State::Free => Ok(None),
         }
@@ -200,7 +201,7 @@ impl<S: Scope> OnceWithin<'_, S> {
     /// As that.
     pub fn forget(&self, key: impl ToBytes) -> Result<bool> {
         let record = self.once.record(key)?;
-        self.scope.transact(|tx| record.forget(tx))
+        self.scope.reach(&self.once.store)?.transact(|tx| record.forget(tx))
     }
 }
 
@@ -215,6 +216,6 @@ impl OnceWithin<'_, Txn<'_>> {
         body: impl FnOnce(&Txn<'_>) -> Result<T, E>,
     ) -> Result<OnceOutcome<T>, E> {
         let record = self.once.record(key)?;
-        self.scope.try_transact(|tx| record.run_in(tx, body))
+        self.scope.try_transact(|tx| record.run_in(tx.reach(&self.once.store)?, || body(tx)))
     }
 }

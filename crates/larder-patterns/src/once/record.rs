@@ -5,7 +5,8 @@
 
 use super::OnceOutcome;
 use larder::{
-    Blob, Error, ErrorKind, FromBytes, Kind, Result, Retention, Scope, SetOptions, ToBytes, Txn,
+    Blob, Error, ErrorKind, FromBytes, Kind, ObjectOptions, Result, Retention, Scope, SetOptions,
+    ToBytes, Txn,
 };
 use std::sync::{Arc, Weak};
 use std::time::Duration;
@@ -38,6 +39,10 @@ impl Record {
         Self { key, keep }
     }
 
+    pub(super) fn key(&self) -> &Blob {
+        &self.key
+    }
+
     pub(super) fn state(&self, tx: &Txn<'_>) -> Result<State> {
         Ok(match self.mark(tx)? {
             Some(mark) if mark.0.strong_count() > 0 => State::Running,
@@ -50,13 +55,13 @@ impl Record {
     pub(super) fn run_in<T: ToBytes + FromBytes, E: From<Error>>(
         &self,
         tx: &Txn<'_>,
-        body: impl FnOnce(&Txn<'_>) -> Result<T, E>,
+        body: impl FnOnce() -> Result<T, E>,
     ) -> Result<OnceOutcome<T>, E> {
         match self.state(tx)? {
             State::Done(result) => Ok(OnceOutcome::repeat(&result)?),
             State::Running => Err(busy().into()),
             State::Free => {
-                let value = body(tx)?;
+                let value = body()?;
                 self.remember(tx, &value)?;
                 Ok(OnceOutcome::first(value))
             }
@@ -64,9 +69,9 @@ impl Record {
     }
 
     pub(super) fn start(&self, tx: &Txn<'_>, mark: Mark) -> Result<()> {
-        let object = tx.object(&self.key);
-        object.set(mark)?;
-        object.key().pin().map(drop)
+        // A run does not outlive its process, so neither need its mark.
+        let options = ObjectOptions::from(Retention::Pinned).transient();
+        tx.object(&self.key).set_with(Arc::new(mark), options)
     }
 
     /// Frees the key, if `mark` is what holds it.

@@ -16,11 +16,11 @@ pub struct JobOptions {
     due: Due,
 }
 
-/// When a job is due.
-#[doc(hidden)]
+/// When a job is due, from [`JobOptions::resolve`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct Due {
-    /// From the push.
+    /// How long after the push.
     pub delay: Duration,
     /// The job is due after the delay or at this time, whichever is later.
     pub not_before: Timestamp,
@@ -57,7 +57,11 @@ impl JobOptions {
     }
 
     /// The job's id, which is made now if none was given, and when it is due.
-    #[doc(hidden)]
+    ///
+    /// A [`backend`](crate::backend) calls it once for each push.
+    ///
+    /// # Errors
+    /// [`ErrorKind::InvalidArgument`] if the delay or the time is over its limit.
     pub fn resolve(self) -> Result<(Blob, Due)> {
         let cause = if self.due.delay > LONGEST_SPAN {
             "the job's delay is over the limit of 1,000 years"
@@ -84,7 +88,8 @@ pub struct Job {
 }
 
 impl Job {
-    #[doc(hidden)]
+    /// A job as a [`backend`](crate::backend) hands it out. `attempt` counts from 1, and `token` is
+    /// new for each claim.
     pub fn new(id: Blob, payload: Blob, attempt: u32, token: Blob) -> Self {
         Self { id, payload, attempt, token }
     }
@@ -112,14 +117,12 @@ impl Job {
         self.attempt
     }
 
-    /// What tells this claim from any other.
-    #[doc(hidden)]
+    /// What tells this claim from any other, so that a worker whose lease is over cannot settle the job.
     pub fn token(&self) -> &Blob {
         &self.token
     }
 
-    /// The error for a use of this claim after its end.
-    #[doc(hidden)]
+    /// The [`ErrorKind::LeaseLost`] for a use of this claim after its end.
     pub fn lease_lost(&self) -> Error {
         let cause = format!(
             "the lease on job {:?} is over: it ran out, or the job was settled or cancelled",
@@ -154,7 +157,7 @@ pub struct DeadLetter {
 }
 
 impl DeadLetter {
-    #[doc(hidden)]
+    /// A dead letter as a [`backend`](crate::backend) lists it.
     pub fn new(id: Blob, payload: Blob, attempts: u32, died_at: Timestamp) -> Self {
         Self { id, payload, attempts, died_at }
     }
@@ -172,17 +175,4 @@ pub struct QueueCounts {
     pub claimed: usize,
     /// Dead letters.
     pub dead: usize,
-}
-
-impl QueueCounts {
-    /// From the waiting, claimed and dead stages: how many jobs' times have come, and how many not.
-    #[doc(hidden)]
-    pub fn of_stages([waiting, claimed, dead]: [(usize, usize); 3]) -> Self {
-        Self {
-            ready: waiting.0 + claimed.0,
-            delayed: waiting.1,
-            claimed: claimed.1 + dead.1,
-            dead: dead.0,
-        }
-    }
 }

@@ -10,6 +10,7 @@ pub use job::{DeadLetter, Due, Job, JobOptions, QueueCounts, Retry};
 pub use settings::{QueueBuilder, QueueSettings};
 pub use within::QueueWithin;
 
+use crate::joined::Joined;
 use crate::namespace::Namespace;
 use larder::{Blob, Result, Scope, Store, ToBytes, Wait};
 use state::{Layout, State};
@@ -58,7 +59,7 @@ impl Queue {
 
     /// The same queue, as a part of a transaction on its store.
     pub fn within<'a, S: Scope>(&'a self, scope: &'a S) -> QueueWithin<'a, S> {
-        QueueWithin { layout: &self.layout, scope }
+        QueueWithin { layout: &self.layout, scope: Joined::new(scope, &self.store) }
     }
 
     /// Adds a job that is due at once, and returns its id, which is random.
@@ -82,11 +83,15 @@ impl Queue {
 
     /// Waits until a job is due, and claims it. Dropping the wait loses no job.
     ///
-    /// The waiter sleeps until the queue changes or its next job is due. Which of several waiters
-    /// gets a job is not defined.
+    /// Workers sleep until a job is due, and it wakes the one that has waited longest. A worker that
+    /// is awake can take it first.
     pub fn claim(&self) -> Wait<Job> {
         let layout = Arc::clone(&self.layout);
-        self.store.wait_for(move |tx| layout.open_for_worker(tx)?.claim())
+        self.store.wait_for(move |tx| {
+            // A worker that finds a job takes it whoever waits, so busy workers form no convoy.
+            tx.join_line(layout.line());
+            layout.open_for_worker(tx)?.claim()
+        })
     }
 
     /// Claims the job that has been due for longest, if there is one.

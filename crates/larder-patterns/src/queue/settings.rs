@@ -7,10 +7,12 @@ use std::fmt;
 use std::time::Duration;
 
 /// A queue's settings, once checked.
-#[doc(hidden)]
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
 pub struct QueueSettings {
+    /// How long a worker has a job to itself.
     pub lease: Duration,
+    /// How often a job is handed out before it becomes a dead letter.
     pub max_attempts: u32,
     first_backoff: Duration,
     longest_backoff: Duration,
@@ -49,7 +51,8 @@ pub struct QueueBuilder<Q = Queue> {
 }
 
 impl<Q> QueueBuilder<Q> {
-    #[doc(hidden)]
+    /// A builder for the queue of another [`backend`](crate::backend). [`build`](Self::build) calls
+    /// `finish` with the settings, or with the error that every call on the queue should give.
     pub fn new(finish: impl FnOnce(Result<QueueSettings>) -> Q + Send + Sync + 'static) -> Self {
         let settings = QueueSettings {
             lease: Duration::from_secs(30),

@@ -1,41 +1,65 @@
 //! The jobs in one stage of their life, in order of a time and then of arrival.
 
-use larder::{Blob, Board, Result, Scope, Timestamp};
+use larder::{Blob, Board, Result, Scope, SteadyTime};
 
-pub(super) struct Stage<'a, S: Scope>(Board<'a, S>);
+pub(super) struct Stage<'a, S: Scope> {
+    board: Board<'a, S>,
+    /// How far its scores are ahead of steady time.
+    offset_millis: i64,
+}
 
 impl<'a, S: Scope> Stage<'a, S> {
     pub(super) fn new(scope: &'a S, key: &Blob) -> Self {
-        Self(scope.board(key).lowest_first())
+        Self { board: scope.board(key).lowest_first(), offset_millis: 0 }
     }
 
-    pub(super) fn add(&self, id: &Blob, time: Timestamp) -> Result<()> {
-        if self.0.set(id, time.as_unix_millis().cast_signed())? {
-            self.0.key().pin()?;
+    /// A stage whose scores are dates, so that they stay with those dates.
+    pub(super) fn dated(scope: &'a S, key: &Blob) -> Self {
+        let millis = [scope.now().as_unix_millis(), scope.steady_now().as_millis()];
+        let [date, steady] = millis.map(u64::cast_signed);
+        Self { offset_millis: date - steady, ..Self::new(scope, key) }
+    }
+
+    fn time_of_score(&self, score: i64) -> SteadyTime {
+        SteadyTime::from_millis(score.saturating_sub(self.offset_millis).max(0).cast_unsigned())
+    }
+
+    pub(super) fn add(&self, id: &Blob, time: SteadyTime) -> Result<()> {
+        if self.board.set(id, time.as_millis().cast_signed() + self.offset_millis)? {
+            self.board.key().pin()?;
         }
         Ok(())
     }
 
     pub(super) fn remove(&self, id: &Blob) -> Result<bool> {
-        self.0.remove(id)
+        let was_there = self.board.remove(id)?;
+        // A board that is lowest first would keep its key.
+        if was_there && self.board.is_empty()? {
+            self.board.delete()?;
+        }
+        Ok(was_there)
     }
 
-    pub(super) fn time_of(&self, id: &Blob) -> Result<Option<Timestamp>> {
-        Ok(self.0.score(id)?.map(time_of_score))
+    pub(super) fn time_of(&self, id: &Blob) -> Result<Option<SteadyTime>> {
+        Ok(self.board.score(id)?.map(|score| self.time_of_score(score)))
     }
 
     /// The first `count` jobs.
-    pub(super) fn first(&self, count: usize) -> Result<impl Iterator<Item = (Blob, Timestamp)>> {
-        Ok(self.0.top(count)?.into_iter().map(|row| (row.member, time_of_score(row.score))))
+    pub(super) fn first(&self, count: usize) -> Result<impl Iterator<Item = (Blob, SteadyTime)>> {
+        Ok(self
+            .board
+            .top(count)?
+            .into_iter()
+            .map(|row| (row.member, self.time_of_score(row.score))))
     }
 
     /// How many jobs' times have come by `now`, and how many have not.
-    pub(super) fn split_at(&self, now: Timestamp) -> Result<(usize, usize)> {
-        let split = self.0.read(|board| {
+    pub(super) fn split_at(&self, now: SteadyTime) -> Result<(usize, usize)> {
+        let split = self.board.read(|board| {
             let (mut come, mut to_come) = (0, board.len());
             while come < to_come {
                 let middle = come.midpoint(to_come);
-                if time_of_score(board.range(middle..=middle)[0].score) <= now {
+                if self.time_of_score(board.range(middle..=middle)[0].score) <= now {
                     come = middle + 1;
                 } else {
                     to_come = middle;
@@ -45,8 +69,4 @@ impl<'a, S: Scope> Stage<'a, S> {
         })?;
         Ok(split.unwrap_or_default())
     }
-}
-
-fn time_of_score(score: i64) -> Timestamp {
-    Timestamp::from_unix_millis(score.cast_unsigned())
 }

@@ -3,6 +3,7 @@
 //! Invariants:
 //! - A job has a payload, and is in exactly one of three stages: `waiting` until it is due,
 //!   `claimed` until its lease ends, or `dead` from the end of its last attempt.
+//! - A new job that is due at a date waits in `dated` instead, since the other times are steady.
 //! - A job on its last attempt is in `dead` already, with a time still to come. So a lease that
 //!   runs out changes no key: nothing sweeps, and every step takes O(log n) time.
 //! - `attempts` has `<count>:<token>` for each job that was ever claimed. The token is that of the
@@ -12,7 +13,7 @@ use super::stage::Stage;
 use super::{DeadLetter, Due, Job, QueueCounts, QueueSettings, Retry};
 use crate::namespace::Namespace;
 use crate::token::random_token;
-use larder::{Blob, Error, ErrorKind, Expiry, FromBytes, Hash, Result, Timestamp, ToBytes, Txn};
+use larder::{Blob, Error, ErrorKind, Expiry, FromBytes, Hash, Result, SteadyTime, ToBytes, Txn};
 
 #[derive(Debug)]
 pub(super) struct Layout {
@@ -20,16 +21,22 @@ pub(super) struct Layout {
     payloads: Blob,
     attempts: Blob,
     waiting: Blob,
+    dated: Blob,
     claimed: Blob,
     dead: Blob,
 }
 
 impl Layout {
     pub(super) fn new(namespace: &Namespace, settings: Result<QueueSettings>) -> Self {
-        let [payloads, attempts, waiting, claimed, dead] =
-            ["payloads", "attempts", "waiting", "claimed", "dead"]
+        let [payloads, attempts, waiting, dated, claimed, dead] =
+            ["payloads", "attempts", "waiting", "dated", "claimed", "dead"]
                 .map(|part| (namespace, part).to_blob());
-        Self { settings, payloads, attempts, waiting, claimed, dead }
+        Self { settings, payloads, attempts, waiting, dated, claimed, dead }
+    }
+
+    /// The name of the line in which workers wait.
+    pub(super) fn line(&self) -> &Blob {
+        &self.waiting
     }
 
     pub(super) fn open<'a, 's>(&'a self, tx: &'a Txn<'s>) -> Result<State<'a, 's>> {
@@ -38,7 +45,7 @@ impl Layout {
 
     /// A claim takes a little room. If that were refused, a full store's queue could never drain.
     pub(super) fn open_for_worker<'a, 's>(&'a self, tx: &'a Txn<'s>) -> Result<State<'a, 's>> {
-        tx.exempt_from_limits();
+        tx.use_allowance();
         self.open(tx)
     }
 }
@@ -57,17 +64,24 @@ impl<'a, 's> State<'a, 's> {
             return Ok(false);
         }
         payloads.key().pin()?;
-        self.waiting().add(id, due.not_before.max(self.tx.now() + due.delay))?;
+        let until_date = due.not_before.duration_since(self.tx.now());
+        let stage = if until_date > due.delay { self.dated() } else { self.waiting() };
+        stage.add(id, self.tx.steady_now() + due.delay.max(until_date))?;
         Ok(true)
     }
 
     pub(super) fn claim(&self) -> Result<Option<Job>> {
-        let (claimed, waiting) = (self.claimed(), self.waiting());
+        let (claimed, dated, waiting) = (self.claimed(), self.dated(), self.waiting());
         let (lapsing, next) = (claimed.first(1)?.next(), waiting.first(1)?.next());
-        let heads = [lapsing.map(|head| (head, &claimed)), next.map(|head| (head, &waiting))];
+        let next_dated = dated.first(1)?.next();
+        if let Some((_, due)) = &next_dated {
+            self.tx.retry_at(self.tx.now() + due.duration_since(self.tx.steady_now()));
+        }
+        let heads =
+            [lapsing.zip(Some(&claimed)), next_dated.zip(Some(&dated)), next.zip(Some(&waiting))];
         let earliest = heads.into_iter().flatten().min_by_key(|((_, time), _)| *time);
         let Some(((id, due), stage)) = earliest else { return Ok(None) };
-        if due > self.tx.now() {
+        if due > self.tx.steady_now() {
             self.tx.retry_at(due);
             return Ok(None);
         }
@@ -78,7 +92,7 @@ impl<'a, 's> State<'a, 's> {
         }
         stage.remove(&id)?;
         let holding = if attempt < self.settings.max_attempts { claimed } else { self.dead() };
-        holding.add(&id, self.tx.now() + self.settings.lease)?;
+        holding.add(&id, self.tx.steady_now() + self.settings.lease)?;
         let payload = self.payload_of(&id)?;
         Ok(Some(Job::new(id, payload, attempt, token)))
     }
@@ -94,22 +108,22 @@ impl<'a, 's> State<'a, 's> {
             Attempt::NotLast => self.claimed(),
             Attempt::Last => self.dead(),
         };
-        stage.add(job.id(), self.tx.now() + self.settings.lease)
+        stage.add(job.id(), self.tx.steady_now() + self.settings.lease)
     }
 
     pub(super) fn retry(&self, job: &Job) -> Result<Retry> {
         if self.give_back(job)? == Attempt::Last {
-            self.dead().add(job.id(), self.tx.now())?;
+            self.dead().add(job.id(), self.tx.steady_now())?;
             return Ok(Retry::Dead);
         }
         let backoff = self.settings.backoff_after(job.attempt());
-        self.waiting().add(job.id(), self.tx.now() + backoff)?;
+        self.waiting().add(job.id(), self.tx.steady_now() + backoff)?;
         Ok(Retry::After(backoff))
     }
 
     pub(super) fn bury(&self, job: &Job) -> Result<()> {
         self.give_back(job)?;
-        self.dead().add(job.id(), self.tx.now())
+        self.dead().add(job.id(), self.tx.steady_now())
     }
 
     pub(super) fn cancel(&self, id: &Blob) -> Result<bool> {
@@ -117,33 +131,45 @@ impl<'a, 's> State<'a, 's> {
             return Ok(false);
         }
         self.attempts().remove(id)?;
-        Ok(self.waiting().remove(id)? || self.claimed().remove(id)? || self.dead().remove(id)?)
+        Ok(self.waiting().remove(id)?
+            || self.dated().remove(id)?
+            || self.claimed().remove(id)?
+            || self.dead().remove(id)?)
     }
 
     pub(super) fn revive(&self, id: &Blob) -> Result<bool> {
         let dead = self.dead();
-        if dead.time_of(id)?.is_none_or(|death| death > self.tx.now()) {
+        if dead.time_of(id)?.is_none_or(|death| death > self.tx.steady_now()) {
             return Ok(false);
         }
         dead.remove(id)?;
         self.attempts().remove(id)?;
-        self.waiting().add(id, self.tx.now())?;
+        self.waiting().add(id, self.tx.steady_now())?;
         Ok(true)
     }
 
     pub(super) fn dead_letters(&self, count: usize) -> Result<Vec<DeadLetter>> {
-        let letter = |(id, death): (Blob, Timestamp)| {
+        let letter = |(id, death): (Blob, SteadyTime)| {
             let (payload, attempts) = (self.payload_of(&id)?, self.attempts_of(&id)?);
-            Ok(DeadLetter::new(id, payload, attempts, death))
+            let died_at = self.tx.now() - self.tx.steady_now().duration_since(death);
+            Ok(DeadLetter::new(id, payload, attempts, died_at))
         };
-        let (dead, now) = (self.dead(), self.tx.now());
+        let (dead, now) = (self.dead(), self.tx.steady_now());
         dead.first(count)?.take_while(|(_, death)| *death <= now).map(letter).collect()
     }
 
     pub(super) fn counts(&self) -> Result<QueueCounts> {
-        let [waiting, claimed, dead] = [self.waiting(), self.claimed(), self.dead()]
-            .map(|stage| stage.split_at(self.tx.now()));
-        Ok(QueueCounts::of_stages([waiting?, claimed?, dead?]))
+        let [waiting, dated, claimed, dead] =
+            [self.waiting(), self.dated(), self.claimed(), self.dead()]
+                .map(|stage| stage.split_at(self.tx.steady_now()));
+        let ((due, delayed), (dated_due, dated_delayed)) = (waiting?, dated?);
+        let ((lapsed, claimed), (dead, on_last_attempt)) = (claimed?, dead?);
+        Ok(QueueCounts {
+            ready: due + dated_due + lapsed,
+            delayed: delayed + dated_delayed,
+            claimed: claimed + on_last_attempt,
+            dead,
+        })
     }
 
     /// Takes `job` out of its stage, if its lease still holds.
@@ -153,7 +179,7 @@ impl<'a, 's> State<'a, 's> {
             for (stage, attempt) in
                 [(self.claimed(), Attempt::NotLast), (self.dead(), Attempt::Last)]
             {
-                if stage.time_of(job.id())?.is_some_and(|end| end > self.tx.now()) {
+                if stage.time_of(job.id())?.is_some_and(|end| end > self.tx.steady_now()) {
                     stage.remove(job.id())?;
                     return Ok(attempt);
                 }
@@ -190,6 +216,10 @@ impl<'a, 's> State<'a, 's> {
 
     fn waiting(&self) -> Stage<'a, Txn<'s>> {
         Stage::new(self.tx, &self.keys.waiting)
+    }
+
+    fn dated(&self) -> Stage<'a, Txn<'s>> {
+        Stage::dated(self.tx, &self.keys.dated)
     }
 
     fn claimed(&self) -> Stage<'a, Txn<'s>> {

@@ -2,6 +2,7 @@
 
 use super::state::{Layout, State};
 use super::{DeadLetter, Job, JobOptions, QueueCounts, Retry};
+use crate::joined::Joined;
 use larder::{Blob, Result, Scope, ToBytes};
 use std::time::Duration;
 
@@ -10,7 +11,7 @@ use std::time::Duration;
 #[must_use]
 pub struct QueueWithin<'a, S: Scope> {
     pub(super) layout: &'a Layout,
-    pub(super) scope: &'a S,
+    pub(super) scope: Joined<'a, S>,
 }
 
 #[expect(clippy::missing_errors_doc, reason = "`Queue` documents them")]

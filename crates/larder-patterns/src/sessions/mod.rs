@@ -8,6 +8,7 @@ pub use session::{Session, SessionWithin};
 pub use settings::{SessionId, SessionSettings, SessionsBuilder};
 pub use state::{callers_session_fields, stored_session_field};
 
+use crate::joined::Joined;
 use crate::namespace::Namespace;
 use larder::{Result, Scope, Store, ToBytes};
 use state::Layout;
@@ -52,7 +53,7 @@ impl Sessions {
 
     /// The same sessions, as a part of a transaction on their store.
     pub fn within<'a, S: Scope>(&'a self, scope: &'a S) -> SessionsWithin<'a, S> {
-        SessionsWithin { sessions: self, scope }
+        SessionsWithin { sessions: self, scope: Joined::new(scope, &self.store) }
     }
 
     /// Starts a session with these fields, and no one logged in. Takes O(n) time for n fields.
@@ -88,7 +89,7 @@ impl Sessions {
 #[must_use]
 pub struct SessionsWithin<'a, S: Scope> {
     sessions: &'a Sessions,
-    scope: &'a S,
+    scope: Joined<'a, S>,
 }
 
 #[expect(clippy::missing_errors_doc, reason = "`Sessions` documents them")]

@@ -2,6 +2,7 @@
 
 use super::state::Layout;
 use super::{SessionId, Sessions, callers_session_fields, stored_session_field};
+use crate::joined::Joined;
 use larder::{Blob, FromBytes, Hash, Result, Scope, ToBytes, Txn};
 
 /// One session, whose fields are read and written singly, so that requests which run side by side
@@ -43,7 +44,7 @@ impl Session {
 
     /// The same session, as a part of a transaction on its store.
     pub fn within<'a, S: Scope>(&'a self, scope: &'a S) -> SessionWithin<'a, S> {
-        SessionWithin { session: self, scope }
+        SessionWithin { session: self, scope: Joined::new(scope, &self.sessions.store) }
     }
 
     /// The value of `field`.
@@ -100,14 +101,14 @@ impl Session {
 #[must_use]
 pub struct SessionWithin<'a, S: Scope> {
     session: &'a Session,
-    scope: &'a S,
+    scope: Joined<'a, S>,
 }
 
 #[expect(clippy::missing_errors_doc, reason = "`Session` documents them")]
 impl<S: Scope> SessionWithin<'_, S> {
     /// The value of `field`.
     pub fn get(&self, field: impl ToBytes) -> Result<Option<Blob>> {
-        self.hash(self.scope).get(stored_session_field(field))
+        self.hash(self.scope.reach()?).get(stored_session_field(field))
     }
 
     /// The value of `field`, parsed.
@@ -118,7 +119,7 @@ impl<S: Scope> SessionWithin<'_, S> {
 
     /// Every field with its value, in order of their names.
     pub fn get_all(&self) -> Result<Vec<(Blob, Blob)>> {
-        self.hash(self.scope).get_all().map(callers_session_fields)
+        self.hash(self.scope.reach()?).get_all().map(callers_session_fields)
     }
 
     /// Sets `field` to `value`.
@@ -132,7 +133,7 @@ impl<S: Scope> SessionWithin<'_, S> {
 
     /// Removes `field`, and returns the value that it had.
     pub fn remove(&self, field: impl ToBytes) -> Result<Option<Blob>> {
-        self.hash(self.scope).get_and_delete(stored_session_field(field))
+        self.hash(self.scope.reach()?).get_and_delete(stored_session_field(field))
     }
 
     /// Ends this session, and returns one with a new id that belongs to `user`.

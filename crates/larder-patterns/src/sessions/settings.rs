@@ -8,10 +8,11 @@ use std::fmt;
 use std::time::Duration;
 
 /// The settings of sessions, once checked.
-#[doc(hidden)]
 #[derive(Clone, Copy, Debug)]
 pub struct SessionSettings {
+    /// As [`SessionsBuilder::idle`].
     pub idle: Duration,
+    /// As [`SessionsBuilder::lifetime`].
     pub lifetime: Duration,
 }
 
@@ -26,7 +27,7 @@ pub struct SessionsBuilder<S = Sessions> {
 }
 
 impl<S> SessionsBuilder<S> {
-    #[doc(hidden)]
+    /// The default settings, for sessions of your own that `finish` makes of the checked ones.
     pub fn new(finish: impl FnOnce(Result<SessionSettings>) -> S + Send + Sync + 'static) -> Self {
         let settings = SessionSettings { idle: Duration::from_mins(30), lifetime: LONGEST_SPAN };
         Self { settings, finish: Box::new(finish) }
@@ -62,11 +63,14 @@ impl<S> fmt::Debug for SessionsBuilder<S> {
 }
 
 /// A session's id. Whoever has it has the session, so `Debug` hides it.
-#[doc(hidden)]
 #[derive(Clone, Copy)]
 pub struct SessionId([u8; TOKEN_LEN]);
 
 impl SessionId {
+    /// A new id of 128 bits from the operating system.
+    ///
+    /// # Panics
+    /// If the system has no randomness to give.
     pub fn random() -> Self {
         Self::parse(random_token()).expect("a token has the form of an id")
     }
@@ -77,6 +81,8 @@ impl SessionId {
         bytes.iter().all(|byte| matches!(byte, b'0'..=b'9' | b'a'..=b'f')).then_some(Self(bytes))
     }
 
+    /// What goes into the cookie: 32 hexadecimal digits.
+    #[expect(clippy::missing_panics_doc, reason = "`parse` admits only ASCII")]
     pub fn as_str(&self) -> &str {
         str::from_utf8(&self.0).expect("an id is hexadecimal")
     }

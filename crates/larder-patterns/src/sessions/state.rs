@@ -7,21 +7,19 @@
 
 use super::{SessionId, SessionSettings};
 use crate::namespace::Namespace;
-use larder::{Blob, Error, Hash, Result, Scope, Set, Timestamp, ToBytes, Txn};
+use larder::{Blob, Error, Hash, Result, Scope, Set, SteadyTime, ToBytes, Txn};
 
 const ENDS: &str = "ends";
 const USER: &str = "user";
 /// Comes before each of the caller's fields, which therefore cannot pose as the two above.
 const FIELD_MARK: u8 = b'.';
 
-/// The name under which the caller's `field` is stored.
-#[doc(hidden)]
+/// The name under which a session's hash stores the caller's `field`.
 pub fn stored_session_field(field: impl ToBytes) -> Blob {
     field.with_bytes(|field| [&[FIELD_MARK], field].concat().into())
 }
 
 /// The caller's fields among all that a session stores, in order of their names.
-#[doc(hidden)]
 pub fn callers_session_fields(stored: Vec<(Blob, Blob)>) -> Vec<(Blob, Blob)> {
     let unmarked =
         |(name, value): (Blob, _)| Some((name.strip_prefix(&[FIELD_MARK])?.into(), value));
@@ -57,9 +55,9 @@ impl Layout {
         user: Option<&Blob>,
         fields: &[(Blob, Blob)],
     ) -> Result<()> {
-        let (hash, ends) = (self.hash(tx, id), tx.now() + self.settings()?.lifetime);
+        let (hash, ends) = (self.hash(tx, id), tx.steady_now() + self.settings()?.lifetime);
         hash.set_many(fields.iter().map(|(name, value)| (name, value)))?;
-        hash.set(ENDS, ends.as_unix_millis())?;
+        hash.set(ENDS, ends.as_millis())?;
         if let Some(user) = user {
             hash.set(USER, user)?;
         }
@@ -71,7 +69,7 @@ impl Layout {
         let hash = self.hash(tx, id);
         let Some(ends) = hash.get_as(ENDS)? else { return Ok(None) };
         let user = hash.get(USER)?;
-        self.prolong(tx, id, user.as_ref(), Timestamp::from_unix_millis(ends))?;
+        self.prolong(tx, id, user.as_ref(), SteadyTime::from_millis(ends))?;
         Ok(Some(user))
     }
 
@@ -112,9 +110,9 @@ impl Layout {
         tx: &Txn<'_>,
         id: &SessionId,
         user: Option<&Blob>,
-        ends: Timestamp,
+        ends: SteadyTime,
     ) -> Result<()> {
-        let deadline = ends.min(tx.now() + self.settings()?.idle);
+        let deadline = ends.min(tx.steady_now() + self.settings()?.idle);
         self.hash(tx, id).expire(deadline)?;
         if let Some(user) = user {
             let set = self.ids_of(tx, user);

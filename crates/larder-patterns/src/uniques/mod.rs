@@ -1,8 +1,9 @@
 //! Distinct visitors: a HyperLogLog for each day and for each week.
 
 use crate::attendance::Day;
-use crate::attendance::diary::{Diary, Settings, diary_builder};
+use crate::attendance::daily_keys::{DailyKeys, Settings, daily_keys_builder};
 use crate::calendar::Unit;
+use crate::joined::Joined;
 use crate::namespace::Namespace;
 use larder::{Result, Scope, Store, ToBytes, Txn};
 
@@ -14,7 +15,8 @@ use larder::{Result, Scope, Store, ToBytes, Txn};
 ///
 /// # Errors
 /// A method that reads the clock fails with [`OutOfRange`](larder::ErrorKind::OutOfRange) after the
-/// year 9998.
+/// year 9998, and with [`InvalidArgument`](larder::ErrorKind::InvalidArgument) if the days under
+/// this name were written with another time zone or turnover hour.
 ///
 /// # Examples
 /// ```
@@ -29,16 +31,16 @@ use larder::{Result, Scope, Store, ToBytes, Txn};
 /// # Ok::<(), larder::Error>(())
 /// ```
 #[derive(Clone, Debug)]
-pub struct Uniques(Diary);
+pub struct Uniques(DailyKeys);
 
-diary_builder!(UniquesBuilder, Uniques);
+daily_keys_builder!(UniquesBuilder, Uniques);
 
 /// [`Uniques`] within a transaction.
 #[derive(Debug)]
 #[must_use]
 pub struct UniquesWithin<'a, S: Scope> {
-    diary: &'a Diary,
-    scope: &'a S,
+    keys: &'a DailyKeys,
+    scope: Joined<'a, S>,
 }
 
 #[expect(clippy::missing_errors_doc, reason = "the type's docs give the common error")]
@@ -50,7 +52,7 @@ impl Uniques {
 
     /// The same visitors, as a part of a transaction on their store.
     pub fn within<'a, S: Scope>(&'a self, scope: &'a S) -> UniquesWithin<'a, S> {
-        UniquesWithin { diary: &self.0, scope }
+        UniquesWithin { keys: &self.0, scope: Joined::new(scope, &self.0.store) }
     }
 
     /// The present day, by the store's clock.
@@ -98,13 +100,13 @@ impl Uniques {
 impl<S: Scope> UniquesWithin<'_, S> {
     /// As [`Uniques::today`].
     pub fn today(&self) -> Result<Day> {
-        self.diary.today(self.scope)
+        self.keys.today(self.scope.reach()?)
     }
 
     /// As [`Uniques::add`].
     pub fn add(&self, visitor: impl ToBytes) -> Result<()> {
         visitor.with_bytes(|visitor| {
-            self.scope.transact(|tx| self.note(tx, visitor, self.diary.today(tx)?))
+            self.scope.transact(|tx| self.note(tx, visitor, self.keys.today(tx)?))
         })
     }
 
@@ -112,7 +114,7 @@ impl<S: Scope> UniquesWithin<'_, S> {
     pub fn add_on(&self, visitor: impl ToBytes, day: Day) -> Result<()> {
         visitor.with_bytes(|visitor| {
             self.scope.transact(|tx| {
-                self.diary.check_is_kept(tx, day)?;
+                self.keys.check_is_kept(tx, day)?;
                 self.note(tx, visitor, day)
             })
         })
@@ -120,22 +122,23 @@ impl<S: Scope> UniquesWithin<'_, S> {
 
     /// As [`Uniques::count`].
     pub fn count(&self, day: Day) -> Result<u64> {
-        self.scope.hll(self.diary.key(Unit::Day, day)?).count()
+        self.scope.reach()?.hll(self.keys.key(Unit::Day, day)?).count()
     }
 
     /// As [`Uniques::count_week`].
     pub fn count_week(&self, day: Day) -> Result<u64> {
-        self.scope.hll(self.diary.key(Unit::Week, day)?).count()
+        self.scope.reach()?.hll(self.keys.key(Unit::Week, day)?).count()
     }
 
     /// As [`Uniques::count_on_any`].
     pub fn count_on_any(&self, days: impl IntoIterator<Item = Day>) -> Result<u64> {
-        let keys = self.diary.keys(days)?;
-        keys.split_first().map_or(Ok(0), |(first, rest)| self.scope.hll(first).count_union(rest))
+        let keys = self.keys.keys(days)?;
+        keys.split_first()
+            .map_or(Ok(0), |(first, rest)| self.scope.reach()?.hll(first).count_union(rest))
     }
 
     fn note(&self, tx: &Txn<'_>, visitor: &[u8], day: Day) -> Result<()> {
-        let add = |unit| self.diary.write(tx, unit, day, |key| tx.hll(key).add(visitor));
+        let add = |unit| self.keys.write(tx, unit, day, |key| tx.hll(key).add(visitor));
         // The week's sketch covers the day's, so what leaves the day as it was leaves the week too.
         if add(Unit::Day)? {
             add(Unit::Week)?;

@@ -35,6 +35,20 @@ fn a_push_that_is_refused_or_rolled_back_leaves_nothing() {
     assert!(store.is_empty());
 }
 
+#[test]
+fn a_handle_without_a_capacity_neither_hides_nor_cuts_a_longer_feed() -> Result<()> {
+    let (store, _) = store_with_clock();
+    let plain = Latest::builder(&store, "news").build();
+    (0..120).try_for_each(|item| plain.push(item))?;
+    assert_eq!(plain.len()?, 100);
+    let long = Latest::builder(&store, "news").capacity(150).build();
+    (120..200).try_for_each(|item| long.push(item))?;
+    plain.push(200)?;
+    assert_eq!((plain.len()?, long.len()?), (150, 150));
+    assert_eq!(plain.page(149, 1)?, ["51"]);
+    Ok(())
+}
+
 proptest! {
     #![proptest_config(seeded())]
 

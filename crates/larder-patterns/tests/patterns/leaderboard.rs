@@ -30,6 +30,69 @@ fn a_day_that_daylight_saving_shortens_turns_over_at_its_local_hour() -> Result<
     Ok(())
 }
 
+fn ladder(store: &Store) -> Result<Leaderboard> {
+    Leaderboard::builder(store, "ladder").periods([Period::Season]).build()
+}
+
+#[test]
+fn seasons_survive_a_crash_and_a_rollback_and_never_expire() -> Result<()> {
+    let (clock, disk) = (ManualClock::new(), SimulatedDisk::new(1));
+    let db = open(&disk, &clock);
+    let cup = ladder(db.store())?;
+    cup.submit("ann", 7)?;
+    let unpaid = db.store().transact(|tx| {
+        cup.within(tx).end_season(1)?;
+        tx.counter("prizes").take(1)
+    });
+    assert_eq!((error_kind(unpaid), cup.season_number()?), (ErrorKind::Insufficient, 1));
+    assert!(cup.end_season(1)?);
+    db.sync().unwrap();
+    let disk = disk.after_power_loss();
+    clock.advance(1_000 * DAY);
+    let db = open(&disk, &clock);
+    let cup = ladder(db.store())?;
+    assert_eq!((cup.season_number()?, cup.season(1)?.score("ann")?), (2, Some(7)));
+    assert_eq!(db.store().string("larder:leaderboard:ladder:v1:seasons").get()?.unwrap(), "2:1");
+    assert_eq!(db.store().board("larder:leaderboard:ladder:v1:season-1").len()?, 1);
+    Ok(())
+}
+
+#[test]
+fn threads_that_end_seasons_end_each_once_and_lose_no_point() -> Result<()> {
+    let store = Store::new();
+    let cup = ladder(&store)?;
+    let play = || {
+        let has_ended = |&season: &u64| {
+            (0..5).for_each(|_| cup.incr("ann", 1).unwrap());
+            cup.end_season(season).unwrap()
+        };
+        (1..=50).filter(has_ended).count()
+    };
+    let ended: usize = std::thread::scope(|scope| {
+        [(); 4].map(|()| scope.spawn(play)).map(|it| it.join().unwrap()).iter().sum()
+    });
+    assert_eq!((ended, cup.season_number()?), (50, 51));
+    let points = (1..=51).map(|season| Ok(cup.season(season)?.score("ann")?.unwrap_or(0)));
+    assert_eq!(points.sum::<Result<i64>>()?, 4 * 50 * 5);
+    Ok(())
+}
+
+#[test]
+fn by_default_a_hundred_seasons_are_kept() -> Result<()> {
+    let store = Store::new();
+    let cup = ladder(&store)?;
+    for season in 1..=150 {
+        cup.incr("ann", 1)?;
+        cup.end_season(season)?;
+    }
+    assert_eq!((store.len(), cup.season(50)?.len()?, cup.season(51)?.len()?), (102, 0, 1));
+    for foreign in ["", "0:0", "3:4", "+3:1", "3"] {
+        store.string("larder:leaderboard:ladder:v1:seasons").set(foreign)?;
+        assert_eq!(error_kind(cup.incr("ann", 1)), ErrorKind::Parse);
+    }
+    Ok(())
+}
+
 #[test]
 fn an_archive_survives_a_crash_until_it_expires() -> Result<()> {
     let (clock, disk) = (ManualClock::new(), SimulatedDisk::new(1));
@@ -77,6 +140,30 @@ fn readers_never_see_a_write_on_only_some_boards() -> Result<()> {
         }
         Ok(())
     })
+}
+
+#[test]
+fn boards_without_stored_settings_still_refuse_the_other_direction() -> Result<()> {
+    let (store, _) = store_with_clock();
+    store.board("larder:leaderboard:arena:v1:all-time").lowest_first().set("ann", 61)?;
+    assert_eq!(error_kind(arena(&store)?.submit("ann", 99)), ErrorKind::InvalidArgument);
+    assert!(Leaderboard::builder(&store, "arena").lowest_first().build()?.submit("ann", 59)?);
+    Ok(())
+}
+
+#[test]
+fn the_settings_last_as_long_as_the_last_board() -> Result<()> {
+    let (store, clock) = store_with_clock();
+    let daily = || Leaderboard::builder(&store, "arena").periods([Period::Day]).keep(DAY);
+    let (ours, theirs) = (daily().build()?, daily().turnover_hour(5).build()?);
+    for _ in 0..3 {
+        ours.incr("ann", 1)?;
+        clock.advance(DAY);
+    }
+    clock.advance(DAY - SECOND);
+    assert_eq!(error_kind(theirs.incr("ann", 1)), ErrorKind::InvalidArgument);
+    clock.advance(SECOND);
+    theirs.incr("ann", 1)
 }
 
 #[test]

@@ -1,5 +1,8 @@
 //! All that is asked of a file system: one flat directory. `docs/format.md` says what is assumed.
 
+#[cfg(target_os = "linux")]
+#[expect(unsafe_code, reason = "it writes to a mapped file")]
+mod mapped;
 mod real;
 mod simulated;
 
@@ -55,6 +58,24 @@ pub(crate) trait File: Read + Write + Seek + Send {
 
     /// Makes its bytes and its length durable, but not its name.
     fn sync(&mut self) -> io::Result<()>;
+
+    /// Takes room on the disk for some bytes from `start` on, and maps them into memory. Those past
+    /// the file's end read as zeros.
+    ///
+    /// It fails if there is no room, or if the file system could run out of it later.
+    fn map(&mut self, start: u64) -> io::Result<Box<dyn Window>>;
+}
+
+/// A part of a file that is written without a system call. It is synced with its file.
+pub(crate) trait Window: Send {
+    /// The offset in the file at which it ends.
+    fn end(&self) -> u64;
+
+    /// Writes at the file's offset `at`. The bytes outlive the process from then on.
+    ///
+    /// # Panics
+    /// If they do not lie within the window.
+    fn write(&mut self, at: u64, bytes: &[u8]);
 }
 
 /// A number that no user of the store can guess.

@@ -1,8 +1,10 @@
 //! The operating system's files.
 
-use super::{Access, Disk, File, Lock};
+use super::{Access, Disk, File, Lock, Window};
 use std::fs::{self, TryLockError};
 use std::io;
+#[cfg(unix)]
+use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
 
 pub(crate) struct RealDisk {
@@ -19,12 +21,23 @@ impl RealDisk {
 fn options(access: Access) -> fs::OpenOptions {
     let (mut options, create) = (fs::File::options(), access == Access::Create);
     options.read(true).write(access != Access::Read).create(create).truncate(create);
+    // A store holds sessions and other secrets.
+    #[cfg(unix)]
+    options.mode(0o600);
     options
 }
 
 /// Windows cannot open a directory as a file, and journals names by itself.
 fn sync_directory(path: &Path) -> io::Result<()> {
-    if cfg!(unix) { fs::File::open(path)?.sync_all() } else { Ok(()) }
+    use io::ErrorKind::{InvalidInput, Unsupported};
+    if !cfg!(unix) {
+        return Ok(());
+    }
+    match fs::File::open(path)?.sync_all() {
+        // Some network and shared file systems have no such call, and nothing to do in its place.
+        Err(error) if matches!(error.kind(), InvalidInput | Unsupported) => Ok(()),
+        result => result,
+    }
 }
 
 struct Locked(fs::File);
@@ -43,7 +56,10 @@ impl Disk for RealDisk {
 
     fn create(&self) -> io::Result<()> {
         let missing = self.path.ancestors().take_while(|path| !path.exists()).count();
-        fs::create_dir_all(&self.path)?;
+        let mut builder = fs::DirBuilder::new();
+        #[cfg(unix)]
+        builder.mode(0o700);
+        builder.recursive(true).create(&self.path)?;
         self.path.ancestors().skip(1).take(missing).try_for_each(sync_directory)
     }
 
@@ -91,5 +107,27 @@ impl File for fs::File {
 
     fn sync(&mut self) -> io::Result<()> {
         self.sync_data()
+    }
+
+    #[cfg(target_os = "linux")]
+    fn map(&mut self, start: u64) -> io::Result<Box<dyn Window>> {
+        Ok(Box::new(super::mapped::Mapped::new(self, start)?))
+    }
+
+    #[cfg(not(target_os = "linux"))]
+    fn map(&mut self, _: u64) -> io::Result<Box<dyn Window>> {
+        Err(io::ErrorKind::Unsupported.into())
+    }
+}
+
+#[cfg(all(test, target_os = "linux"))]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_directory_that_cannot_be_synced_is_no_failure() {
+        let refusal = fs::File::open("/proc").unwrap().sync_all().unwrap_err();
+        assert_eq!(refusal.kind(), io::ErrorKind::InvalidInput);
+        RealDisk::new(Path::new("/proc")).sync().unwrap();
     }
 }

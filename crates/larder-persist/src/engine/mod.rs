@@ -2,6 +2,7 @@
 //!
 //! Every step is a plain call. `workers` makes the calls from threads; a simulation, by hand.
 
+mod resume;
 mod rotate;
 mod workers;
 
@@ -9,23 +10,22 @@ pub(crate) use workers::Workers;
 
 use crate::builder::Policy;
 use crate::directory::Directory;
-use crate::frame::{HEADER_BYTES, Role};
-use crate::log::{Depth, Intake, Log, LogFile};
-use crate::manifest::{Listed, Manifest};
+use crate::log::{Depth, Log};
+use crate::manifest::Manifest;
 use crate::recover::{Damage, Taken, recover};
 use crate::{Durability, Error, Health, Progress, Recovery, Result};
-use larder::journal::{self, Journal, Position};
-use larder::{Store, StoreBuilder, Timestamp};
+use larder::journal::{Journal, Position};
+use larder::{AllKeys, SteadyTime, Store, StoreBuilder, WeakStore};
 use parking_lot::Mutex;
 use std::io;
-use std::ops::Range;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, OnceLock};
 
 pub(crate) struct Engine {
     directory: Directory,
     policy: Policy,
     log: Log,
+    store: OnceLock<WeakStore>,
     is_closed: AtomicBool,
     /// Held throughout a snapshot, so that one at a time changes the list of files.
     changing_files: Mutex<()>,
@@ -37,9 +37,16 @@ struct State {
     manifest: Manifest,
     snapshot: Option<Taken>,
     /// The store's time and size at opening, or at the latest snapshot since.
-    measured_at: Timestamp,
+    measured_at: SteadyTime,
     memory_bytes: u64,
     last_error: Option<Error>,
+}
+
+impl State {
+    /// The size of the latest snapshot before compression.
+    fn plain_bytes(&self) -> u64 {
+        self.snapshot.map_or(0, |snapshot| snapshot.plain_bytes)
+    }
 }
 
 impl Engine {
@@ -53,25 +60,20 @@ impl Engine {
             directory.put_manifest(&directory.new_manifest())?;
         }
         let manifest = directory.read_manifest()?;
-        let found = recover(&directory, &manifest, settings, Damage::Refuse, on_progress)?;
-        let intake = if policy.keeps_log() { Intake::Keep } else { Intake::Count };
-        let (clock, snapshot) = (found.loader.clock().clone(), found.snapshot);
-        let state = State {
-            manifest,
-            snapshot,
-            measured_at: clock.now(),
-            memory_bytes: 0,
-            last_error: None,
-        };
+        let mut found = recover(&directory, &manifest, settings, Damage::Refuse, on_progress)?;
+        let (clock, snapshot) = (found.loader.start_clock(), found.snapshot);
+        let measured_at = clock.state().steady();
+        let state = State { manifest, snapshot, measured_at, memory_bytes: 0, last_error: None };
         let engine = Arc::new(Self {
             directory,
             policy,
-            log: Log::new(intake, clock),
+            log: Log::new(policy.durability, clock, found.clock),
+            store: OnceLock::new(),
             is_closed: AtomicBool::new(false),
             changing_files: Mutex::new(()),
             state: Mutex::new(state),
         });
-        match engine.resume(found.unproven) {
+        match engine.resume(&found.logs) {
             // Reads need no room.
             Err(error) if error.io_kind() == Some(io::ErrorKind::StorageFull) => {
                 engine.log.fail(&error);
@@ -79,25 +81,12 @@ impl Engine {
             resumed => resumed?,
         }
         let store = found.loader.finish(Some(engine.clone()));
-        engine.state.lock().memory_bytes = journal::data_bytes(&store);
+        engine.store.get_or_init(|| store.downgrade());
+        engine.state.lock().memory_bytes = data_bytes(&store);
+        // If this run is killed, what has expired must not return, nor a change of the date be missed.
+        engine.log.append_clock();
+        _ = engine.flush(Depth::Written);
         Ok((engine, store, found.report))
-    }
-
-    /// Makes what was recovered durable, and readies a log.
-    fn resume(&self, unproven: Range<u64>) -> Result<()> {
-        let (directory, mut manifest) = (&self.directory, self.manifest());
-        directory.sync()?;
-        directory.tidy(&manifest)?;
-        let last = manifest.logs.last().map(|log| manifest.identity(Role::Log, log.generation));
-        let mut file = last.map(|last| LogFile::resume(directory, last, unproven)).transpose()?;
-        if file.is_none() && self.policy.keeps_log() {
-            let generation = manifest.last_generation();
-            file = Some(LogFile::create(directory, manifest.identity(Role::Log, generation))?);
-            manifest.logs.push(Listed { generation, bytes: HEADER_BYTES });
-            self.publish(manifest)?;
-        }
-        self.log.take_turn().restart(file, 0);
-        Ok(())
     }
 
     fn manifest(&self) -> Manifest {
@@ -112,15 +101,17 @@ impl Engine {
     }
 
     pub(crate) fn flush(&self, depth: Depth) -> Result<()> {
-        if self.policy.keeps_log() {
-            self.log.flush(self.log.status().appended, depth)
-        } else {
-            Ok(())
+        if !self.policy.keeps_log() {
+            return Ok(());
         }
+        if depth == Depth::Synced {
+            self.log.append_clock();
+        }
+        self.log.flush(self.log.status().appended, depth)
     }
 
     pub(crate) fn sync(&self, store: &Store) -> Result<()> {
-        journal::refuse_reentry(store);
+        refuse_reentry(store);
         if self.policy.keeps_log() {
             return self.flush(Depth::Synced);
         }
@@ -134,29 +125,35 @@ impl Engine {
         self.snapshot_holding(store, changing, || {})
     }
 
-    pub(crate) fn is_snapshot_due(&self, store: &Store) -> bool {
+    /// Whether a snapshot is due for any reason that is cheap to tell.
+    pub(crate) fn is_behind(&self, store: &Store) -> bool {
         let Policy { snapshot_after_bytes, snapshot_interval, .. } = self.policy;
         let health = self.health();
         let state = self.state.lock();
-        let plain_bytes = state.snapshot.map_or(0, |snapshot| snapshot.plain_bytes);
         let is_behind = if self.policy.keeps_log() {
             // A second log means that a snapshot was begun and not finished.
             state.manifest.logs.len() > 1
-                || health.log_bytes > snapshot_after_bytes.max(2 * plain_bytes)
+                || health.log_bytes > snapshot_after_bytes.max(2 * state.plain_bytes())
         } else {
-            health.unsynced_bytes > 0 && store.now() >= state.measured_at + snapshot_interval
+            health.unsynced_bytes > 0 && store.steady_now() >= state.measured_at + snapshot_interval
         };
-        let memory_bytes = state.memory_bytes;
+        health.refuses_writes || is_behind
+    }
+
+    /// Deleting writes little log, and can leave the files far larger than the data.
+    ///
+    /// It takes time in the number of namespaces.
+    pub(crate) fn has_shrunk(&self, store: &Store) -> bool {
+        let state = self.state.lock();
+        let (plain_bytes, memory_bytes) = (state.plain_bytes(), state.memory_bytes);
         drop(state);
-        // Deleting writes little log, and can leave the files far larger than the data.
-        let has_shrunk =
-            || plain_bytes > snapshot_after_bytes && journal::data_bytes(store) < memory_bytes / 2;
-        health.refuses_writes || is_behind || has_shrunk()
+        plain_bytes > self.policy.snapshot_after_bytes && data_bytes(store) < memory_bytes / 2
     }
 
     pub(crate) fn health(&self) -> Health {
         let (log, failure, state) = (self.log.status(), self.log.failure(), self.state.lock());
-        let sealed = state.manifest.logs.iter().rev().skip(1).map(|log| log.bytes);
+        let open_logs = usize::from(log.file_bytes > 0);
+        let sealed = state.manifest.logs.iter().rev().skip(open_logs).map(|log| log.bytes);
         Health {
             refuses_writes: failure.is_some(),
             last_error: failure.or_else(|| state.last_error.clone()),
@@ -170,7 +167,8 @@ impl Engine {
     /// Refuses writes, makes those before durable, and unlocks the directory.
     pub(crate) fn close(&self, store: &Store) -> Result<()> {
         self.is_closed.store(true, Ordering::Relaxed);
-        journal::await_commits(store);
+        // Once every stripe has been held, each commit that was admitted has been appended.
+        _ = store.transact_on(AllKeys, |_| Ok(()));
         self.log.ignore_appends();
         let result = self.seal(store).inspect_err(|error| self.log.fail(error));
         let _changing = self.changing_files.lock();
@@ -184,16 +182,26 @@ impl Engine {
             Err(_) if self.policy.keeps_log() => self.snapshot(store, || {})?,
             synced => synced?,
         }
-        let mut manifest = Manifest { clock: store.now(), ..self.manifest() };
+        let mut manifest = Manifest { clock: self.log.clock().state(), ..self.manifest() };
         if self.log.failure().is_some() {
             // Nothing was lost, but the end of the log is as a crash leaves it.
             return Ok(());
         }
-        if let Some(last) = manifest.logs.last_mut() {
+        self.log.trim()?;
+        if let Some(last) = manifest.logs.last_mut().filter(|_| self.policy.keeps_log()) {
             last.bytes = self.log.status().file_bytes;
         }
         self.publish(manifest)
     }
+}
+
+fn data_bytes(store: &Store) -> u64 {
+    store.stats().memory_bytes as u64
+}
+
+fn refuse_reentry(store: &Store) {
+    let cause = "a store was used from inside one of its own closures, which would deadlock";
+    assert!(!store.is_entered(), "{cause}");
 }
 
 fn not_durable(error: Error) -> larder::Error {
@@ -213,9 +221,7 @@ impl Journal for Engine {
     }
 
     fn append(&self, commit: &[u8]) -> Option<Position> {
-        let appended = self.log.append(commit);
-        let must_wait = appended.is_full || self.policy.durability == Durability::EveryWrite;
-        must_wait.then_some(Position(appended.position))
+        self.log.append(commit).map(Position)
     }
 
     fn wait(&self, Position(position): Position) -> larder::Result<()> {
@@ -224,7 +230,12 @@ impl Journal for Engine {
         self.log.flush(position, depth).map_err(not_durable)
     }
 
-    fn sync(&self, store: &Store) -> larder::Result<()> {
-        Self::sync(self, store).map_err(not_durable)
+    fn wait_until_written(&self, Position(position): Position) -> larder::Result<()> {
+        self.log.flush(position, Depth::Written).map_err(not_durable)
+    }
+
+    fn sync(&self) -> larder::Result<()> {
+        let store = self.store.get().and_then(WeakStore::upgrade).expect("its store is asking");
+        Self::sync(self, &store).map_err(not_durable)
     }
 }

@@ -1,26 +1,26 @@
 //! Taking a snapshot. At each step the manifest in place lists files that give a real state.
 //!
-//! 1. Make the next log, empty.
-//! 2. Under all stripes, fork the store and take the log's buffer, which so end at one commit.
-//! 3. Finish the old log, and list the new one after it. Commits go there from now on.
+//! 1. Make the next log, empty, and list it after the present one.
+//! 2. Under all stripes, fork the store and switch logs, so that fork and old log end at one commit.
+//! 3. Finish and sync the old log. Commits go on in the new one meanwhile.
 //! 4. Write the fork, list it in place of the older files, and remove those.
 //!
-//! A log that has failed cannot be finished. Then step 3 is left out, and commits wait for step 4.
+//! A log that has failed cannot be finished. Then the next one is not listed before step 4, step 3
+//! is left out, and commits wait until the end.
 
-use super::Engine;
+use super::{Engine, data_bytes, refuse_reentry};
 use crate::frame::{HEADER_BYTES, Role};
-use crate::log::{Depth, LogFile, Turn};
+use crate::log::LogFile;
 use crate::manifest::{Listed, Manifest};
 use crate::recover::Taken;
 use crate::{Result, snapshot};
 use larder::Store;
-use larder::journal::{self, Image};
 use parking_lot::MutexGuard;
 
 impl Engine {
     /// `meanwhile` runs between steps 3 and 4, where a simulation makes its concurrent writes.
     pub(crate) fn snapshot(&self, store: &Store, meanwhile: impl FnOnce()) -> Result<()> {
-        journal::refuse_reentry(store);
+        refuse_reentry(store);
         self.snapshot_holding(store, self.changing_files.lock(), meanwhile)
     }
 
@@ -47,19 +47,21 @@ impl Engine {
         let new_log = self.policy.keeps_log().then_some(Listed { generation, bytes: HEADER_BYTES });
         let create = |_| LogFile::create(&self.directory, old.identity(Role::Log, generation));
         let file = new_log.map(create).transpose()?;
-        let memory_bytes = journal::data_bytes(store);
+        let memory_bytes = data_bytes(store);
 
-        let (mut turn, mut position) = (self.log.take_turn(), 0);
-        let image = Image::take(store, || position = turn.take_batch());
-        let time = image.now();
-        let mut not_started = Some(file);
-        if let Some(new_log) = new_log
-            && self.log.failure().is_none()
-        {
-            self.list_next_log(&mut turn, new_log)?;
-            turn.restart(not_started.take().flatten(), position);
+        let continued = new_log.filter(|_| self.log.failure().is_none());
+        if let Some(new_log) = continued {
+            self.publish(Manifest { logs: [&old.logs[..], &[new_log]].concat(), ..old })?;
         }
-        drop(turn);
+
+        let (image, switch) = self.log.switch(store, file);
+        let (clock, mut not_started) = (image.clock(), None);
+        if continued.is_some() {
+            let bytes = switch.finish()?;
+            self.state.lock().manifest.logs[old.logs.len() - 1].bytes = bytes;
+        } else {
+            not_started = Some(switch.abandon());
+        }
         meanwhile();
 
         let mut plain_bytes = 0;
@@ -67,22 +69,11 @@ impl Engine {
             snapshot::write(image, frames).map(|bytes| plain_bytes = bytes)
         })?;
         let snapshot = Some(Listed { generation, bytes: written.len() });
-        self.publish(Manifest { clock: time, snapshot, logs: Vec::from_iter(new_log), ..old })?;
-        if let Some(file) = not_started {
-            self.log.take_turn().restart(file, position);
-        }
+        self.publish(Manifest { clock, snapshot, logs: Vec::from_iter(new_log), ..old })?;
+        not_started.into_iter().for_each(|next| self.log.restart(next));
         let mut state = self.state.lock();
-        state.snapshot = Some(Taken { time, plain_bytes });
-        (state.measured_at, state.memory_bytes) = (time, memory_bytes);
+        state.snapshot = Some(Taken { time: clock.date(), plain_bytes });
+        (state.measured_at, state.memory_bytes) = (clock.steady(), memory_bytes);
         Ok(())
-    }
-
-    fn list_next_log(&self, turn: &mut Turn<'_>, next: Listed) -> Result<()> {
-        let (bytes, mut manifest) = (turn.write_batch(Depth::Synced)?, self.manifest());
-        if let Some(last) = manifest.logs.last_mut() {
-            last.bytes = bytes;
-        }
-        manifest.logs.push(next);
-        self.publish(manifest)
     }
 }

@@ -1,67 +1,109 @@
-//! One log file. A frame holds whole commits, then the clock and the length known to be synced.
+//! One log's file, which one thread can write while another syncs it.
 
+use super::record::Encoder;
 use crate::Result;
-use crate::directory::{Directory, FileReader, FileWriter};
-use crate::disk::{Access, File};
+use crate::directory::Directory;
+use crate::disk::{Access, File, Window};
 use crate::error::Origin;
-use crate::frame::{Frame, FrameWriter, HEADER_BYTES, Identity, pop_words, put_words};
-use larder::Timestamp;
+use crate::frame::{HEADER_BYTES, Identity};
 use std::io::{self, SeekFrom};
 use std::ops::Range;
 
 const REWRITTEN_AT_ONCE_BYTES: u64 = 1 << 20;
 
+/// A log that is open, and synced to its end.
 pub(crate) struct LogFile {
-    frames: FileWriter,
-    synced_bytes: u64,
+    pub(super) encoder: Encoder,
+    pub(super) writer: Writer,
+    pub(super) syncer: Syncer,
 }
 
 impl LogFile {
     pub(crate) fn create(directory: &Directory, file: Identity) -> Result<Self> {
-        Ok(Self { frames: directory.put(file, |_| Ok(()))?, synced_bytes: HEADER_BYTES })
+        directory.put(file, |_| Ok(()))?;
+        Self::open(directory, file, HEADER_BYTES)
     }
 
-    /// Opens a log whose intact frames end with `unproven`, which may not have reached the disk.
-    /// Cuts what follows, and makes the rest durable.
-    pub(crate) fn resume(
-        directory: &Directory,
-        file: Identity,
-        unproven: Range<u64>,
-    ) -> Result<Self> {
-        let (mut output, len) = directory.open(file, Access::Update)?;
-        let (origin, end) = (Origin::File(directory.path_of(file)), unproven.end);
-        if unproven.start < len {
-            repair(&mut *output, unproven).map_err(origin.cannot("repair the end"))?;
-        }
-        output.seek(SeekFrom::Start(end)).map_err(origin.cannot("seek"))?;
-        Ok(Self { frames: FrameWriter::resume(output, origin, file, end), synced_bytes: end })
+    /// Goes on with a log of `len` bytes, in the latest format.
+    pub(crate) fn open(directory: &Directory, file: Identity, len: u64) -> Result<Self> {
+        let origin = Origin::File(directory.path_of(file));
+        let open = || directory.open(file, Access::Update).map(|(file, _)| file);
+        Ok(Self {
+            encoder: Encoder::new(file.seed(), len),
+            writer: Writer { file: open()?, origin: origin.clone(), at: 0, maps: true },
+            syncer: Syncer { file: open()?, origin },
+        })
     }
 
-    pub(crate) fn len(&self) -> u64 {
-        self.frames.len()
+    /// Makes this empty log the continuation of one of `previous_bytes`.
+    pub(crate) fn following(mut self, previous_bytes: u64) -> Self {
+        self.encoder.note_follows(previous_bytes);
+        self
     }
+}
 
-    /// Writes `commits`, if there are any, and empties the frame.
-    pub(super) fn append(&mut self, commits: &mut Frame, clock: Timestamp) -> Result<()> {
-        if commits.len() == 0 {
+pub(super) struct Writer {
+    file: Box<dyn File>,
+    origin: Origin,
+    /// Where `file` stands, which saves a seek for each write.
+    at: u64,
+    /// Cleared once the file system has said that it cannot.
+    maps: bool,
+}
+
+impl Writer {
+    /// Writes `bytes`, which end at `end`.
+    pub(super) fn write(&mut self, bytes: &[u8], end: u64) -> Result<()> {
+        if bytes.is_empty() {
             return Ok(());
         }
-        put_words(commits.buffer(), &[clock.as_unix_millis(), self.synced_bytes]);
-        self.frames.write(commits)
+        let start = end - bytes.len() as u64;
+        if std::mem::replace(&mut self.at, end) != start {
+            self.file.seek(SeekFrom::Start(start)).map_err(self.origin.cannot("seek"))?;
+        }
+        self.file.write_all(bytes).map_err(self.origin.cannot("write"))
     }
 
-    pub(super) fn sync(&mut self) -> Result<()> {
-        if self.synced_bytes < self.len() {
-            self.frames.sync()?;
-            self.synced_bytes = self.len();
-        }
-        Ok(())
+    /// Without a window the log goes on with `write`, which reports a disk that is full or failing.
+    pub(super) fn map(&mut self, start: u64) -> Option<Box<dyn Window>> {
+        let window = self.maps.then(|| self.file.map(start))?;
+        window.inspect_err(|error| self.maps = error.kind() != io::ErrorKind::Unsupported).ok()
     }
+}
+
+pub(super) struct Syncer {
+    file: Box<dyn File>,
+    origin: Origin,
+}
+
+impl Syncer {
+    pub(super) fn sync(&mut self) -> Result<()> {
+        self.file.sync().map_err(self.origin.cannot("sync"))
+    }
+
+    /// Gives back the room beyond `len`, and says whether there was any. No window may be left.
+    pub(super) fn trim(&mut self, len: u64) -> Result<bool> {
+        let is_longer = self.file.len().map_err(self.origin.cannot("measure"))? > len;
+        if is_longer {
+            self.file.truncate(len).map_err(self.origin.cannot("truncate"))?;
+        }
+        Ok(is_longer)
+    }
+}
+
+/// Makes a log durable whose intact records end with `unproven`, and cuts what follows.
+pub(crate) fn repair(directory: &Directory, file: Identity, unproven: Range<u64>) -> Result<()> {
+    let (mut output, len) = directory.open(file, Access::Update)?;
+    if unproven.start >= len {
+        return Ok(());
+    }
+    rewrite(&mut *output, unproven)
+        .map_err(Origin::File(directory.path_of(file)).cannot("repair the end"))
 }
 
 /// Writes the bytes again before it syncs them: after a failed sync, Linux keeps pages readable
 /// that it will never store.
-fn repair(file: &mut dyn File, unproven: Range<u64>) -> io::Result<()> {
+fn rewrite(file: &mut dyn File, unproven: Range<u64>) -> io::Result<()> {
     let mut bytes = Vec::new();
     for start in unproven.clone().step_by(REWRITTEN_AT_ONCE_BYTES as usize) {
         bytes.resize((unproven.end - start).min(REWRITTEN_AT_ONCE_BYTES) as usize, 0);
@@ -72,30 +114,4 @@ fn repair(file: &mut dyn File, unproven: Range<u64>) -> io::Result<()> {
     }
     file.truncate(unproven.end)?;
     file.sync()
-}
-
-/// What a frame says besides its commits.
-pub(crate) struct Stamp {
-    pub(crate) clock: Timestamp,
-    pub(crate) synced_bytes: u64,
-}
-
-impl Stamp {
-    /// Takes the stamp off the frame that `frames` has just read, which leaves its commits.
-    pub(crate) fn pop(body: &mut Vec<u8>, frames: &FileReader) -> Result<Self> {
-        let words = pop_words(body).filter(|&[_, synced_bytes]| synced_bytes <= frames.start());
-        let [clock, synced_bytes] = words.ok_or_else(|| frames.damaged("a frame has no stamp"))?;
-        Ok(Self { clock: Timestamp::from_unix_millis(clock), synced_bytes })
-    }
-}
-
-/// Whether any frame still to be read says that the log was synced beyond `offset`.
-pub(crate) fn was_synced_beyond(offset: u64, frames: &mut FileReader) -> Result<bool> {
-    let mut body = Vec::new();
-    while frames.next_intact(&mut body)? {
-        if Stamp::pop(&mut body, frames)?.synced_bytes > offset {
-            return Ok(true);
-        }
-    }
-    Ok(false)
 }

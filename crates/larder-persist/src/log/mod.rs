@@ -1,25 +1,30 @@
-//! The buffer that commits append to, and taking turns at writing it out.
+//! Getting commits to the operating system before their calls return, and to the disk.
 //!
-//! A position counts the bytes of all commits since opening. Whoever needs the buffer written and
-//! finds nobody at it takes the turn, and writes for everyone: that is the group commit. So the
-//! background thread only keeps time, and the log works without one.
+//! Where the end of the file is mapped, appending a commit is all it takes. Otherwise the commit
+//! waits in a buffer, and whoever comes first writes the buffer for everyone. Syncs are shared in the
+//! same way, and hold up no write. So the background thread only keeps time, and the log works
+//! without one.
+//!
+//! Locks are taken in this order: the permit to sync, the writer, the store's stripes, the state.
 
 mod file;
+mod read;
+mod record;
+mod switch;
+mod tail;
 
-pub(crate) use file::{LogFile, Stamp, was_synced_beyond};
+pub(crate) use file::{LogFile, repair};
+pub(crate) use read::{Contents, LogReader};
 
-use crate::frame::Frame;
-use crate::{Error, Result};
-use larder::Clock;
+use crate::{Durability, Error, Result};
+use file::{Syncer, Writer};
+use larder::journal::{ClockState, StoreClock};
 use parking_lot::{Condvar, Mutex, MutexGuard};
 use std::mem;
 use std::sync::atomic::{AtomicBool, Ordering};
-use std::time::Duration;
+use tail::{KEPT_BYTES, Tail};
 
-/// With this much waiting, the flusher is woken early.
-const BATCH_BYTES: usize = 256 << 10;
-/// With this much waiting, writers wait for the disk.
-const FULL_BYTES: usize = 8 << 20;
+const HAS_A_FILE: &str = "a log that keeps commits has a file until it fails";
 
 /// How far commits are to be taken.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -31,7 +36,7 @@ pub(crate) enum Depth {
 
 /// What is done with the bytes of a commit.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(crate) enum Intake {
+enum Intake {
     Keep,
     /// Only snapshots are written.
     Count,
@@ -39,45 +44,38 @@ pub(crate) enum Intake {
     Ignore,
 }
 
-pub(crate) struct Appended {
-    pub(crate) position: u64,
-    pub(crate) is_full: bool,
-}
-
-/// Aligned, to keep the line that every commit writes apart from those that it only reads.
+/// Aligned, to keep the lines that every commit writes apart from those that it only reads.
 #[repr(align(128))]
-struct Buffer(Mutex<State>);
+struct Aligned<T>(T);
 
+#[repr(C)]
 struct State {
-    pending: Frame,
+    tail: Tail,
     intake: Intake,
-    appended: u64,
-    written: u64,
     synced: u64,
-    /// Away while somebody has the turn.
-    writer: Option<Box<Writer>>,
-    /// A snapshot is waiting for the turn, which busy writers would never leave it.
-    turn_is_reserved: bool,
-    /// The length of the file being written.
-    file_bytes: u64,
+    /// Whether somebody has the permit to sync.
+    is_syncing: bool,
+    /// A snapshot is waiting for that permit, which busy writers would never leave it.
+    permit_is_reserved: bool,
     /// Why nothing more is written, until a snapshot succeeds.
     failure: Option<Error>,
 }
 
 #[derive(Default)]
-struct Writer {
-    file: Option<LogFile>,
-    batch: Frame,
-    /// The position at the end of `batch`.
-    end: u64,
+struct Output {
+    file: Option<Writer>,
+    batch: Vec<u8>,
 }
 
 pub(crate) struct Log {
-    buffer: Buffer,
+    state: Aligned<Mutex<State>>,
+    output: Aligned<Mutex<Output>>,
+    /// Locked only by whoever has the permit.
+    syncer: Mutex<Option<Syncer>>,
+    permit_returned: Condvar,
     has_failed: AtomicBool,
-    turn_ended: Condvar,
-    batch_ready: Condvar,
-    clock: Clock,
+    durability: Durability,
+    clock: StoreClock,
 }
 
 pub(crate) struct Status {
@@ -87,49 +85,63 @@ pub(crate) struct Status {
 }
 
 impl Log {
-    /// A log with no file yet.
-    pub(crate) fn new(intake: Intake, clock: Clock) -> Self {
+    /// A log with no file yet. `recorded` is the last clock in the directory.
+    pub(crate) fn new(durability: Durability, clock: StoreClock, recorded: ClockState) -> Self {
+        let offset_millis = |state: &ClockState| {
+            state.date().as_unix_millis().wrapping_sub(state.steady().as_millis())
+        };
+        // The next opening can work out this one's time by itself, unless the date has been set.
+        let known =
+            Some(clock.state()).filter(|now| offset_millis(now) == offset_millis(&recorded));
         let state = State {
-            pending: Frame::default(),
-            intake,
-            appended: 0,
-            written: 0,
+            tail: Tail { clock: known.unwrap_or(recorded), ..Tail::default() },
+            intake: if durability == Durability::Snapshots { Intake::Count } else { Intake::Keep },
             synced: 0,
-            writer: Some(Box::default()),
-            turn_is_reserved: false,
-            file_bytes: 0,
+            is_syncing: false,
+            permit_is_reserved: false,
             failure: None,
         };
         Self {
-            buffer: Buffer(Mutex::new(state)),
+            state: Aligned(Mutex::new(state)),
+            output: Aligned(Mutex::default()),
+            syncer: Mutex::default(),
+            permit_returned: Condvar::new(),
             has_failed: AtomicBool::new(false),
-            turn_ended: Condvar::new(),
-            batch_ready: Condvar::new(),
+            durability,
             clock,
         }
     }
 
     #[inline]
     fn state(&self) -> MutexGuard<'_, State> {
-        self.buffer.0.lock()
+        self.state.0.lock()
     }
 
+    pub(crate) fn clock(&self) -> &StoreClock {
+        &self.clock
+    }
+
+    /// Gives the position to [`flush`](Self::flush) to, if the commit's caller must wait.
     #[inline]
-    pub(crate) fn append(&self, commit: &[u8]) -> Appended {
-        let mut state = self.state();
-        let before = state.pending.len();
-        if state.intake == Intake::Keep {
-            state.pending.buffer().extend_from_slice(commit);
+    pub(crate) fn append(&self, commit: &[u8]) -> Option<u64> {
+        let now = self.clock.version();
+        let State { tail, intake, .. } = &mut *self.state();
+        match intake {
+            Intake::Keep => tail.append(commit, &self.clock, now),
+            Intake::Count => tail.appended += commit.len() as u64,
+            Intake::Ignore => {}
         }
-        if state.intake != Intake::Ignore {
-            state.appended += commit.len() as u64;
+        let must_wait = tail.written < tail.appended || self.durability == Durability::EveryWrite;
+        (must_wait && *intake == Intake::Keep).then_some(tail.appended)
+    }
+
+    /// Records the clock if the date has been set, or if a sync is due anyway.
+    pub(crate) fn append_clock(&self) {
+        let State { tail, intake, synced, failure, .. } = &mut *self.state();
+        let is_wanted = *synced < tail.appended || self.clock.was_set_since(&tail.clock);
+        if is_wanted && *intake == Intake::Keep && failure.is_none() {
+            tail.append_clock(&self.clock);
         }
-        let (position, after) = (state.appended, state.pending.len());
-        drop(state);
-        if before < BATCH_BYTES && after >= BATCH_BYTES {
-            self.batch_ready.notify_one();
-        }
-        Appended { position, is_full: after >= FULL_BYTES }
     }
 
     pub(crate) fn ignore_appends(&self) {
@@ -137,8 +149,8 @@ impl Log {
     }
 
     pub(crate) fn status(&self) -> Status {
-        let State { appended, synced, file_bytes, .. } = *self.state();
-        Status { appended, synced, file_bytes }
+        let State { tail, synced, .. } = &*self.state();
+        Status { appended: tail.appended, synced: *synced, file_bytes: tail.encoder.len() }
     }
 
     #[inline]
@@ -146,115 +158,109 @@ impl Log {
         self.has_failed.load(Ordering::Relaxed).then(|| self.state().failure.clone())?
     }
 
-    /// Stops all writing until [`Turn::restart`]. The first cause is kept.
+    /// Stops all writing until a snapshot has succeeded. The first cause is kept.
     pub(crate) fn fail(&self, cause: &Error) {
         let mut state = self.state();
         state.failure.get_or_insert_with(|| cause.clone());
+        state.tail.window = None;
         self.has_failed.store(true, Ordering::Relaxed);
-    }
-
-    /// Makes `await_batch` look at its flag.
-    pub(crate) fn wake_flusher(&self) {
-        let _state = self.state();
-        self.batch_ready.notify_one();
-    }
-
-    /// Waits until a batch is worth writing, or for `patience` at most. False once `stop` is set.
-    pub(crate) fn await_batch(&self, patience: Duration, stop: &AtomicBool) -> bool {
-        let mut state = self.state();
-        let is_ready = state.pending.len() >= BATCH_BYTES && state.failure.is_none();
-        if !is_ready && !stop.load(Ordering::SeqCst) {
-            self.batch_ready.wait_for(&mut state, patience);
-        }
-        !stop.load(Ordering::SeqCst)
     }
 
     /// Returns once every commit up to `position` has reached `depth`.
     pub(crate) fn flush(&self, position: u64, depth: Depth) -> Result<()> {
+        match depth {
+            Depth::Written => self.write(position).map(drop),
+            Depth::Synced => self.sync(position),
+        }
+    }
+
+    /// Gives a position, no earlier than `position`, and the length of the file up to it.
+    fn write(&self, position: u64) -> Result<(u64, u64)> {
+        let Output { file, batch } = &mut *self.output.0.lock();
         let mut state = self.state();
-        loop {
-            if position <= if depth == Depth::Synced { state.synced } else { state.written } {
-                return Ok(());
-            }
-            if let Some(failure) = &state.failure {
-                return Err(failure.clone());
-            }
-            if !state.turn_is_reserved
-                && let Some(writer) = state.writer.take()
-            {
+        let tail = &state.tail;
+        if position <= tail.written {
+            return Ok((tail.written, tail.encoder.len() - tail.pending.len() as u64));
+        }
+        state.failure.clone().map_or(Ok(()), Err)?;
+        let (file, tail) = (file.as_mut().expect(HAS_A_FILE), &mut state.tail);
+        let (position, end, full_window) = (tail.appended, tail.encoder.len(), tail.window.take());
+        mem::swap(&mut tail.pending, batch);
+        tail.is_behind_a_write = true;
+        drop((state, full_window));
+
+        let result = file.write(batch, end);
+        batch.clear();
+        batch.shrink_to(KEPT_BYTES);
+        result.inspect_err(|error| self.fail(error))?;
+        // A sync after each commit would make each take a page fault.
+        let window = (self.durability == Durability::EverySecond).then(|| file.map(end)).flatten();
+
+        let State { tail, failure, .. } = &mut *self.state();
+        (tail.written, tail.is_behind_a_write) = (position, false);
+        tail.window = window.filter(|_| failure.is_none());
+        tail.write_to_window();
+        Ok((position, end))
+    }
+
+    fn sync(&self, position: u64) -> Result<()> {
+        let mut state = self.state();
+        while position > state.synced {
+            state.failure.clone().map_or(Ok(()), Err)?;
+            if !state.is_syncing && !state.permit_is_reserved {
+                state.is_syncing = true;
+                let appended = state.tail.appended;
                 drop(state);
-                let mut turn = Turn { log: self, writer: Some(writer) };
-                turn.take_batch();
-                return turn.write_batch(depth).map(drop);
+                return SyncPermit(self).sync(appended);
             }
-            self.turn_ended.wait(&mut state);
+            self.permit_returned.wait(&mut state);
         }
+        Ok(())
     }
 
-    /// For one caller at a time.
-    pub(crate) fn take_turn(&self) -> Turn<'_> {
+    /// Waits for the permit, ahead of all commits. For one caller at a time.
+    fn take_permit(&self) -> SyncPermit<'_> {
         let mut state = self.state();
-        state.turn_is_reserved = true;
-        self.turn_ended.wait_while(&mut state, |state| state.writer.is_none());
-        state.turn_is_reserved = false;
-        Turn { log: self, writer: state.writer.take() }
+        state.permit_is_reserved = true;
+        self.permit_returned.wait_while(&mut state, |state| state.is_syncing);
+        (state.is_syncing, state.permit_is_reserved) = (true, false);
+        SyncPermit(self)
+    }
+
+    /// Gives back the room that a window took. Every commit has been written, and no more will come.
+    pub(crate) fn trim(&self) -> Result<()> {
+        let (_permit, _output, mut state) =
+            (self.take_permit(), self.output.0.lock(), self.state());
+        let len = state.tail.encoder.len();
+        state.tail.window = None;
+        drop(state);
+        let Some(syncer) = &mut *self.syncer.lock() else { return Ok(()) };
+        if syncer.trim(len)? { syncer.sync() } else { Ok(()) }
     }
 }
 
-/// The sole right to write the log. Commits go on filling the buffer meanwhile.
-pub(crate) struct Turn<'a> {
-    log: &'a Log,
-    writer: Option<Box<Writer>>,
-}
+/// The sole right to sync the log, or to change its file. Commits go on meanwhile.
+struct SyncPermit<'a>(&'a Log);
 
-impl Turn<'_> {
-    fn writer(&mut self) -> &mut Writer {
-        self.writer.as_mut().expect("it is given back only at the end of the turn")
+impl SyncPermit<'_> {
+    fn sync(&self, position: u64) -> Result<()> {
+        let (position, file_bytes) = self.0.write(position)?;
+        self.sync_file()?;
+        let mut state = self.0.state();
+        state.synced = position;
+        state.tail.encoder.note_synced(file_bytes);
+        Ok(())
     }
 
-    /// Takes every commit so far out of the buffer, and gives the position after them.
-    pub(crate) fn take_batch(&mut self) -> u64 {
-        let (log, writer) = (self.log, self.writer());
-        writer.batch.clear();
-        // One huge commit should not hold its memory for ever.
-        writer.batch.buffer().shrink_to(2 * FULL_BYTES);
-        let mut state = log.state();
-        mem::swap(&mut state.pending, &mut writer.batch);
-        writer.end = state.appended;
-        writer.end
-    }
-
-    /// Writes what `take_batch` took, and gives the file's length. An error fails the log.
-    pub(crate) fn write_batch(&mut self, depth: Depth) -> Result<u64> {
-        let (log, Writer { file, batch, end }) = (self.log, self.writer());
-        log.failure().map_or(Ok(()), Err)?;
-        let file = file.as_mut().expect("a log that keeps commits has a file until it fails");
-        let written = file.append(batch, log.clock.now());
-        let result =
-            written.and_then(|()| if depth == Depth::Synced { file.sync() } else { Ok(()) });
-        result.inspect_err(|error| log.fail(error))?;
-        let mut state = log.state();
-        (state.written, state.file_bytes) = (*end, file.len());
-        if depth == Depth::Synced {
-            state.synced = *end;
-        }
-        Ok(file.len())
-    }
-
-    /// Goes on in `file`, everything up to `position` being durable elsewhere.
-    pub(crate) fn restart(&mut self, file: Option<LogFile>, position: u64) {
-        let file_bytes = file.as_ref().map_or(0, LogFile::len);
-        self.writer().file = file;
-        let mut state = self.log.state();
-        (state.written, state.synced, state.file_bytes) = (position, position, file_bytes);
-        state.failure = None;
-        self.log.has_failed.store(false, Ordering::Relaxed);
+    fn sync_file(&self) -> Result<()> {
+        let result = self.0.syncer.lock().as_mut().expect(HAS_A_FILE).sync();
+        result.inspect_err(|error| self.0.fail(error))
     }
 }
 
-impl Drop for Turn<'_> {
+impl Drop for SyncPermit<'_> {
     fn drop(&mut self) {
-        self.log.state().writer = self.writer.take();
-        self.log.turn_ended.notify_all();
+        self.0.state().is_syncing = false;
+        self.0.permit_returned.notify_all();
     }
 }

@@ -1,11 +1,12 @@
 //! Seeded histories, crashed before every step that touches the disk, recovery's own included.
+//! One in four starts from a directory of format 1.
 //!
 //! `LARDER_HISTORIES=0..10000` picks the seeds.
 
-use crate::support::{settings, small_store};
+use crate::support::{fixture, settings, small_store};
 use crate::workload;
 use fastrand::Rng;
-use larder::{Digest, ErrorKind, ManualClock, Store};
+use larder::{Checkpoint, Digest, ErrorKind, ManualClock, Store};
 use larder_persist::simulation::{self, SimulatedDisk};
 use larder_persist::{Durability, Durable};
 use std::time::Duration;
@@ -24,6 +25,10 @@ struct Oracle {
     durability: Durability,
     /// The state after each commit, from the last that was acknowledged as durable.
     possible: Vec<Store>,
+    /// How many of those are older than the last commit that must outlive the process.
+    superseded: usize,
+    /// The latest of this opening, with the store or namespace that it was taken of.
+    checkpoint: Option<(Store, Checkpoint)>,
     crashes: u64,
 }
 
@@ -36,14 +41,18 @@ impl Oracle {
         simulation::open(settings, disk).unwrap_or_else(|error| panic!("{error} in {disk:?}"))
     }
 
-    fn check_crash(&mut self, disk: &SimulatedDisk, possible: &[Digest]) {
+    /// The first `too_old` states are possible only if the power fails during the recovery.
+    fn check_crash(&mut self, disk: &SimulatedDisk, possible: &[Digest], too_old: usize) {
         if self.rng.u8(..RECOVERIES_A_CRASHED_ONE) == 0 {
             disk.record_steps();
         }
         let db = self.reopen(disk);
         let digest = db.store().digest();
         db.store().check_invariants();
-        assert!(possible.contains(&digest), "a state that never was, or one too old: {disk:?}");
+        assert!(
+            possible[too_old..].contains(&digest),
+            "a state that never was, or one too old: {disk:?}"
+        );
         for during_recovery in disk.take_recorded() {
             let again = self.reopen(&during_recovery.after_power_loss());
             assert!(possible.contains(&again.store().digest()), "after a crash in recovery");
@@ -59,19 +68,28 @@ impl Oracle {
         if !steps.is_empty() {
             let possible: Vec<_> = self.possible.iter().map(Store::digest).collect();
             for killed in steps {
-                self.check_crash(&killed.after_power_loss(), &possible);
-                self.check_crash(&killed, &possible);
+                self.check_crash(&killed.after_power_loss(), &possible, 0);
+                self.check_crash(&killed, &possible, self.superseded);
             }
         }
         if is_acknowledged {
             self.possible.drain(..self.possible.len() - 1);
-            self.check_crash(&self.disk.after_power_loss(), &[store.digest()]);
+            self.superseded = 0;
+            self.check_crash(&self.disk.after_power_loss(), &[store.digest()], 0);
         }
     }
 
     fn commit(&mut self, db: &Durable) {
         let before = db.store().digest();
-        let result = workload::commit(db.store(), &mut self.rng).map_err(|error| error.kind());
+        if self.checkpoint.is_none() || self.rng.u8(..10) == 0 {
+            let store = workload::anywhere(db.store(), &mut self.rng);
+            self.checkpoint = Some((store.clone(), store.checkpoint()));
+        }
+        let result = match self.checkpoint.as_ref().filter(|_| self.rng.u8(..10) == 0) {
+            Some((store, checkpoint)) => store.restore(checkpoint),
+            None => workload::commit(db.store(), &mut self.rng),
+        };
+        let result = result.map_err(|error| error.kind());
         let has_changed = db.store().digest() != before;
         assert!(
             !has_changed || matches!(result, Ok(()) | Err(ErrorKind::NotDurable)),
@@ -79,26 +97,54 @@ impl Oracle {
         );
         let waits = self.durability == Durability::EveryWrite;
         self.check_steps(db.store(), waits && has_changed && result.is_ok());
+        if self.durability == Durability::EverySecond && has_changed && result.is_ok() {
+            self.superseded = self.possible.len() - 1;
+            let possible: Vec<_> = self.possible.iter().map(Store::digest).collect();
+            self.check_crash(&self.disk.after_kill(), &possible, self.superseded);
+        }
+    }
+
+    /// Sets the date by whole days, and has that recorded. Until then, a step forward would rightly
+    /// count as time that has passed.
+    fn set_date(&mut self, db: &Durable) {
+        let day = Duration::from_secs(86_400);
+        self.disk.fail_when(|_| false);
+        self.clock.set_wall(self.clock.now() + self.rng.u32(..5) * day - 2 * day);
+        if self.durability == Durability::Snapshots
+            || db.sync().is_err()
+            || db.health().refuses_writes
+        {
+            db.snapshot().unwrap();
+        }
+        self.disk.take_recorded();
+        self.check_steps(db.store(), true);
+        self.fail_now_and_then();
+    }
+
+    fn fail_now_and_then(&mut self) {
+        let (mut rng, is_faulty) = (self.rng.fork(), self.rng.bool());
+        self.disk.fail_when(move |_| is_faulty && rng.u8(..20) == 0);
     }
 
     /// Goes on from `disk`, which may then fail now and then.
     fn open(&mut self, disk: SimulatedDisk) -> Durable {
         self.durability = LEVELS[self.rng.usize(..5) / 2];
-        self.disk = disk;
+        (self.disk, self.checkpoint) = (disk, None);
         self.disk.record_steps();
         let db = simulation::open(settings(&self.clock).durability(self.durability), &self.disk);
         let db = db.unwrap();
         assert!(self.possible.iter().any(|state| state.digest() == db.store().digest()));
+        self.superseded = 0;
         self.check_steps(db.store(), true);
-        let (mut rng, is_faulty) = (self.rng.fork(), self.rng.bool());
-        self.disk.fail_when(move |_| is_faulty && rng.u8(..20) == 0);
+        self.fail_now_and_then();
         db
     }
 
     fn act(&mut self, db: Durable) -> Durable {
         let store = db.store().clone();
         match self.rng.u8(..100) {
-            0..68 => self.commit(&db),
+            0..66 => self.commit(&db),
+            66..68 => self.set_date(&db),
             68..74 => self.clock.advance(Duration::from_secs(self.rng.u64(..8))),
             74..77 => _ = store.tick(Duration::MAX),
             77..85 => {
@@ -125,13 +171,20 @@ impl Oracle {
 
 /// Returns how many crashed disks were opened.
 fn run(seed: u64) -> u64 {
-    let (clock, disk) = (ManualClock::new(), SimulatedDisk::new(seed));
+    let (clock, mut disk) = (ManualClock::new(), SimulatedDisk::new(seed));
+    let mut first = small_store(&clock).build();
+    if seed % 4 == 3 {
+        disk = fixture("format-1", seed);
+        first = simulation::check(settings(&clock), &disk).unwrap().0;
+    }
     let mut oracle = Oracle {
         rng: Rng::with_seed(seed),
-        possible: vec![small_store(&clock).build()],
+        possible: vec![first],
+        superseded: 0,
         clock,
         disk: disk.clone(),
         durability: Durability::default(),
+        checkpoint: None,
         crashes: 0,
     };
     (0..ACTIONS).fold(oracle.open(disk), |db, _| oracle.act(db));

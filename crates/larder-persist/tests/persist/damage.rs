@@ -16,23 +16,26 @@ struct Sample {
     crashed: Files,
     closed: Files,
     states: Vec<Digest>,
-    frame_starts: Vec<usize>,
+    /// Where the records of each commit start. After the first, they begin with that of a sync.
+    commit_starts: Vec<usize>,
 }
+
+const SYNC_RECORD_BYTES: usize = 17;
 
 fn sample() -> Sample {
     let disk = SimulatedDisk::new(0);
     let db = open(&disk, Durability::EveryWrite);
     db.store().hash("user").set("name", "ann").unwrap();
     db.snapshot().unwrap();
-    let (mut states, mut frame_starts) = (vec![db.store().digest()], Vec::new());
+    let (mut states, mut commit_starts) = (vec![db.store().digest()], Vec::new());
     for field in 0..3 {
-        frame_starts.push(db.health().log_bytes as usize);
+        commit_starts.push(db.health().log_bytes as usize);
         db.store().hash("user").set(field, "v").unwrap();
         states.push(db.store().digest());
     }
     let crashed = disk.files();
     db.close().unwrap();
-    Sample { crashed, closed: disk.files(), states, frame_starts }
+    Sample { crashed, closed: disk.files(), states, commit_starts }
 }
 
 /// Each file with one bit flipped or cut short: the files, the name, the offset, and if it was cut.
@@ -71,21 +74,49 @@ fn after_a_clean_close_any_flipped_bit_or_cut_is_an_error() {
 }
 
 #[test]
-fn after_a_crash_only_what_no_later_frame_vouches_for_counts_as_torn() {
-    let Sample { crashed, states, frame_starts, .. } = sample();
+fn after_a_crash_only_what_no_later_record_vouches_for_counts_as_torn() {
+    let Sample { crashed, states, commit_starts, .. } = sample();
     for (files, name, at, is_cut) in damaged(&crashed) {
-        let frame = frame_starts.iter().rposition(|&start| start <= at);
+        let frame = commit_starts.iter().rposition(|&start| start <= at);
         match frame.filter(|&frame| name.ends_with(".log") && (is_cut || frame == 2)) {
             None => assert_names_the_damage(&try_open(files).unwrap_err(), name, at),
             Some(frame) => {
                 let db = try_open(files).unwrap();
                 assert_eq!(db.store().digest(), states[frame]);
                 let cut_from = db.recovery().torn_tail.as_ref().map(|tail| tail.bytes.start);
-                let is_between_frames = is_cut && at == frame_starts[frame];
-                assert_eq!(cut_from, (!is_between_frames).then_some(frame_starts[frame] as u64));
+                let records = [0, SYNC_RECORD_BYTES].map(|offset| commit_starts[frame] + offset);
+                let record = records[usize::from(at >= records[1])];
+                assert_eq!(cut_from, (!is_cut || at != record).then_some(record as u64));
             }
         }
     }
+}
+
+#[test]
+fn a_log_that_ends_early_is_damage_only_if_the_next_one_was_synced() -> Outcome {
+    for syncs in [false, true] {
+        let disk = SimulatedDisk::new(0);
+        let db = open(&disk, Durability::EverySecond);
+        db.store().counter("n").set(1)?;
+        let first_commit_end = db.health().log_bytes as usize;
+        db.store().counter("n").set(2)?;
+        let mut files = Vec::new();
+        simulation::snapshot(&db, || {
+            db.store().counter("later").set(3).unwrap();
+            syncs.then(|| db.sync().unwrap());
+            db.store().counter("later").set(4).unwrap();
+            files = disk.files();
+        })?;
+        files[0].1.truncate(first_commit_end);
+        if syncs {
+            assert_names_the_damage(&try_open(files).unwrap_err(), "0.log", first_commit_end);
+        } else {
+            let db = try_open(files)?;
+            assert_eq!((db.store().counter("n").get()?, db.store().len()), (1, 1));
+            assert!(db.recovery().torn_tail.is_some());
+        }
+    }
+    Ok(())
 }
 
 #[test]
@@ -113,7 +144,7 @@ fn a_newer_format_says_so() {
     for nth in 0..3 {
         let mut files = sample().closed;
         let header = &mut files[nth].1;
-        header[8] = 2;
+        header[8] = 3;
         let sum = xxhash_rust::xxh3::xxh3_64(&header[..40]);
         header[40..48].copy_from_slice(&sum.to_le_bytes());
         assert_eq!(try_open(files).unwrap_err().kind(), ErrorKind::NewerFormat);
@@ -154,11 +185,11 @@ fn salvage(files: Files) -> (Store, Salvage) {
 
 #[test]
 fn salvage_keeps_a_real_state_of_each_key_and_names_every_loss() {
-    let Sample { closed, states, frame_starts, .. } = sample();
+    let Sample { closed, states, commit_starts, .. } = sample();
     for (files, name, at, is_cut) in damaged(&closed).step_by(4) {
         let (store, report) = salvage(files);
         assert!(report.losses[0].path.ends_with(name));
-        let frame = frame_starts.iter().rposition(|&start| start <= at);
+        let frame = commit_starts.iter().rposition(|&start| start <= at);
         match name.rsplit('.').next() {
             Some("log") => {
                 assert_eq!(store.digest(), states[frame.unwrap_or(if is_cut { 0 } else { 3 })])
@@ -194,6 +225,18 @@ fn damage_in_a_snapshot_loses_only_the_keys_near_it() -> Outcome {
     Ok(())
 }
 
+/// The bodies of the commits among a log's records, as `docs/format.md` describes them.
+fn commits_in(mut records: &[u8]) -> Vec<u8> {
+    let mut commits = Vec::new();
+    while let Some(last) = records.iter().position(|&byte| byte < 0x80) {
+        let (head, rest) = records.split_at(last + 1);
+        let head = head.iter().rfold(0, |head, &byte| head << 7 | usize::from(byte & 0x7f));
+        commits.extend(rest[..head / 4].iter().filter(|_| head % 4 == 0));
+        records = &rest[head / 4 + 8..];
+    }
+    commits
+}
+
 /// Checksums stop accidents. This is for bytes that pass them all the same.
 #[test]
 fn malformed_changes_give_an_error_or_a_sound_store() -> Outcome {
@@ -208,8 +251,8 @@ fn malformed_changes_give_an_error_or_a_sound_store() -> Outcome {
         let start = db.health().log_bytes as usize;
         (0..20).for_each(|_| _ = workload::commit(db.store(), rng));
         db.sync()?;
-        let log = disk.files().remove(0).1;
-        let sound = [&image, &log[start + 24..log.len() - 16]].concat();
+        let log = &disk.files()[0].1[start..db.health().log_bytes as usize];
+        let sound = [&image[..], &commits_in(log)].concat();
         for _ in 0..40 {
             let mut bytes = sound.clone();
             let from = if rng.u8(..4) == 0 { 0 } else { image.len() };

@@ -101,8 +101,8 @@ fn the_threads_sync_and_recover_by_themselves() -> Outcome {
     assert_eq!(open(&disk.after_power_loss(), Durability::EverySecond).store().len(), 1);
 
     disk.fail_when(|_| true);
-    db.store().string("k").set("lost for now")?;
-    assert!(db.sync().is_err());
+    let unlucky = db.store().string("k").set("lost for now").and_then(|()| db.store().sync());
+    assert_eq!(unlucky.unwrap_err().kind(), ErrorKind::NotDurable);
     watch(&disk, Step::Remove).recv_timeout(PATIENCE)?;
     while db.health().refuses_writes {
         thread::yield_now();
@@ -111,11 +111,11 @@ fn the_threads_sync_and_recover_by_themselves() -> Outcome {
 }
 
 #[test]
-fn writers_that_outrun_the_flusher_do_its_work() -> Outcome {
-    let db = open(&SimulatedDisk::new(0), Durability::EverySecond);
-    let value = vec![7; 1 << 20];
+fn writers_need_no_thread_to_write_the_log() -> Outcome {
+    let disk = SimulatedDisk::new(0);
+    let (db, value) = (open(&disk, Durability::EverySecond), vec![7; 1 << 20]);
     (0..20).try_for_each(|_| db.store().string("k").set(&value))?;
-    assert!(db.health().log_bytes >= 12 << 20);
+    assert!(db.health().log_bytes >= 20 << 20 && disk.files()[0].1.len() >= 20 << 20);
     Ok(())
 }
 
@@ -134,4 +134,34 @@ fn each_of_many_writers_is_answered_only_once_its_write_is_synced() {
         (0..8).for_each(|writer| _ = threads.spawn(move || write(writer)));
         (0..3).for_each(|_| db.snapshot().unwrap());
     });
+}
+
+#[test]
+fn snapshots_that_fail_again_and_again_waste_no_room() -> Outcome {
+    let disk = SimulatedDisk::new(0);
+    let db = open(&disk, Durability::EverySecond);
+    db.store().string("big").set(noise(20_000, 0))?;
+    disk.set_capacity(30_000);
+    for _ in 0..5 {
+        db.store().counter("hits").incr(1)?;
+        assert!(db.snapshot().is_err());
+    }
+    let logs = disk.files().into_iter().filter(|(name, _)| name.ends_with(".log"));
+    assert_eq!(logs.map(|(_, bytes)| bytes.len() as u64).sum::<u64>(), db.health().log_bytes);
+    Ok(())
+}
+
+#[test]
+fn a_transaction_that_defers_its_sync_still_outlives_the_process() -> Outcome {
+    for durability in [Durability::EveryWrite, Durability::EverySecond] {
+        let disk = SimulatedDisk::new(0);
+        let db = open(&disk, durability);
+        db.store().transact(|tx| {
+            tx.defer_sync();
+            tx.counter("renewals").incr(1)
+        })?;
+        assert!(db.health().unsynced_bytes > 0);
+        assert_eq!(open(&disk.after_kill(), durability).store().counter("renewals").get()?, 1);
+    }
+    Ok(())
 }

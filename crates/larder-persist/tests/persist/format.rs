@@ -1,14 +1,12 @@
-//! `tests/format-1*` are directories that every version must go on reading. Never write them again.
+//! `tests/format-*` are directories that every version must go on reading. Never write them again.
 //!
 //! Each is what a crash leaves after some writes, a snapshot and more writes, on a fresh manual
 //! clock. So they hold every type both whole and as changes.
 
-use crate::support::{Outcome, settings, small_store};
+use crate::support::{Outcome, fixture, settings, small_store};
 use larder::{Blob, Cursor, ManualClock, Point, Result, Retention, Store, StreamId, Trim};
 use larder_persist::Durable;
-use larder_persist::simulation::{self, SimulatedDisk};
-use std::fs;
-use std::path::Path;
+use larder_persist::simulation;
 use std::time::Duration;
 
 const HOUR: Duration = Duration::from_secs(3_600);
@@ -83,13 +81,48 @@ fn rare_changes(db: &Store) -> Result<()> {
     Ok(())
 }
 
+/// What format 2 has added: deadlines of both sorts, and a board's settings.
+fn new_in_format_2(db: &Store, prefix: &str) -> Result<()> {
+    let key = |name| format!("{prefix}:{name}");
+    db.string(key("dated")).set_with("offer", db.now() + 24 * HOUR)?;
+    db.set(key("mixed")).add_with("dated", db.now() + 24 * HOUR)?;
+    db.set(key("mixed")).add_with("steady", 24 * HOUR)?;
+    db.board(key("capped")).capped(2).set_many([("ann", 1), ("bo", 2), ("cy", 3)])?;
+    db.board(key("emptied")).lowest_first().set("ann", 61)?;
+    db.board(key("emptied")).remove("ann").map(drop)
+}
+
+/// Halfway through the log, the date is set back.
+fn write_format_2(db: &Store, clock: &ManualClock, snapshot: impl FnOnce()) -> Result<()> {
+    before_snapshot(db)?;
+    new_in_format_2(db, "snapshot")?;
+    snapshot();
+    after_snapshot(db)?;
+    clock.advance(Duration::from_secs(1));
+    clock.set_wall(clock.now() - 48 * HOUR);
+    new_in_format_2(db, "log")
+}
+
+/// Namespaces, a clock of their own, clearing, a restore and serial numbers. Gives the last of those.
+fn write_namespaces(db: &Store, snapshot: impl FnOnce()) -> Result<u64> {
+    let clock = ManualClock::new();
+    let (room, lobby) = (db.namespace_with("room", clock.clone())?, db.namespace("lobby"));
+    let stores = [db, &room, &room.namespace("team"), &lobby, &lobby.namespace(7)];
+    stores.iter().try_for_each(|one| one.string("snapshot").set_with("tea", 3 * HOUR))?;
+    let serial = db.transact(|tx| tx.next_serial(1 << 60))?;
+    snapshot();
+    let checkpoint = room.checkpoint();
+    room.clear()?;
+    clock.advance(HOUR);
+    room.restore(&checkpoint)?;
+    lobby.transact(|tx| tx.clear_own_keys())?;
+    db.transact(|tx| tx.namespace("room").counter("log").incr(1).and(tx.counter("log").incr(-1)))?;
+    clock.advance(HOUR);
+    db.transact(|tx| tx.next_serial(2 * serial))
+}
+
 fn open_a_copy(directory: &str) -> Outcome<Durable> {
-    let mut files = Vec::new();
-    for file in fs::read_dir(Path::new(env!("CARGO_MANIFEST_DIR")).join("tests").join(directory))? {
-        let file = file?;
-        files.push((file.file_name().to_string_lossy().into(), fs::read(file.path())?));
-    }
-    let db = simulation::open(settings(&ManualClock::new()), &SimulatedDisk::holding(files, 0))?;
+    let db = simulation::open(settings(&ManualClock::new()), &fixture(directory, 0))?;
     assert!(db.recovery().torn_tail.is_none());
     Ok(db)
 }
@@ -125,5 +158,52 @@ fn format_1_is_read() -> Outcome {
     let top = store.board("snapshot:board").top(3)?.into_iter().map(|row| row.member);
     assert_eq!(Vec::<Blob>::from_iter(top), ["zed", "ann", "mo"]);
     assert!(store.bloom("snapshot:bloom").contains("ann")?);
+    Ok(())
+}
+
+#[test]
+fn format_1_takes_writes_and_is_replaced_by_the_next_snapshot() -> Outcome {
+    let (clock, disk) = (ManualClock::new(), fixture("format-1", 0));
+    let formats = || Vec::from_iter(disk.files().iter().map(|(_, bytes)| bytes[8]));
+    let db = simulation::open(settings(&clock), &disk)?;
+    db.store().list("snapshot:list").push_back("new")?;
+    let reopened = || simulation::open(settings(&clock), &disk.after_kill());
+    assert_eq!(reopened()?.store().digest(), db.store().digest());
+    assert!(formats().contains(&1) && simulation::is_snapshot_due(&db));
+    db.snapshot()?;
+    assert_eq!(formats(), [2, 2, 2]);
+    assert_eq!(reopened()?.store().digest(), db.store().digest());
+    Ok(())
+}
+
+#[test]
+fn format_2_is_read() -> Outcome {
+    let clock = ManualClock::new();
+    let expected = small_store(&clock).build();
+    write_format_2(&expected, &clock, || {})?;
+    let db = simulation::open(settings(&clock), &fixture("format-2", 0))?;
+    let store = db.store();
+    store.check_invariants();
+    assert!(db.recovery().torn_tail.is_none());
+    assert_eq!((store.len(), store.digest()), (38, expected.digest()));
+
+    store.board("snapshot:capped").set("di", 4)?;
+    assert_eq!(store.board("snapshot:capped").len()?, 2);
+    clock.advance(25 * HOUR);
+    assert_eq!(store.set("snapshot:mixed").members()?, ["dated"]);
+    assert!(store.key("snapshot:dated").exists()? && !store.key("log:dated").exists()?);
+    Ok(())
+}
+
+#[test]
+fn the_namespaces_of_format_2_are_read() -> Outcome {
+    let (db, expected) =
+        (open_a_copy("format-2-namespaces")?, small_store(&ManualClock::new()).build());
+    let (store, serial) = (db.store(), write_namespaces(&expected, || {})?);
+    store.check_invariants();
+    assert_eq!((store.stats().keys, store.digest()), (6, expected.digest()));
+    let team = store.namespace("room").namespace("team");
+    assert_eq!(team.key("snapshot").ttl()?, larder::Ttl::In(2 * HOUR));
+    assert!(store.transact(|tx| tx.next_serial(0))? > serial);
     Ok(())
 }

@@ -1,10 +1,15 @@
 //! Persistence as a user sees it, on real and simulated disks.
 
 mod backup;
+mod clock;
 mod crash;
 mod damage;
 mod faults;
 mod format;
+mod namespace_clocks;
+mod namespaces;
+mod objects;
+mod process;
 mod restart;
 mod support;
 mod tour;

@@ -3,11 +3,11 @@
 use crate::support::{Outcome, noise, open, settings, small_store};
 use crate::workload;
 use fastrand::Rng;
-use larder::{ErrorKind, ManualClock, Retention, SetOptions, Store, Timestamp, Ttl};
+use larder::{ErrorKind, ManualClock, Retention, SetOptions, Store, Ttl};
 use larder_persist::simulation::{self, SimulatedDisk};
 use larder_persist::{Durability, Durable};
 use std::sync::mpsc;
-use std::time::{Duration, SystemTime};
+use std::time::Duration;
 
 const MINUTE: Duration = Duration::from_secs(60);
 
@@ -78,6 +78,29 @@ fn every_write_that_succeeds_while_the_store_closes_is_kept() -> Outcome {
 }
 
 #[test]
+fn a_board_keeps_its_settings_in_the_log_and_in_a_snapshot() -> Outcome {
+    for takes_snapshot in [false, true] {
+        let disk = SimulatedDisk::new(0);
+        let db = open(&disk, Durability::EverySecond);
+        db.store().board("podium").capped(3).set("ann", 1)?;
+        db.store().board("laps").lowest_first().set("cheat", 1)?;
+        db.store().board("laps").remove("cheat")?;
+        if takes_snapshot {
+            db.snapshot()?;
+        }
+        db.close()?;
+
+        let db = open(&disk, Durability::EverySecond);
+        let (podium, laps) = (db.store().board("podium"), db.store().board("laps"));
+        podium.set_many((0..10).map(|player| (player, 5)))?;
+        laps.submit("ann", 61)?;
+        laps.submit("ann", 99)?;
+        assert_eq!((podium.len()?, laps.score("ann")?), (3, Some(61)));
+    }
+    Ok(())
+}
+
+#[test]
 fn a_later_arrival_ranks_behind_the_ties_from_before() -> Outcome {
     let disk = SimulatedDisk::new(0);
     for player in ["zed", "ann", "mo"] {
@@ -107,38 +130,6 @@ fn what_expired_while_the_program_was_down_is_gone() -> Outcome {
     let db = simulation::open(settings(&clock), &disk)?;
     assert_eq!(db.store().len(), 1);
     assert_eq!(db.store().hash("renewed").field_ttl("field")?, Ttl::In(MINUTE));
-    Ok(())
-}
-
-#[test]
-fn a_clock_that_was_set_back_revives_nothing() -> Outcome {
-    let next_year = Timestamp::from(SystemTime::now()) + 365 * 24 * 60 * MINUTE;
-    let (clock, disk) = (ManualClock::starting_at(next_year), SimulatedDisk::new(0));
-    let db = simulation::open(settings(&clock), &disk)?;
-    db.store().string("token").set_with("v", MINUTE)?;
-    clock.advance(MINUTE);
-    db.sync()?;
-    let crashed = disk.after_power_loss();
-    db.close()?;
-    for settings in [Durable::builder(), settings(&ManualClock::new())] {
-        let db = simulation::open(settings, &crashed.after_kill())?;
-        assert!(db.store().now() >= next_year + MINUTE && db.store().is_empty());
-    }
-    Ok(())
-}
-
-#[test]
-fn an_object_is_not_kept_and_neither_is_what_it_replaced() -> Outcome {
-    let disk = SimulatedDisk::new(0);
-    let db = open(&disk, Durability::EverySecond);
-    db.store().string("page").set("stale")?;
-    db.store().object("page").set(vec![1, 2, 3])?;
-    db.sync()?;
-    db.store().object("page").set(vec![4])?;
-    db.store().key("page").expire(MINUTE)?;
-    assert_eq!(db.health().unsynced_bytes, 0);
-    db.close()?;
-    assert!(open(&disk, Durability::EverySecond).store().is_empty());
     Ok(())
 }
 

@@ -1,43 +1,118 @@
--- Every step of the lease on a load. ARGV[1] names one, ARGV[2] is the lease's token, and the rest
--- are its arguments. KEYS are the lease and, for the steps that need it, the value.
-local whole = require('whole')
-local lease, value, token = KEYS[1], KEYS[2], ARGV[2]
-local holder = redis.call('GET', lease)
+-- Every write of a cache's entry, and every step of the lease on its load. ARGV[1] names one,
+-- ARGV[2] is the caller's token, and the rest are its arguments. KEYS are the lease and, for the
+-- steps that need them, the value and its stamp.
+--
+-- The lease is `<threshold>:<token>:<token>...`, with a token for each load that may be stored. The
+-- last has the key to itself while the lease has more than `threshold` milliseconds to live. A
+-- renewal adds as much to the one as to the other, so it keeps no one out for longer. A lease that
+-- is only a token was written by version 0.1, and keeps others out for as long as it is there.
+local whole, memory, stamps = require('whole'), require('memory'), require('cache/stamp')
+local lease, value, stamp, token = KEYS[1], KEYS[2], KEYS[3], ARGV[2]
+
+-- Of more loads than this, the oldest and the newest are kept.
+local MOST_LOADS = 64
+
+---@class Loads
+---@field tokens string[]
+---@field own integer? Where the caller's token is.
+---@field left number How long the lease lives.
+---@field exclusive number How much longer the last load keeps others out.
+
+---@return Loads
+local function read()
+  local text, left = redis.call('GET', lease), redis.call('PTTL', lease)
+  local threshold, rest = string.match(text or '0:', '^(%d+):(.*)$')
+  local loads = { tokens = {}, left = left, exclusive = math.huge }
+  if threshold then
+    loads.exclusive = math.max(left - whole.parse(threshold), 0)
+  end
+  for other in string.gmatch(rest or '', '[^:]+') do
+    table.insert(loads.tokens, other)
+    loads.own = other == token and #loads.tokens or loads.own
+  end
+  return loads
+end
+
+---@param loads Loads
+local function write(loads)
+  local threshold = whole.digits(math.max(loads.left - loads.exclusive, 0))
+  local text = threshold .. ':' .. table.concat(loads.tokens, ':')
+  redis.call('SET', lease, text, 'PX', whole.digits(math.max(loads.left, 1)))
+end
 
 ---@type table<string, fun(...: string): any>
 local steps = {}
 
 -- Gives whether the lease is granted, and otherwise a value that may be served.
-steps.claim = function(term, fresh_above, servable_above, absent, unreadable)
+steps.claim = function(term, life, fresh_above, servable_above, padding, absent, unreadable)
   local bytes, left = redis.call('GET', value), redis.call('PTTL', value)
   if bytes == unreadable then
     bytes = false
   end
-  if bytes and (bytes == absent or left < 0 or left > whole.parse(fresh_above)) then
-    return { 0, bytes }
+  if bytes then
+    local is_young = bytes == absent or left < 0 or left > whole.parse(fresh_above)
+    local is_padded = padding ~= '' and string.sub(bytes, -#padding) == padding
+    if is_young or not (is_padded or stamp and stamps.fits(stamp, bytes, left)) then
+      return { 0, bytes }
+    end
   end
-  if not holder or holder == token then
-    redis.call('SET', lease, token, 'PX', term)
+  local loads = read()
+  if loads.own then
     return { 1, false }
+  elseif loads.exclusive > 0 then
+    return { 0, left > whole.parse(servable_above) and bytes }
   end
-  return { 0, left > whole.parse(servable_above) and bytes }
+  loads.tokens[math.min(#loads.tokens + 1, MOST_LOADS)] = token
+  loads.left, loads.exclusive = whole.parse(life), whole.parse(term)
+  write(loads)
+  return { 1, false }
 end
 
 -- The value goes first: once a script has written, Redis no longer holds it to its memory limit.
-steps.keep = function(...)
-  if holder ~= token then
-    return 0
+steps.insert = function(bytes, lifetime)
+  redis.call('SET', value, bytes, 'PX', lifetime)
+  if stamp then
+    stamps.put(stamp, bytes, lifetime)
   end
-  redis.call(... and 'SET' or 'DEL', value, ...)
-  return redis.call('DEL', lease)
+  redis.call('DEL', lease)
+  return true
 end
 
-steps.renew = function(term)
-  return holder == token and redis.call('PEXPIRE', lease, term) or 0
+steps.keep = function(bytes, lifetime)
+  if not read().own then
+    return false
+  elseif bytes then
+    return steps.insert(bytes, lifetime)
+  end
+  redis.call('DEL', unpack(KEYS))
+  return true
+end
+
+steps.renew = function(life)
+  local loads = read()
+  if not loads.own then
+    return false
+  end
+  loads.left = math.max(loads.left, whole.parse(life))
+  memory.waive_limit('GETEX', lease)
+  write(loads)
+  return true
 end
 
 steps.release = function()
-  return holder == token and redis.call('DEL', lease) or 0
+  local loads = read()
+  if not loads.own then
+    return false
+  end
+  if #loads.tokens == 1 then
+    return redis.call('DEL', lease)
+  elseif loads.own == #loads.tokens then
+    loads.exclusive = 0
+  end
+  table.remove(loads.tokens, loads.own)
+  memory.waive_limit('GETEX', lease)
+  write(loads)
+  return true
 end
 
 return steps[ARGV[1]](unpack(ARGV, 3))

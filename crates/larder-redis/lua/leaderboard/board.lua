@@ -1,7 +1,7 @@
 -- A board is a sorted set and a hash. A member of the set is 16 digits, which put equal scores in
 -- order of arrival, and then the name. The hash has those digits for each `.<name>`, `arrivals` to
 -- count from, and `leader`, which is `highest` or `lowest`.
-local whole = require('whole')
+local whole, migration = require('whole'), require('migration')
 local TIE_DIGITS = 16
 
 local boards = {}
@@ -11,7 +11,7 @@ local boards = {}
 ---@field ties string
 ---@field leader string
 ---@field is_reversed boolean
----@field is_mismatched boolean The caller wants the lowest first, and the board has the highest.
+---@field is_mismatched boolean The caller wants the other direction than the board has.
 
 ---@param scores string
 ---@param ties string
@@ -24,7 +24,7 @@ function boards.open(scores, ties, leader)
     ties = ties,
     leader = stored,
     is_reversed = stored == 'highest',
-    is_mismatched = stored == 'highest' and leader == 'lowest',
+    is_mismatched = stored ~= leader,
   }
 end
 
@@ -52,11 +52,17 @@ end
 function boards.put(board, name, score, old_entry)
   local arrival = redis.call('HINCRBY', board.ties, 'arrivals', 1)
   local tie = string.format('%016.0f', board.is_reversed and whole.MAX - arrival or arrival)
+  redis.call('HSET', board.ties, '.' .. name, tie, 'leader', board.leader)
+  redis.call('ZADD', board.scores, whole.digits(score), tie .. name)
   if old_entry then
     redis.call('ZREM', board.scores, old_entry)
   end
-  redis.call('HSET', board.ties, '.' .. name, tie, 'leader', board.leader)
-  redis.call('ZADD', board.scores, whole.digits(score), tie .. name)
+end
+
+---@param board Board
+---@return boolean
+function boards.is_empty(board)
+  return migration.read('EXISTS', board.scores) ~= 1
 end
 
 ---@param board Board
@@ -69,7 +75,7 @@ function boards.remove(board, name)
   end
   redis.call('ZREM', board.scores, entry)
   redis.call('HDEL', board.ties, '.' .. name)
-  if redis.call('EXISTS', board.scores) == 0 then
+  if boards.is_empty(board) then
     redis.call('DEL', board.ties)
   end
   return true

@@ -74,6 +74,17 @@ steps.range = function()
   return range(whole.parse(ARGV[3]), whole.parse(ARGV[4]))
 end
 
+steps.count_by_score = function()
+  return redis.call('ZCOUNT', board.scores, ARGV[3], ARGV[4])
+end
+
+steps.range_by_score = function()
+  local lowest, highest = ARGV[3], ARGV[4]
+  local better = board.is_reversed and { '(' .. highest, '+inf' } or { '-inf', '(' .. lowest }
+  local first = redis.call('ZCOUNT', board.scores, better[1], better[2])
+  return range(first, first + math.min(steps.count_by_score(), whole.parse(ARGV[5])))
+end
+
 steps.top_and_standing = function()
   local entry, score = boards.find(board, ARGV[4])
   local standing = entry and score and { score, rank_of(entry), place_of(score), total }

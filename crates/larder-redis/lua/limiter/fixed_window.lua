@@ -1,5 +1,5 @@
 -- The key holds the cost admitted so far, and expires when its window ends.
-local whole = require('whole')
+local whole, memory = require('whole'), require('memory')
 local key, cost = KEYS[1], whole.parse(ARGV[1])
 local limit, period = whole.parse(ARGV[2]), whole.parse(ARGV[3])
 
@@ -19,6 +19,7 @@ if cost > remaining then
   return { remaining, left, left }
 end
 if cost > 0 and left > 0 then
+  memory.waive_limit('GETEX', key)
   redis.call('INCRBY', key, whole.digits(cost))
 elseif cost > 0 then
   left = period

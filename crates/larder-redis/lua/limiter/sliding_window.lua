@@ -1,7 +1,7 @@
 -- The key is a sorted set with a member for each millisecond that admitted calls, scored by its
 -- time: `<running total before>:<running total after>:<shift>`. The newest member's shift is how far
 -- the server's clock has stepped back in all, and is added to it.
-local whole, now = require('whole'), require('clock').millis
+local whole, now, memory = require('whole'), require('clock').millis, require('memory')
 local key, cost = KEYS[1], whole.parse(ARGV[1])
 local limit, period = whole.parse(ARGV[2]), whole.parse(ARGV[3])
 local WRAP = 2 ^ 51
@@ -44,7 +44,13 @@ end
 local shift = newest and newest.shift or 0
 local time = now + shift
 
-redis.call('ZREMRANGEBYSCORE', key, '-inf', whole.digits(time - period))
+-- A new key is held to the server's memory limit.
+if newest then
+  memory.waive_limit('ZREMRANGEBYSCORE', key, '-inf', whole.digits(time - period))
+  if newest.time <= time - period then
+    require('migration').retry_if_gone(key)
+  end
+end
 local oldest = admission(0)
 ---@type number, number, number
 local total, used, reset = 0, 0, 0

@@ -1,17 +1,21 @@
 -- The key holds `<time>:<milliseconds from then until full>:<what would overflow in the last one>`.
-local whole, now = require('whole'), require('clock').millis
+local whole, now, memory = require('whole'), require('clock').millis, require('memory')
 local key, cost, burst = KEYS[1], whole.parse(ARGV[1]), whole.parse(ARGV[2])
 local units_a_token, units_a_milli = whole.parse(ARGV[3]), whole.parse(ARGV[4])
+
+local state = redis.call('GET', key)
 
 ---@param left number
 ---@param overflow number
 local function save(left, overflow)
+  if state then
+    memory.waive_limit('GETEX', key)
+  end
   redis.call('SET', key, whole.join(now, left, overflow), 'PX', whole.digits(left))
 end
 
 ---@type number, number
 local left, missing = 0, 0
-local state = redis.call('GET', key)
 if state then
   local saved_at, left_then, overflow = whole.split(state)
   -- A step back of the clock counts as no time, and the bucket refills from here on.

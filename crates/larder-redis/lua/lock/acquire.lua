@@ -4,8 +4,12 @@
 --
 -- `owner` may be empty, and `permits` 0 for no limit. A `place` in line is kept or taken up again.
 local whole, clock, roster = require('whole'), require('clock'), require('lock/roster')
-local entry, lease, owner = ARGV[1], whole.parse(ARGV[2]), ARGV[3]
-local permits, place = whole.parse(ARGV[4]), ARGV[5]
+local entry, lease, owner = ARGV[1], whole.parse(ARGV[2]), ARGV[4]
+local permits, place = whole.parse(ARGV[5]), ARGV[6]
+local refusal = ARGV[7] == 'check' and require('eviction').refusal()
+if refusal then
+  return refusal
+end
 local is_exclusive, number = string.sub(entry, 1, 1) == 'w', string.match(place, ':(%d+)$')
 local own_writers = owner == '' and 0 or roster.count('w:' .. owner)
 local own_readers = owner == '' and 0 or roster.count('r:' .. owner)
@@ -14,7 +18,7 @@ local own_readers = owner == '' and 0 or roster.count('r:' .. owner)
 local function draw()
   local drawn = math.max(roster.token('last') + 1, clock.micros)
   if drawn >= whole.MAX then
-    error({ err = 'ERR increment or decrement would overflow' })
+    whole.fail('ERR increment or decrement would overflow')
   end
   roster.set_token('last', drawn)
   return drawn
@@ -39,6 +43,9 @@ local function has_room()
   return permits == 0 or readers < permits
 end
 
+if number then
+  roster.waive_memory_limit()
+end
 if not has_room() then
   local drawn = place == 'new' and draw() or 0
   if number then
@@ -54,11 +61,12 @@ local fresh, inherited = draw(), own_writers > 0 and roster.token('writer') or 0
 if is_exclusive and inherited == 0 then
   roster.set_token('writer', fresh)
 end
+roster.put(entry, lease)
 if number then
   roster.remove(place)
 end
-roster.put(entry, lease)
 roster.set_expiry()
+roster.reap_others()
 -- Another waiter of this owner may come in now.
 if owner ~= '' then
   roster.wake_waiters()

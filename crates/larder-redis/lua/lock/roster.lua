@@ -5,8 +5,12 @@
 -- - `w:<owner>:<token>` holds the lock exclusively, and `r:...` shares it.
 -- - `qw:<number>` and `qr:<number>` wait in line to do so. Numbers have 20 digits.
 -- `fence` is a hash of the `last` number drawn, and the fencing token of the exclusive `writer`.
-local whole, now = require('whole'), require('clock').millis
-local names, deadlines, fence = KEYS[1], KEYS[2], KEYS[3]
+--
+-- ARGV[3] is the key of the `register`. If it is empty, the keys expire in place of being listed.
+local whole, clock = require('whole'), require('clock')
+local memory, migration, register = require('memory'), require('migration'), require('lock/register')
+local now = clock.millis
+local names, deadlines, fence, register_key = KEYS[1], KEYS[2], KEYS[3], ARGV[3]
 
 -- Numbers keep up with the clock, so once this has passed the counter adds nothing.
 local FENCE_KEPT_MILLIS = 24 * 60 * 60 * 1000
@@ -17,6 +21,11 @@ local roster = {}
 ---@return boolean
 function roster.contains(entry)
   return redis.call('ZSCORE', names, entry) ~= false
+end
+
+-- Comes first in a step of a holder or a waiter, which a full server must not turn out.
+function roster.waive_memory_limit()
+  memory.waive_limit('ZREM', names, '')
 end
 
 ---@param parts string The start of the entries to count, up to a colon.
@@ -30,7 +39,8 @@ end
 ---@param rank integer
 ---@return number?
 function roster.deadline_at(rank)
-  return tonumber(redis.call('ZRANGE', deadlines, rank, rank, 'WITHSCORES')[2])
+  local found = migration.read('ZRANGE', deadlines, rank, rank, 'WITHSCORES')
+  return found and tonumber(found[2])
 end
 
 ---@param entry string
@@ -47,11 +57,30 @@ function roster.remove(entry)
   return redis.call('ZREM', names, entry) == 1
 end
 
+-- Follows every change. A `volatile-*` policy may evict any key that has a deadline.
 function roster.set_expiry()
-  local last = roster.deadline_at(-1) or now
-  redis.call('PEXPIREAT', names, whole.digits(last))
-  redis.call('PEXPIREAT', deadlines, whole.digits(last))
-  redis.call('PEXPIREAT', fence, whole.digits(last + FENCE_KEPT_MILLIS))
+  local last = roster.deadline_at(-1)
+  if last and register_key ~= '' then
+    for _, key in ipairs(KEYS) do
+      redis.call('PERSIST', key)
+    end
+  else
+    if last then
+      clock.expire_at(names, last)
+      clock.expire_at(deadlines, last)
+    end
+    clock.expire_at(fence, (last or now) + FENCE_KEPT_MILLIS)
+  end
+  if register_key ~= '' then
+    register.note(register_key, names, last)
+  end
+end
+
+-- Removes the keys of a few other locks whose entries have all run out.
+function roster.reap_others()
+  if register_key ~= '' then
+    pcall(register.reap, register_key, FENCE_KEPT_MILLIS)
+  end
 end
 
 ---@param field 'last'|'writer'
@@ -75,8 +104,12 @@ end
 if redis.call('EXISTS', names, deadlines) == 1 then
   redis.call('DEL', names, deadlines)
 end
-for _, entry in ipairs(redis.call('ZRANGEBYSCORE', deadlines, '-inf', whole.digits(now))) do
+local lapsed = redis.call('ZRANGEBYSCORE', deadlines, '-inf', whole.digits(now))
+for _, entry in ipairs(lapsed) do
   roster.remove(entry)
+end
+if #lapsed > 0 then
+  migration.retry_if_gone(names)
 end
 
 return roster

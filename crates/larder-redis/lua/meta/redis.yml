@@ -10,3 +10,5 @@ globals:
   error:
     args:
       - type: any
+      - type: number
+        required: false

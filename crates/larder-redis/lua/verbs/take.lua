@@ -6,10 +6,12 @@ local count = (field and redis.call('HGET', key, field)) or (not field and redis
 if string.sub(count, 1, 1) == '-' or #count < #amount or (#count == #amount and count < amount) then
   return { false, count }
 end
-local delta = amount == '0' and amount or '-' .. amount
+if amount == '0' then
+  return { true, count }
+end
 if field then
-  redis.call('HINCRBY', key, field, delta)
+  redis.call('HINCRBY', key, field, '-' .. amount)
 else
-  redis.call('INCRBY', key, delta)
+  redis.call('INCRBY', key, '-' .. amount)
 end
 return { true, count }

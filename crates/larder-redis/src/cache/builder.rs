@@ -1,10 +1,12 @@
 //! Setting up a shared cache.
 
 use super::entries::{Entries, Refresher, Reporter, Rules};
+use super::form::{Form, Weigher};
 use super::guard::Guard;
-use super::layout::Layout;
+use super::layout::{Layout, Marking};
+use super::outage::Outage;
 use super::{Cache, Codec, Refresh};
-use crate::timepiece::Timepiece;
+use crate::timer::Timer;
 use crate::{Error, Result, Tiered};
 use larder::ToBytes;
 use larder_patterns::loading::{Answer, Loads, Settings, in_whole_millis, invalid};
@@ -12,7 +14,11 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
-/// The settings of a shared [`Cache`]. Times are rounded up to a millisecond.
+/// A value that an invalidation has missed, as when its program dies first, is gone after this.
+const DEFAULT_TTL: Duration = Duration::from_hours(1);
+
+/// The settings of a shared [`Cache`]. Times are rounded up to a millisecond, and the
+/// [`ttl`](Self::ttl) is an hour by default.
 ///
 /// The cap and the circuit breaker count this machine's loads. A bad setting makes every use of the
 /// cache fail with [`InvalidArgument`](crate::ErrorKind::InvalidArgument), which names it.
@@ -21,6 +27,7 @@ pub struct CacheBuilder<K, V> {
     l1: Tiered,
     layout: Layout,
     codec: Box<dyn Codec<V>>,
+    weigher: Option<Weigher<V>>,
     settings: Settings,
     default: Answer<V>,
     lease: Duration,
@@ -35,7 +42,8 @@ impl<K, V: Send + Sync + 'static> CacheBuilder<K, V> {
             l1: l1.clone(),
             layout: Layout::new(name),
             codec: Box::new(codec),
-            settings: Settings::default(),
+            weigher: None,
+            settings: Settings { ttl: Some(DEFAULT_TTL), ..Settings::default() },
             default: None,
             lease: Duration::from_secs(5),
             guard: None,
@@ -46,9 +54,19 @@ impl<K, V: Send + Sync + 'static> CacheBuilder<K, V> {
 
     larder_patterns::cache_settings!(V);
 
-    /// Sets how long other machines wait for one that has died during a load. The default is 5 s.
+    /// Sets how many bytes a value owns on the heap, which count against L1's limit.
     ///
-    /// A load may take longer than this, since its lease is renewed.
+    /// By default [`Json`](crate::Json) and [`Postcard`](crate::Postcard) estimate that as they
+    /// decode. With another codec, a `String`, a `Vec<u8>` or a `serde_json::Value` is measured, and
+    /// any other value counts as eight times its bytes.
+    pub fn weigher(self, weigh: impl Fn(&V) -> usize + Send + Sync + 'static) -> Self {
+        Self { weigher: Some(Box::new(weigh)), ..self }
+    }
+
+    /// Sets how long a load has its key to itself. The default is 5 s.
+    ///
+    /// After that, one more caller may load it, and so on after each further lease. The first load
+    /// to finish is stored, however long it took, unless an invalidation or an insert came meanwhile.
     pub fn lease(self, lease: Duration) -> Self {
         Self { lease, ..self }
     }
@@ -76,11 +94,26 @@ impl<K, V: Send + Sync + 'static> CacheBuilder<K, V> {
 
     /// Builds the cache, without a word to Redis.
     pub fn build(self) -> Cache<K, V> {
-        let Self { l1, layout, codec, settings, default, lease, guard, refresher, reporter } = self;
-        let rules = check(&settings, lease, guard);
-        let loads = Loads::new(&settings, Arc::default(), default);
-        let clock = Timepiece::of(l1.remote());
-        Cache(Arc::new(Entries { l1, clock, layout, codec, rules, loads, refresher, reporter }))
+        let Self { l1, mut layout, codec, weigher, settings, refresher, reporter, .. } = self;
+        let rules = check(&settings, self.lease, self.guard);
+        if rules.as_ref().is_ok_and(|rules| !rules.policy.fresh_above.is_zero()) {
+            let padding = codec.padding();
+            layout.marking =
+                if padding.is_empty() { Marking::Stamp } else { Marking::Padding(padding) };
+        }
+        let outage = Outage::of(&l1);
+        Cache(Arc::new(Entries {
+            clock: Timer::of(l1.remote()),
+            form: Form { codec, weigher, marking: layout.marking },
+            loads: Loads::new(&settings, Arc::default(), self.default),
+            backlog: outage.backlog(&l1, &layout),
+            l1,
+            layout,
+            rules,
+            outage,
+            refresher,
+            reporter,
+        }))
     }
 }
 
@@ -88,8 +121,12 @@ fn check(settings: &Settings, lease: Duration, guard: Option<Result<Guard>>) -> 
     if lease.is_zero() {
         return Err(invalid("`lease` must be above zero").into());
     }
+    let policy = settings.check()?;
     Ok(Rules {
-        policy: settings.check()?,
+        ttl: settings.ttl.unwrap_or(DEFAULT_TTL),
+        value_lifetime: policy.value_lifetime.unwrap_or((DEFAULT_TTL, DEFAULT_TTL)),
+        stale_on_error: settings.stale_on_error,
+        policy,
         lease: in_whole_millis(lease),
         guard: guard.transpose()?,
     })

@@ -3,7 +3,8 @@
 //! | Key | Holds |
 //! |---|---|
 //! | `larder:cache:{<name>:v1:<key>}` | The value, or [`ABSENT`] |
-//! | `larder:cache:{<name>:v1:<key>}:load` | The token of the load under way |
+//! | `larder:cache:{<name>:v1:<key>}:load` | The tokens of the loads under way |
+//! | `larder:cache:{<name>:v1:<key>}:stamp` | That a cache wrote the value, if [`Marking::Stamp`] is used |
 //! | `larder:cache:{<name>:v1}:ids:<bits>:<hashes>` | The Bloom guard |
 //!
 //! The braces keep a value and its lease in one slot of a cluster, and spread the values.
@@ -16,13 +17,30 @@ use smallvec::SmallVec;
 pub(super) const ABSENT: &[u8] = br#"{"larder:absent":true}"#;
 
 const LEASE_SUFFIX: &[u8] = b":load";
+const STAMP_SUFFIX: &[u8] = b":stamp";
 
 /// The key of a value, built without an allocation if it has a usual length.
 pub(super) type Name = SmallVec<[u8; 96]>;
 
+/// How a cache marks the values that it writes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Marking {
+    /// A value is fresh until its key expires, whoever wrote it.
+    Needless,
+    Padding(&'static [u8]),
+    Stamp,
+}
+
+impl Marking {
+    pub(super) fn padding(self) -> &'static [u8] {
+        if let Self::Padding(padding) = self { padding } else { b"" }
+    }
+}
+
 #[derive(Clone, Debug)]
 pub(super) struct Layout {
     pub(super) namespace: Namespace,
+    pub(super) marking: Marking,
     /// The namespace without its closing brace.
     prefix: Blob,
 }
@@ -31,7 +49,7 @@ impl Layout {
     pub(super) fn new(name: impl ToBytes) -> Self {
         let namespace = Namespace::in_one_slot("cache", name);
         let prefix = namespace.with_bytes(|closed| closed[..closed.len() - 1].into());
-        Self { namespace, prefix }
+        Self { namespace, marking: Marking::Needless, prefix }
     }
 
     #[inline]
@@ -56,4 +74,9 @@ impl Layout {
 /// The lease of the value `name`, or the pattern of leases for a pattern of values.
 pub(super) fn lease_of(name: &[u8]) -> Blob {
     [name, LEASE_SUFFIX].concat().into()
+}
+
+/// As [`lease_of`], for a stamp.
+pub(super) fn stamp_of(name: &[u8]) -> Blob {
+    [name, STAMP_SUFFIX].concat().into()
 }

@@ -1,9 +1,11 @@
-//! The right of one machine to load a key.
+//! The right of a machine to load a key, and to store what it has loaded.
 //!
-//! A lease is a key with a random token. A loaded value is stored only if the token is still there,
-//! and an invalidation or an insert deletes it.
+//! A lease is a key that lists a random token for each load. A loaded value is stored only if its
+//! token is still there, and an invalidation, an insert or another load's value deletes them all.
+//! A load keeps others out for one term, and its token is kept for as long as it runs.
 
-use super::layout::{ABSENT, lease_of};
+use super::layout::{ABSENT, Layout, Marking, lease_of, stamp_of};
+use crate::timer::Timer;
 use crate::{Command, Remote, Result, Script};
 use larder::Blob;
 use larder_patterns::loading::{Lifetime, Policy};
@@ -12,7 +14,11 @@ use std::time::Duration;
 use tokio::runtime::Handle;
 use tokio::task::AbortHandle;
 
-static STEPS: Script = script!("cache/lease", "whole");
+static STEPS: Script = script!("cache/lease", "whole", "memory", "cache/stamp");
+
+/// How much longer than its term a token is kept without a renewal, so that a stall does not cost
+/// a slow load its right.
+const GRACE: Duration = Duration::from_secs(10);
 
 /// Dropping it releases the lease in the background, if Redis may hold it.
 #[derive(Debug)]
@@ -35,6 +41,7 @@ impl Lease {
     /// Asks for the lease of the value `name`, which counts as missing if it is `unreadable`.
     pub(super) async fn claim(
         remote: &Remote,
+        layout: &Layout,
         name: &Blob,
         term: Duration,
         policy: &Policy,
@@ -43,26 +50,31 @@ impl Lease {
         let (remote, name, token) = (remote.clone(), name.clone(), random_token());
         // It exists before the request leaves, so that a cancelled claim is released too.
         let mut lease = Self { remote, name, token, may_be_held: true, watchdog: None };
-        let times = [term, policy.fresh_above, policy.servable_above].map(|time| time.as_millis());
+        let life = term + GRACE;
+        let times = [term, life, policy.fresh_above, policy.servable_above];
+        let claim = on_entry(lease.step("claim"), layout, &lease.name);
+        let claim = claim.args(times.map(|time| time.as_millis())).arg(layout.marking.padding());
         // It may be sent twice, and must not drop a value from L1 that others are being served.
-        let claim = lease.step("claim").key(&lease.name).args(times).arg(ABSENT).args(unreadable);
-        let (is_granted, value): (bool, Option<Blob>) = lease.remote.run(claim.read_only()).await?;
+        let claim = claim.arg(ABSENT).args(unreadable).read_only();
+        let (is_granted, value): (bool, Option<Blob>) = lease.remote.run(claim).await?;
         if !is_granted {
             lease.may_be_held = false;
             return Ok(value.map_or(Attempt::Elsewhere, Attempt::Found));
         }
-        let renewal = lease.step("renew").arg(term.as_millis());
-        let watchdog = tokio::spawn(renew(lease.remote.clone(), renewal, term));
+        let renewal = lease.step("renew").arg(life.as_millis());
+        let watchdog = tokio::spawn(renew(lease.remote.clone(), renewal, life));
         lease.watchdog = Some(watchdog.abort_handle());
         Ok(Attempt::Granted(lease))
     }
 
     /// Stores `content`, or deletes the value, if the lease is still held, and says whether it was.
-    pub(super) async fn keep(mut self, content: Option<(Blob, Option<Lifetime>)>) -> Result<bool> {
-        let mut keep = self.step("keep").key(&self.name);
-        if let Some((bytes, lifetime)) = content {
-            keep = expiring(keep.arg(bytes), lifetime);
-        }
+    pub(super) async fn keep(
+        mut self,
+        layout: &Layout,
+        content: Option<(Blob, Lifetime)>,
+    ) -> Result<bool> {
+        let keep =
+            content.into_iter().fold(on_entry(self.step("keep"), layout, &self.name), with_content);
         let was_held = self.remote.run(keep).await?;
         self.may_be_held = false;
         Ok(was_held)
@@ -73,18 +85,29 @@ impl Lease {
     }
 }
 
-/// Adds to a `SET` a random time within `lifetime`.
-pub(super) fn expiring(set: Command, lifetime: Option<Lifetime>) -> Command {
-    let Some((shortest, longest)) = lifetime else { return set };
-    set.arg("PX").arg(fastrand::u128(shortest.as_millis()..=longest.as_millis()))
+/// Stores `content` under `name`, and ends its lease.
+pub(super) fn insert(layout: &Layout, name: &[u8], content: (Blob, Lifetime)) -> Command {
+    let step = STEPS.call().key(lease_of(name)).args(["insert", ""]);
+    with_content(on_entry(step, layout, name), content)
 }
 
-async fn renew(remote: Remote, renewal: Command, term: Duration) {
+fn on_entry(step: Command, layout: &Layout, name: &[u8]) -> Command {
+    step.key(name).keys((layout.marking == Marking::Stamp).then(|| stamp_of(name)))
+}
+
+fn with_content(step: Command, (bytes, (shortest, longest)): (Blob, Lifetime)) -> Command {
+    step.arg(bytes).arg(fastrand::u128(shortest.as_millis()..=longest.as_millis()))
+}
+
+async fn renew(remote: Remote, renewal: Command, life: Duration) {
+    let clock = Timer::of(&remote);
     loop {
         // Two renewals in a row must fail before the lease is lost.
-        tokio::time::sleep(term / 3).await;
-        if matches!(remote.run(renewal.clone()).await, Ok(false)) {
-            return;
+        clock.sleep_until(clock.now() + life / 3).await;
+        match remote.run(renewal.clone()).await {
+            Ok(false) => return,
+            Err(error) if error.kind() == crate::ErrorKind::Closed => return,
+            _ => {}
         }
     }
 }

@@ -1,31 +1,38 @@
 //! A cache that many machines share: L1, then Redis, then a loader.
 
+mod backlog;
 mod builder;
 mod codec;
 mod entries;
+mod footprint;
+mod form;
 mod guard;
 mod layout;
 mod lease;
+mod outage;
 mod refresh;
+mod reserve;
 mod sweep;
+mod tier;
 
 pub use builder::CacheBuilder;
 pub use codec::{Codec, CodecError, Json, Postcard};
 pub use refresh::Refresh;
 
-use crate::{Command, Error, ErrorKind, Result, Tiered};
-use entries::{Entries, Shared};
+use crate::{Error, ErrorKind, Result, Tiered};
+use backlog::Target;
+use entries::Entries;
 use futures_util::future::try_join_all;
 use guard::Guard;
 use larder::ToBytes;
 use larder_patterns::CacheStats;
 use larder_patterns::loading::{self, Count, Found, invalid};
-use layout::lease_of;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use std::borrow::Borrow;
 use std::fmt;
 use std::sync::Arc;
+use tier::Shared;
 
 /// Why a shared [`Cache`] has no answer. `E` is the loader's error.
 pub type LoadError<E> = larder_patterns::LoadError<E, Error>;
@@ -88,28 +95,21 @@ impl<K, V: Send + Sync + 'static> Cache<K, V> {
     where
         K: Borrow<Q>,
     {
-        Ok(self.0.loads.within_ttl(self.0.find(&self.0.layout.value(key)).await?))
+        let found = self.0.find(&self.0.layout.value(key)).await?;
+        Ok(self.0.loads.within_ttl(found.unwrap_or(Found::Missing)))
     }
 
     /// Caches `value`, which wins over a load of `key` on any machine. Takes a round trip, and one
     /// more to add `key` to a Bloom guard.
     ///
     /// # Errors
-    /// [`Encode`](ErrorKind::Encode), and as for [`invalidate`](Self::invalidate).
+    /// [`Encode`](ErrorKind::Encode), [`OutOfMemory`](ErrorKind::OutOfMemory), and as for
+    /// [`invalidate`](Self::invalidate). After any error, `key` is invalidated.
     pub async fn insert<Q: ToBytes + ?Sized>(&self, key: &Q, value: impl Into<Arc<V>>) -> Result<()>
     where
         K: Borrow<Q>,
     {
-        let (rules, name) = (self.0.rules()?, self.0.layout.value(key));
-        let set = Command::new("SET").key(&*name).arg(self.0.encode(&name, &value.into())?);
-        let set = lease::expiring(set, rules.policy.value_lifetime);
-        if let Some(guard) = &rules.guard {
-            guard.add(self.0.l1.remote(), std::iter::once(key)).await?;
-        }
-        let written =
-            self.0.l1.remote().atomic([set, Command::new("DEL").key(lease_of(&name))]).await;
-        self.0.loads.flights.supersede(&name);
-        written
+        self.0.insert(key, &value.into()).await
     }
 
     /// Forgets `key` on every machine, and keeps a load that is under way on any from being stored.
@@ -117,30 +117,25 @@ impl<K, V: Send + Sync + 'static> Cache<K, V> {
     ///
     /// # Errors
     /// [`Unavailable`](ErrorKind::Unavailable) or [`FateUnknown`](ErrorKind::FateUnknown) if Redis is
-    /// down or silent. The old value may then outlive the outage, so call this again.
+    /// down or silent, and its other refusals. This machine then does not serve the old value, and
+    /// repeats the invalidation in the background until Redis takes it. So it does if the future is
+    /// dropped. With more than 10,000 keys waiting, it invalidates the whole cache.
     pub async fn invalidate<Q: ToBytes + ?Sized>(&self, key: &Q) -> Result<()>
     where
         K: Borrow<Q>,
     {
-        self.0.rules()?;
-        let name = self.0.layout.value(key);
-        let delete = Command::new("DEL").key(&*name).key(lease_of(&name));
-        let deleted = self.0.l1.remote().run(delete).await;
-        self.0.loads.flights.supersede(&name);
-        deleted
+        self.0.invalidate(Target::Key(self.0.layout.value(key)[..].into())).await
     }
 
-    /// [`invalidate`](Self::invalidate) for every key, one after another. It scans each primary
-    /// twice, in O(n) time for n keys of any kind, and may miss keys whose slot moves meanwhile.
+    /// [`invalidate`](Self::invalidate) for every key, one after another. It scans each primary a few
+    /// times, in O(n) time for n keys of any kind. In a cluster, a node that is still importing its
+    /// very first slot is not scanned.
     ///
     /// # Errors
-    /// As for `invalidate`. Some keys may have gone by then.
+    /// As for `invalidate`.
     #[doc(alias = "clear")]
     pub async fn invalidate_all(&self) -> Result<()> {
-        self.0.rules()?;
-        let deleted = sweep::delete_all(self.0.l1.remote(), &self.0.layout).await;
-        self.0.loads.flights.supersede_all();
-        deleted
+        self.0.invalidate(Target::Everything).await
     }
 
     /// Adds all the ids that exist to the [Bloom guard](CacheBuilder::bloom_guard), which from then
@@ -183,8 +178,10 @@ impl<K: ToBytes + Clone + Send + Sync, V: Send + Sync + 'static> Cache<K, V> {
     /// The value of `key`: from L1, from Redis, from a load on any machine, or else from `loader`,
     /// which returns `None` if the source has no such key. A load adds three round trips.
     ///
-    /// If Redis is down, or its value does not decode, the answer comes from `loader`. If this
-    /// future is dropped or `loader` panics, a caller that was waiting runs its own.
+    /// If Redis is down, full or moving the key's slot, or its value does not decode, the answer
+    /// comes from `loader`. While Redis is down, this machine reuses that answer for up to
+    /// [`max_staleness`](crate::RemoteBuilder::max_staleness). If this future is dropped, or `loader`
+    /// panics or outlasts its [`lease`](CacheBuilder::lease), a caller that was waiting runs its own.
     ///
     /// # Errors
     /// [`LoadError`], unless the settings allow an old or a default value. The cache's own errors
@@ -201,13 +198,15 @@ impl<K: ToBytes + Clone + Send + Sync, V: Send + Sync + 'static> Cache<K, V> {
         E: Send + Sync + 'static,
     {
         let found = self.0.find_or_miss(&self.0.layout.value(key)).await?;
-        if let Found::Fresh(answer) = found {
+        if let Some(Found::Fresh(answer)) = found {
             self.0.loads.counts.add(Count::Hit);
             return Ok(answer);
         }
         crate::remote::leave_process().await;
+        let (key, mut tier) = (key.to_owned(), Shared::new(self));
+        let found = tier.complete(&key, found);
         // Boxed, so that a hit does not pay for moving a large future.
-        Box::pin(loading::load(&Shared(self), key.to_owned(), found, loader)).await
+        Box::pin(loading::load(&tier, key, found, loader)).await
     }
 
     /// The values of `keys`, in their order. `loader` gets those that are neither cached nor being
@@ -232,7 +231,13 @@ impl<K: ToBytes + Clone + Send + Sync, V: Send + Sync + 'static> Cache<K, V> {
             let found = self.0.find_or_miss(&self.0.layout.value(&key)).await?;
             Ok::<_, Error>((key, found))
         }));
-        loading::load_many(&Shared(self), lookups.await?, loader).await
+        let (lookups, mut tier) = (lookups.await?, Shared::new(self));
+        let complete = |(key, found)| {
+            let found = tier.complete(&key, found);
+            (key, found)
+        };
+        let lookups = lookups.into_iter().map(complete).collect();
+        loading::load_many(&tier, lookups, loader).await
     }
 }
 

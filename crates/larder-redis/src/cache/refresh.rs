@@ -1,6 +1,6 @@
 //! A reload that runs in the background.
 
-use super::entries::Shared;
+use super::tier::Shared;
 use super::{Cache, LoadError};
 use larder::ToBytes;
 use larder_patterns::loading::{self, Lead};
@@ -31,7 +31,7 @@ impl<K: ToBytes + Clone + Send + Sync, V: Send + Sync + 'static> Refresh<K, V> {
         self,
         loader: impl Future<Output = Result<Option<V>, E>>,
     ) -> Result<(), LoadError<E>> {
-        loading::refresh(&Shared(&self.cache), self.key, self.lead, loader).await
+        loading::refresh(&Shared::new(&self.cache), self.key, self.lead, loader).await
     }
 }
 

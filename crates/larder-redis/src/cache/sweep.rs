@@ -1,21 +1,50 @@
-//! Deleting every key of a cache, on every primary.
+//! Deleting one entry of a cache, or all of them on every primary.
 
-use super::layout::{Layout, lease_of};
+use super::layout::{Layout, Marking, lease_of, stamp_of};
 use crate::remote::cluster_slot;
-use crate::{Command, Error, Remote, Reply, Result, Script};
+use crate::{Command, Error, ErrorKind, Remote, Reply, Result, Script};
 use futures_util::future::try_join_all;
 use larder::Blob;
 use std::collections::BTreeMap;
 
 static SCAN: Script = script!("cache/scan");
 
+/// So many keys reach even a single slot of the 16,384.
+const TRIES: u32 = 1_000_000;
+
+/// The keys that go with `values`, in the order in which to delete them. Once the leases are gone, no
+/// older load can put a value back. Without its stamp, a value would pass for fresh.
+fn with_companions(layout: &Layout, values: &Blob) -> Vec<Blob> {
+    let stamps = (layout.marking == Marking::Stamp).then(|| stamp_of(values));
+    [lease_of(values), values.clone()].into_iter().chain(stamps).collect()
+}
+
+pub(super) async fn delete(remote: &Remote, layout: &Layout, name: &Blob) -> Result<()> {
+    let keys = with_companions(layout, name);
+    let mut together = keys.clone();
+    // An error names the first.
+    together.swap(0, 1);
+    match remote.run(Command::new("DEL").keys(together)).await {
+        // A command with one key always finds its node.
+        Err(error) if error.kind() == ErrorKind::Migrating => {
+            for key in keys {
+                remote.run::<()>(Command::new("DEL").key(key)).await?;
+            }
+            Ok(())
+        }
+        deleted => deleted,
+    }
+}
+
 pub(super) async fn delete_all(remote: &Remote, layout: &Layout) -> Result<()> {
-    let (routes, values) = (key_on_each_primary(remote, layout).await?, layout.values());
-    // Once the leases are gone, no older load can put a value behind the second scan.
-    for pattern in [lease_of(&values), values] {
-        let scans =
-            try_join_all(routes.iter().map(|route| delete_matching(remote, route, &pattern)));
-        scans.await?;
+    // A key that moves from a node before its scan to one after its scan is found the second time.
+    let passes = if remote.is_cluster() { 2 } else { 1 };
+    for pass in 0..passes {
+        let routes = key_on_each_primary(remote, layout, pass).await?;
+        for pattern in with_companions(layout, &layout.values()) {
+            let scans = routes.iter().map(|route| delete_matching(remote, route, &pattern));
+            try_join_all(scans).await?;
+        }
     }
     Ok(())
 }
@@ -35,8 +64,9 @@ async fn delete_matching(remote: &Remote, route: &Blob, pattern: &Blob) -> Resul
     }
 }
 
-/// The keys are the cache's own, which its user has the right to name.
-async fn key_on_each_primary(remote: &Remote, layout: &Layout) -> Result<Vec<Blob>> {
+/// The keys are the cache's own, which its user has the right to name. Each pass gets others, since
+/// one whose slot is migrating leads to the wrong node.
+async fn key_on_each_primary(remote: &Remote, layout: &Layout, pass: u32) -> Result<Vec<Blob>> {
     let key = |number: u32| Blob::from(&layout.value(number)[..]);
     if !remote.is_cluster() {
         return Ok(vec![key(0)]);
@@ -52,9 +82,10 @@ async fn key_on_each_primary(remote: &Remote, layout: &Layout) -> Result<Vec<Blo
         let (_, _, id): ((), (), Blob) = Reply::Array(primary).decode()?;
         ranges.entry(id).or_insert(first..=last);
     }
-    // A million tries reach even a single slot of the 16,384.
     let within = |slots: std::ops::RangeInclusive<usize>| {
-        let found = (0..1_000_000).map(key).find(|key| slots.contains(&cluster_slot(key)));
+        let found = (pass * TRIES..(pass + 1) * TRIES)
+            .map(key)
+            .find(|key| slots.contains(&cluster_slot(key)));
         found.ok_or_else(|| Error::unavailable(format!("no key lies in the slots {slots:?}")))
     };
     ranges.into_values().map(within).collect()

@@ -31,9 +31,12 @@ kinds! {
         /// A write was sent and no answer came: it **may or may not** have been made, and may yet
         /// be. It has not been sent again.
         FateUnknown,
+        /// The call's keys are in a slot that is moving between two nodes of a cluster, and neither
+        /// has them all. The call changed nothing.
+        Migrating,
         /// The password is wrong or missing, or the user may not do this.
         Denied,
-        /// The server lacks what is needed, such as RESP3 or client tracking.
+        /// The server lacks what is needed, such as RESP3 or a newer version's command.
         Unsupported,
         /// A stored value or a reply does not have the form that was asked for.
         Decode,

@@ -65,11 +65,22 @@ impl Error {
         }
     }
 
-    /// Whether Redis could not be reached or did not answer, so that a later call may work.
+    /// What follows the [`code`](Self::code).
+    pub(crate) fn details(&self) -> &str {
+        match &self.0.cause {
+            Cause::Server(text) => text.split_once(' ').map_or("", |(_, details)| details),
+            _ => "",
+        }
+    }
+
+    /// Whether Redis could not be reached or could not answer, so that a later call may work.
     ///
-    /// These are [`ErrorKind::Unavailable`] and [`ErrorKind::FateUnknown`].
+    /// These are [`ErrorKind::Unavailable`], [`ErrorKind::FateUnknown`] and [`ErrorKind::Migrating`].
     pub fn is_outage(&self) -> bool {
-        matches!(self.kind(), ErrorKind::Unavailable | ErrorKind::FateUnknown)
+        matches!(
+            self.kind(),
+            ErrorKind::Unavailable | ErrorKind::FateUnknown | ErrorKind::Migrating
+        )
     }
 
     #[cold]
@@ -85,6 +96,7 @@ impl Error {
     /// The error reply `text`, which starts with its code.
     #[cold]
     pub(crate) fn refusal(text: String) -> Self {
+        let text = refusal::unwrapped(&text).map(str::to_owned).unwrap_or(text);
         Self::of(refusal::kind_of(&text), Cause::Server(text))
     }
 

@@ -1,4 +1,4 @@
-//! Daily, weekly, monthly and all-time boards that many machines share.
+//! Daily, weekly, monthly, seasonal and all-time boards that many machines share.
 
 mod period_board;
 
@@ -7,12 +7,17 @@ pub use period_board::PeriodBoard;
 use crate::{Command, Error, ErrorKind, Remote, Result, Script};
 use larder::{Blob, Timestamp, ToBytes};
 use larder_patterns::namespace::Namespace;
-use larder_patterns::{Edition, Leader, LeaderboardBuilder, Period, Schedule, Today};
+use larder_patterns::{
+    Edition, Leader, LeaderboardBuilder, Period, Schedule, Seasons, StoredSettings, Today,
+};
+use parking_lot::Mutex;
 use std::sync::Arc;
 use std::time::SystemTime;
 
-static NOW: Script = script!("now", "clock");
-static WRITE: Script = script!("leaderboard/write", "whole", "clock", "leaderboard/board");
+static OPEN: Script = script!("leaderboard/open", "clock");
+static END_SEASON: Script = script!("leaderboard/end_season", "memory");
+static WRITE: Script =
+    script!("leaderboard/write", "whole", "clock", "migration", "leaderboard/board");
 
 /// Redis keeps a score as a double, which holds every integer up to this.
 const MAX_EXACT: u64 = 1 << 53;
@@ -25,7 +30,9 @@ const MAX_EXACT: u64 = 1 << 53;
 ///
 /// # Errors
 /// Every method fails as [`Remote::run`] does. A score or a change of score past 2^53 is
-/// [`Overflow`](ErrorKind::Overflow), and changes no board.
+/// [`Overflow`](ErrorKind::Overflow), and changes no board. It is
+/// [`InvalidArgument`](ErrorKind::InvalidArgument) if the scores under this name were written with
+/// another time zone, turnover hour or direction.
 ///
 /// # Examples
 /// ```
@@ -44,19 +51,23 @@ pub struct Leaderboard {
     namespace: Namespace,
     schedule: Arc<Schedule>,
     leader: Leader,
+    settings: StoredSettings,
+    /// As the server last told them.
+    seasons: Arc<Mutex<Option<Seasons>>>,
 }
 
 #[expect(clippy::missing_errors_doc, reason = "the type's docs give the errors")]
 impl Leaderboard {
-    /// Sets up the leaderboard called `name`. Those of one name on one server share their scores,
-    /// and should have the same settings.
+    /// Sets up the leaderboard called `name`. Those of one name on one server share their scores.
     pub fn builder(remote: &Remote, name: impl ToBytes) -> LeaderboardBuilder<Self> {
         let (remote, namespace) = (remote.clone(), Namespace::in_one_slot("leaderboard", name));
         LeaderboardBuilder::new(move |schedule, leader| Self {
+            settings: schedule.stored_settings(&namespace, leader),
             remote,
             namespace,
             schedule: Arc::new(schedule),
             leader,
+            seasons: Arc::default(),
         })
     }
 
@@ -95,19 +106,85 @@ impl Leaderboard {
     ///
     /// # Errors
     /// As for [`current`](Self::current), and the same for a board before [`Period::AllTime`].
-    /// [`OutOfRange`](ErrorKind::OutOfRange) for one before the year -9999.
+    /// [`OutOfRange`](ErrorKind::OutOfRange) for one before the year -9999, or the first season.
     pub async fn previous(&self, period: Period, back: u32) -> Result<PeriodBoard> {
-        // The key picks the node whose clock the writes go by.
-        let now = self.remote.run(NOW.call().key(&self.namespace).read_only()).await?;
-        let now = Timestamp::from_unix_millis(now);
-        let edition = self.schedule.edition(&self.namespace, period, now, back)?;
-        Ok(PeriodBoard { remote: self.remote.clone(), edition, leader: self.leader })
+        if period == Period::Season {
+            let seasons = self.read_seasons().await?;
+            return Ok(self.board(seasons.edition(&self.namespace, seasons.back(back)?)?));
+        }
+        let (now, _) = self.open(None).await?;
+        Ok(self.board(self.schedule.edition(&self.namespace, period, now, back)?))
+    }
+
+    /// The number of the season that takes scores now. The first is 1.
+    ///
+    /// # Errors
+    /// [`InvalidArgument`](ErrorKind::InvalidArgument) if the leaderboard was built without
+    /// [`Period::Season`].
+    pub async fn season_number(&self) -> Result<u64> {
+        Ok(self.read_seasons().await?.current())
+    }
+
+    /// The board of season `number`. It is empty once the season is no longer
+    /// [kept](LeaderboardBuilder::keep_seasons).
+    ///
+    /// # Errors
+    /// As for [`season_number`](Self::season_number), and [`OutOfRange`](ErrorKind::OutOfRange) if
+    /// no such season has begun.
+    pub async fn season(&self, number: u64) -> Result<PeriodBoard> {
+        Ok(self.board(self.read_seasons().await?.edition(&self.namespace, number)?))
+    }
+
+    /// Ends season `number` and begins the next. Returns `false` if it had ended already, so of
+    /// several calls for one season, on any machines, only one ends it. It takes two round trips.
+    ///
+    /// Each write counts in exactly one season, and none counts in this one after the call. If the
+    /// call fails, it is safe to make it again.
+    ///
+    /// # Errors
+    /// As for [`season`](Self::season).
+    pub async fn end_season(&self, number: u64) -> Result<bool> {
+        let seasons = self.read_seasons().await?;
+        let Some(end) = seasons.end(number, self.schedule.keep_seasons()?)? else {
+            return Ok(false);
+        };
+        let mut call = END_SEASON.call().key(Seasons::key(&self.namespace));
+        for number in end.dropped {
+            call = call.keys(keys_of(&seasons.edition(&self.namespace, number)?));
+        }
+        let has_ended = self.remote.run(call.args([seasons, end.next])).await?;
+        *self.seasons.lock() = Some(end.next);
+        Ok(has_ended)
+    }
+
+    fn board(&self, edition: Edition) -> PeriodBoard {
+        PeriodBoard { remote: self.remote.clone(), edition, leader: self.leader }
+    }
+
+    /// Compares the settings, and gives the server's date and what `seasons_key` holds.
+    async fn open(&self, seasons_key: Option<Blob>) -> Result<(Timestamp, Option<Blob>)> {
+        let call = OPEN.call().key(self.settings.key()).keys(seasons_key).read_only();
+        let (now, settings, seasons): (u64, Option<Blob>, _) = self.remote.run(call).await?;
+        self.settings.compare(settings.as_ref())?;
+        Ok((Timestamp::from_unix_millis(now), seasons))
+    }
+
+    async fn read_seasons(&self) -> Result<Seasons> {
+        self.schedule.keep_seasons()?;
+        let (_, stored) = self.open(Some(Seasons::key(&self.namespace))).await?;
+        self.note_seasons(stored.as_ref())
+    }
+
+    fn note_seasons(&self, stored: Option<&Blob>) -> Result<Seasons> {
+        let seasons = Seasons::parse(stored)?;
+        *self.seasons.lock() = Some(seasons);
+        Ok(seasons)
     }
 
     /// Returns whether any board changed.
     ///
     /// A script knows no time zones. So it is sent the boards of the likely day, and if its clock
-    /// disagrees it changes nothing and answers with the time.
+    /// disagrees it changes nothing and answers with the time. So it is with the season.
     async fn write(&self, step: &str, member: Blob, amount: i64) -> Result<bool> {
         if amount.unsigned_abs() > MAX_EXACT {
             return Err(inexact(&amount.to_string()));
@@ -116,43 +193,61 @@ impl Leaderboard {
             Some(latest) => latest,
             None => self.schedule.today(&self.namespace, SystemTime::now().into())?,
         };
+        let mut seasons = *self.seasons.lock();
+        if seasons.is_none() && self.schedule.has_seasons() {
+            seasons = Some(self.read_seasons().await?);
+        }
         loop {
-            let call = self.write_call(&today, step, &member, amount);
-            let (outcome, number): (String, i64) = self.remote.run(call).await.map_err(explain)?;
-            let now = match outcome.as_str() {
-                "another day" => Timestamp::from_unix_millis(number.cast_unsigned()),
+            let call = self.write_call(&today, seasons, step, &member, amount)?;
+            let (outcome, number, stored): (String, i64, Option<Blob>) =
+                self.remote.run(call).await.map_err(explain)?;
+            match outcome.as_str() {
+                "another day" => {
+                    let now = Timestamp::from_unix_millis(number.cast_unsigned());
+                    today = self.schedule.today(&self.namespace, now)?;
+                }
+                "another season" => seasons = Some(self.note_seasons(stored.as_ref())?),
+                "other settings" => self.settings.compare(stored.as_ref())?,
                 "overflow" => return Err(inexact(&format!("the score {number} plus {amount}"))),
                 _ => return Ok(number > 0),
-            };
-            today = self.schedule.today(&self.namespace, now)?;
+            }
         }
     }
 
-    fn write_call(&self, today: &Today, step: &str, member: &Blob, amount: i64) -> Command {
-        let deadline = |edition: &Edition| {
-            edition.deadline.map_or_else(Blob::default, |time| time.as_unix_millis().to_blob())
+    fn write_call(
+        &self,
+        today: &Today,
+        seasons: Option<Seasons>,
+        step: &str,
+        member: &Blob,
+        amount: i64,
+    ) -> Result<Command> {
+        let millis = |deadline: Option<Timestamp>| {
+            deadline.map_or_else(Blob::default, |time| time.as_unix_millis().to_blob())
         };
-        WRITE
+        let season = seasons
+            .map(|seasons| seasons.edition(&self.namespace, seasons.current()))
+            .transpose()?;
+        let editions = today.editions.iter().chain(&season);
+        Ok(WRITE
             .call()
-            .keys(today.editions.iter().flat_map(keys_of))
+            .keys(editions.clone().flat_map(keys_of))
+            .keys(seasons.map(|_| Seasons::key(&self.namespace)))
+            .key(self.settings.key())
             .arg(step)
             .args([today.span.start, today.span.end].map(Timestamp::as_unix_millis))
-            .arg(leader_word(self.leader))
+            .arg(self.leader.as_str())
             .arg(member)
             .arg(amount)
-            .args(today.editions.iter().map(deadline))
+            .arg(seasons.map_or_else(Blob::default, |seasons| seasons.to_blob()))
+            .args(editions.map(|edition| millis(edition.deadline)))
+            .arg(self.settings.text())
+            .arg(millis(today.last_deadline())))
     }
 }
 
 fn keys_of(edition: &Edition) -> [Blob; 2] {
     [edition.key.clone(), (&edition.key, "ties").to_blob()]
-}
-
-fn leader_word(leader: Leader) -> &'static str {
-    match leader {
-        Leader::Highest => "highest",
-        Leader::Lowest => "lowest",
-    }
 }
 
 fn inexact(what: &str) -> Error {
@@ -164,7 +259,7 @@ fn inexact(what: &str) -> Error {
 fn explain(error: Error) -> Error {
     match (error.code(), error.key()) {
         (Some("LEADER"), Some(key)) => {
-            Error::invalid("the board was created with the highest score first, not the lowest")
+            Error::invalid("the board was created with its scores in the other direction")
                 .on_key(key)
         }
         _ => error,

@@ -1,15 +1,17 @@
 //! Reading the board of one period.
 
-use super::{explain, keys_of, leader_word};
+use super::{MAX_EXACT, explain, keys_of};
 use crate::{Command, FromReply, Remote, Result, Script};
 use larder::{Blob, Row, Standing, ToBytes};
 use larder_patterns::{Edition, Leader, TopAndStanding};
+use std::ops::{Bound, RangeBounds};
 
-static STEPS: Script = script!("leaderboard/period_board", "whole", "leaderboard/board");
+static STEPS: Script =
+    script!("leaderboard/period_board", "whole", "migration", "leaderboard/board");
 
 type RawRows = Vec<(Blob, i64, usize, usize)>;
 
-/// The board of one day, week or month, or of all time, in Redis.
+/// The board of one day, week, month or season, or of all time, in Redis.
 ///
 /// It stays with that period after the next has begun, and is empty once it has expired. Each call
 /// is one script, and takes O(log n + k) time for n members, of which it returns k.
@@ -38,7 +40,7 @@ pub struct PeriodBoard {
 
 #[expect(clippy::missing_errors_doc, reason = "the type's docs give the errors")]
 impl PeriodBoard {
-    /// The period's name: `2026-03-08`, `2026-W10`, `2026-03` or `all-time`.
+    /// The period's name: `2026-03-08`, `2026-W10`, `2026-03`, `season-4` or `all-time`.
     pub fn label(&self) -> &str {
         &self.edition.label
     }
@@ -90,6 +92,20 @@ impl PeriodBoard {
         self.read(call).await.map(self::rows)
     }
 
+    /// How many members have one of these scores.
+    pub async fn count_by_score(&self, scores: impl RangeBounds<i64>) -> Result<usize> {
+        self.read(self.step("count_by_score").args(limits(scores))).await
+    }
+
+    /// The best `count` members of those with these scores.
+    pub async fn range_by_score(
+        &self,
+        scores: impl RangeBounds<i64>,
+        count: usize,
+    ) -> Result<Vec<Row>> {
+        self.read(self.step("range_by_score").args(limits(scores)).arg(count)).await.map(rows)
+    }
+
     /// `member`, with up to `each_side` members above it and as many below; nothing if it is
     /// missing.
     pub async fn around(&self, member: impl ToBytes, each_side: usize) -> Result<Vec<Row>> {
@@ -108,12 +124,29 @@ impl PeriodBoard {
     }
 
     fn step(&self, name: &str) -> Command {
-        STEPS.call().keys(keys_of(&self.edition)).arg(name).arg(leader_word(self.leader))
+        STEPS.call().keys(keys_of(&self.edition)).arg(name).arg(self.leader.as_str())
     }
 
     async fn read<T: FromReply>(&self, call: Command) -> Result<T> {
         self.remote.run(call.read_only()).await.map_err(explain)
     }
+}
+
+/// The lowest and the highest of `scores`, which Redis must not round into the scores' range.
+fn limits(scores: impl RangeBounds<i64>) -> [Blob; 2] {
+    let limit = |bound: Bound<&i64>, inwards: i64| {
+        let score = match bound {
+            Bound::Included(&score) => score,
+            Bound::Excluded(&score) => score.saturating_add(inwards),
+            Bound::Unbounded => -inwards * i64::MAX,
+        };
+        match score {
+            _ if score.unsigned_abs() <= MAX_EXACT => score.to_blob(),
+            ..0 => "-inf".into(),
+            _ => "+inf".into(),
+        }
+    };
+    [limit(scores.start_bound(), 1), limit(scores.end_bound(), -1)]
 }
 
 fn rows(raw: RawRows) -> Vec<Row> {

@@ -3,18 +3,16 @@
 use super::Lease;
 use super::lease::Tenure;
 use super::servers::{Answer, Answers, Servers};
-use crate::remote::Listener;
-use crate::wait::Patience;
+use crate::wait::WaitLimit;
+use crate::wakeup::Wakeup;
 use crate::{Error, ErrorKind, Result};
+use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
-use futures_util::{FutureExt, StreamExt};
-use larder::{Timestamp, ToBytes};
+use larder::{SteadyTime, ToBytes};
 use larder_patterns::token::random_token;
 use std::sync::Arc;
 use std::time::Duration;
 
-/// A message between the nodes of a cluster can be lost with no one told.
-const LONGEST_SLEEP: Duration = Duration::from_secs(10);
 /// The pause of a Redlock while a server that is down may be what it waits for.
 const OUTAGE_SLEEP: Duration = Duration::from_secs(1);
 /// Callers that split a Redlock's servers among them pause for a random part of this.
@@ -32,7 +30,7 @@ pub(super) async fn attempt(servers: &Arc<Servers>, place: &[u8]) -> Result<Outc
     let settings = &servers.settings;
     // Each try has its own token, so that the removal of an earlier one's entry may come late.
     let owner = settings.owner.as_deref().unwrap_or_default();
-    let entry = (settings.access.letter(), owner, random_token()).to_blob();
+    let entry = (settings.access.entry_prefix(), owner, random_token()).to_blob();
     let (mut tenure, asked_at) = (Tenure::new(servers, entry)?, servers.clock.now());
     let answers = servers.acquire(&tenure.entry, place).await?;
 
@@ -73,7 +71,7 @@ fn is_refusal(answer: &Option<Answer>) -> bool {
     matches!(answer, Some(Answer::Refused { .. }))
 }
 
-pub(super) async fn wait(servers: Arc<Servers>, patience: Patience) -> Result<Option<Lease>> {
+pub(super) async fn wait(servers: Arc<Servers>, patience: WaitLimit) -> Result<Option<Lease>> {
     let settings = &servers.settings;
     // A lock that is free is spared the subscription.
     let answers = match attempt(&servers, if settings.is_fair { NEW_PLACE } else { b"" }).await? {
@@ -86,13 +84,11 @@ pub(super) async fn wait(servers: Arc<Servers>, patience: Patience) -> Result<Op
         }
         _ => None,
     };
-    let listen = servers.ask(|remote| remote.listen([servers.topic()]), |_| true);
-    let Some(mut listeners) = patience.during(listen).await.transpose()? else { return Ok(None) };
+    let listen = servers.ask(|remote| Wakeup::on(remote, servers.topic()), |_| true);
+    let Some(mut wakeups) = patience.during(listen).await.transpose()? else { return Ok(None) };
     loop {
         // One try answers all the notices so far.
-        for listener in listeners.iter_mut().flatten() {
-            while listener.next().now_or_never().transpose()?.is_some() {}
-        }
+        wakeups.iter_mut().flatten().try_for_each(Wakeup::clear)?;
         let entry = place.as_ref().map_or(&[][..], |place| &place.entry);
         match attempt(&servers, entry).await? {
             Outcome::Taken(lease) => {
@@ -101,7 +97,7 @@ pub(super) async fn wait(servers: Arc<Servers>, patience: Patience) -> Result<Op
             }
             Outcome::Refused(answers) => {
                 let now = servers.clock.now();
-                let pause = pause(&servers, now, &answers, &mut listeners);
+                let pause = pause(&servers, now, &answers, &mut wakeups);
                 if patience.during(pause).await.transpose()?.is_none() {
                     return Ok(None);
                 }
@@ -113,19 +109,19 @@ pub(super) async fn wait(servers: Arc<Servers>, patience: Patience) -> Result<Op
 /// Returns once a server that has refused may answer otherwise, or a place in line needs renewing.
 async fn pause(
     servers: &Servers,
-    now: Timestamp,
+    now: SteadyTime,
     answers: &Answers<Answer>,
-    listeners: &mut Answers<Listener>,
+    wakeups: &mut Answers<Wakeup>,
 ) -> Result<()> {
-    let mut longest = LONGEST_SLEEP;
+    let mut longest = Duration::MAX;
     if servers.settings.is_fair {
         longest = longest.min(servers.settings.renewal_interval());
     }
     let mut notices = FuturesUnordered::new();
-    for (answer, listener) in answers.iter().zip(listeners) {
+    for (answer, wakeup) in answers.iter().zip(wakeups) {
         if let Some(Answer::Refused { retry_after, .. }) = answer {
             longest = longest.min(*retry_after);
-            notices.extend(listener.as_mut().map(Listener::next));
+            notices.extend(wakeup.as_mut().map(Wakeup::next));
         }
     }
     if notices.len() <= servers.remotes.len() - servers.majority() {
@@ -135,7 +131,7 @@ async fn pause(
         servers.clock.sleep_until(now + SPLIT_PAUSE.mul_f64(fastrand::f64())).await;
     }
     tokio::select! {
-        Some(notice) = notices.next() => notice.map(drop),
+        Some(notice) = notices.next() => notice,
         () = servers.clock.sleep_until(now + longest) => Ok(()),
     }
 }

@@ -2,7 +2,7 @@
 
 use super::servers::Servers;
 use crate::{Error, Result, Wait};
-use larder::{Blob, Timestamp};
+use larder::{Blob, SteadyTime};
 use std::fmt;
 use std::sync::Arc;
 use tokio::runtime::Handle;
@@ -51,7 +51,7 @@ struct Term {
     servers: Arc<Servers>,
     entry: Blob,
     /// Once it has passed it never moves on, so a lease that has ended stays so.
-    valid_until: watch::Sender<Timestamp>,
+    valid_until: watch::Sender<SteadyTime>,
 }
 
 impl Term {
@@ -61,7 +61,7 @@ impl Term {
     }
 
     fn end(&self) {
-        self.valid_until.send_replace(Timestamp::EPOCH);
+        self.valid_until.send_replace(SteadyTime::ZERO);
     }
 
     /// Whether the lease is still running.
@@ -80,7 +80,7 @@ impl Term {
         }))
     }
 
-    async fn watch(self: Arc<Self>, asked_at: Timestamp) {
+    async fn watch(self: Arc<Self>, asked_at: SteadyTime) {
         /// How much sooner a renewal that has failed is tried again.
         const HASTE: u32 = 4;
         let (clock, interval) = (&self.servers.clock, self.servers.settings.renewal_interval());
@@ -121,7 +121,7 @@ pub struct Lease {
 }
 
 impl Lease {
-    pub(super) fn new(tenure: Tenure, fencing_token: u64, asked_at: Timestamp) -> Self {
+    pub(super) fn new(tenure: Tenure, fencing_token: u64, asked_at: SteadyTime) -> Self {
         let (servers, entry) = (tenure.servers.clone(), tenure.entry.clone());
         let valid_until = watch::Sender::new(servers.valid_until(asked_at));
         let term = Arc::new(Term { servers, entry, valid_until });

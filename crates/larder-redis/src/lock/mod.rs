@@ -2,15 +2,17 @@
 
 mod acquire;
 mod lease;
+mod register;
 mod servers;
 
 pub use lease::Lease;
 
-use crate::timepiece::Timepiece;
+use crate::eviction::Risk;
+use crate::timer::Timer;
 use crate::{Remote, Result, Wait};
 use acquire::Outcome;
 use larder::ToBytes;
-use larder_patterns::LockSettings;
+use larder_patterns::backend::LockSettings;
 use servers::Servers;
 use std::sync::Arc;
 
@@ -42,14 +44,21 @@ pub struct Lock {
 pub struct LockBuilder {
     remotes: Vec<Remote>,
     settings: LockSettings,
+    risk: Risk,
 }
 
 impl LockBuilder {
-    larder_patterns::lock_setters!();
+    larder_patterns::lock_settings!();
+
+    /// Takes the lock even on a server whose policy is `allkeys-*`, which is otherwise refused.
+    /// When such a server is full it may evict a held lock, and so give it a second holder.
+    pub fn accept_eviction(self) -> Self {
+        Self { risk: Risk::Accepted, ..self }
+    }
 
     /// The lock, which is not taken yet. If a setting is out of range, every use says so.
     pub fn build(self) -> Lock {
-        Lock { servers: Servers::new(self.remotes, self.settings).map(Arc::new) }
+        Lock { servers: Servers::new(self.remotes, self.settings, self.risk).map(Arc::new) }
     }
 }
 
@@ -68,7 +77,7 @@ impl Lock {
         name: impl ToBytes,
     ) -> LockBuilder {
         let remotes = remotes.into_iter().cloned().collect();
-        LockBuilder { remotes, settings: LockSettings::new(name.to_blob()) }
+        LockBuilder { remotes, settings: LockSettings::new(name), risk: Risk::Refused }
     }
 
     /// Takes the lock if it can be had now, in one round trip; for a Redlock, in two.
@@ -78,6 +87,8 @@ impl Lock {
     /// # Errors
     /// [`Busy`](crate::ErrorKind::Busy) if it is taken or promised to a waiter in line,
     /// [`InvalidArgument`](crate::ErrorKind::InvalidArgument) if a setting is out of range,
+    /// [`Unsupported`](crate::ErrorKind::Unsupported) if the server
+    /// [may evict any key](LockBuilder::accept_eviction),
     /// [`LeaseLost`](crate::ErrorKind::LeaseLost) if the answer took longer than the lease, and as for
     /// [`Remote::run`] unless a majority of the servers answers.
     #[doc(alias = "try_lock")]
@@ -91,12 +102,12 @@ impl Lock {
 
     /// Waits for the lock, for as long as a [`timeout`](Wait::timeout) allows.
     ///
-    /// It sleeps until a release is published or a lease is due to run out. It fails as
-    /// [`try_acquire`](Self::try_acquire) does, but never with `Busy`.
+    /// It sleeps until a release is published or a lease is due to run out, and polls if the user
+    /// may not subscribe. It fails as [`try_acquire`](Self::try_acquire) does, but never with `Busy`.
     #[doc(alias = "lock")]
     pub fn acquire(&self) -> Wait<Lease> {
         let servers = self.servers.clone();
-        let clock = servers.as_ref().map_or_else(|_| Timepiece::system(), |ok| ok.clock.clone());
+        let clock = servers.as_ref().map_or_else(|_| Timer::system(), |ok| ok.clock.clone());
         Wait::new(clock, servers, |servers, patience| async {
             acquire::wait(servers?, patience).await
         })

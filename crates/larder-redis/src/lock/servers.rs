@@ -1,19 +1,39 @@
 //! The servers that keep a lock, and the steps that are put to their vote. One server is its own
 //! majority, so Redlock and the plain lock are the same code.
 
+use super::register;
+use crate::eviction::{self, Risk};
 use crate::remote::Topic;
-use crate::timepiece::Timepiece;
+use crate::timer::Timer;
 use crate::{Command, Error, FromReply, Remote, Result, Script};
 use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
-use larder::{Blob, Timestamp, ToBytes};
+use larder::{Blob, SteadyTime, ToBytes};
+use larder_patterns::backend::LockSettings;
 use larder_patterns::namespace::Namespace;
-use larder_patterns::{LockAccess, LockSettings};
 use std::time::Duration;
 
-static ACQUIRE: Script = script!("lock/acquire", "whole", "clock", "lock/roster");
-static RENEW: Script = script!("lock/renew", "whole", "clock", "lock/roster");
-static RELEASE: Script = script!("lock/release", "whole", "clock", "lock/roster");
+static ACQUIRE: Script = script!(
+    "lock/acquire",
+    "whole",
+    "clock",
+    "memory",
+    "eviction",
+    "migration",
+    "lock/register",
+    "lock/roster"
+);
+static RENEW: Script =
+    script!("lock/renew", "whole", "clock", "memory", "migration", "lock/register", "lock/roster");
+static RELEASE: Script = script!(
+    "lock/release",
+    "whole",
+    "clock",
+    "memory",
+    "migration",
+    "lock/register",
+    "lock/roster"
+);
 
 /// How long the other servers get to answer once a majority has agreed.
 const LONGEST_GRACE: Duration = Duration::from_millis(50);
@@ -22,7 +42,8 @@ const LONGEST_GRACE: Duration = Duration::from_millis(50);
 pub(super) struct Servers {
     pub(super) remotes: Vec<Remote>,
     pub(super) settings: LockSettings,
-    pub(super) clock: Timepiece,
+    pub(super) clock: Timer,
+    risk: Risk,
     keys: [Blob; 3],
 }
 
@@ -47,7 +68,7 @@ impl FromReply for Answer {
 pub(super) type Answers<T> = Vec<Option<T>>;
 
 impl Servers {
-    pub(super) fn new(remotes: Vec<Remote>, settings: LockSettings) -> Result<Self> {
+    pub(super) fn new(remotes: Vec<Remote>, settings: LockSettings, risk: Risk) -> Result<Self> {
         let settings = settings.checked()?;
         let first = remotes.first().ok_or_else(|| Error::invalid("a Redlock needs a server"))?;
         if remotes.len() > 1 && settings.is_fair {
@@ -55,14 +76,14 @@ impl Servers {
                 "a Redlock cannot be fair: its servers' lines would differ",
             ));
         }
-        if remotes.len() > 1 && matches!(settings.access, LockAccess::Permits(_)) {
+        if remotes.len() > 1 && settings.access.permits().is_some() {
             return Err(Error::invalid(
                 "a Redlock cannot count permits: majorities would exceed them",
             ));
         }
         let namespace = Namespace::in_one_slot("lock", &settings.name);
         let keys = ["roster", "deadlines", "fence"].map(|part| (&namespace, part).to_blob());
-        Ok(Self { clock: Timepiece::of(first), remotes, settings, keys })
+        Ok(Self { clock: Timer::of(first), remotes, settings, risk, keys })
     }
 
     pub(super) fn majority(&self) -> usize {
@@ -79,7 +100,7 @@ impl Servers {
     }
 
     /// Until when a lease is safe to use, if it was asked for at `asked_at`.
-    pub(super) fn valid_until(&self, asked_at: Timestamp) -> Timestamp {
+    pub(super) fn valid_until(&self, asked_at: SteadyTime) -> SteadyTime {
         let lease = self.settings.lease;
         let has_one_clock = matches!(&self.remotes[..], [only] if only.local_store().is_some());
         let drift =
@@ -89,31 +110,32 @@ impl Servers {
 
     pub(super) async fn acquire(&self, entry: &Blob, place: &[u8]) -> Result<Answers<Answer>> {
         let owner = ("", self.settings.owner.as_deref().unwrap_or_default()).to_blob();
-        let permits = match self.settings.access {
-            LockAccess::Permits(permits) => permits,
-            LockAccess::Exclusive | LockAccess::Shared => 0,
+        let permits = self.settings.access.permits().unwrap_or(0);
+        let acquire = |remote| {
+            // The owner is escaped as it is in the entry.
+            let call = self.call(remote, &ACQUIRE, entry).arg(&owner[1..]).arg(permits).arg(place);
+            eviction::run(remote, self.risk, call.arg(self.risk.word()))
         };
-        // The owner is escaped as it is in the entry.
-        let call = self.call(&ACQUIRE, entry).arg(&owner[1..]).arg(permits).arg(place);
-        self.run(call, |answer| matches!(answer, Answer::Granted { .. })).await
+        self.ask(acquire, |answer| matches!(answer, Answer::Granted { .. })).await
     }
 
     /// Whether a majority still had `entry`. They learn of the fencing token `agreed`.
     pub(super) async fn renew(&self, entry: &Blob, agreed: Option<u64>) -> Result<bool> {
-        self.vote(self.call(&RENEW, entry).arg(agreed.unwrap_or(0))).await
+        self.vote(|remote| self.call(remote, &RENEW, entry).arg(agreed.unwrap_or(0))).await
     }
 
     /// Whether a majority still had `entry`.
     pub(super) async fn release(&self, entry: &Blob) -> Result<bool> {
-        self.vote(self.call(&RELEASE, entry)).await
+        self.vote(|remote| self.call(remote, &RELEASE, entry)).await
     }
 
-    fn call(&self, script: &Script, entry: &Blob) -> Command {
-        script.call().keys(&self.keys).arg(entry).arg(self.settings.lease.as_millis())
+    fn call(&self, remote: &Remote, script: &Script, entry: &Blob) -> Command {
+        let call = script.call().keys(&self.keys).arg(entry).arg(self.settings.lease.as_millis());
+        call.arg(register::key(remote, &self.keys[0]).unwrap_or_default())
     }
 
-    async fn vote(&self, call: Command) -> Result<bool> {
-        let answers = self.run(call, |is_yes: &bool| *is_yes).await?;
+    async fn vote(&self, call: impl Fn(&Remote) -> Command) -> Result<bool> {
+        let answers = self.ask(|remote| remote.run(call(remote)), |is_yes: &bool| *is_yes).await?;
         let count = |answer| answers.iter().filter(|other| **other == Some(answer)).count();
         if count(true) >= self.majority() {
             Ok(true)
@@ -122,10 +144,6 @@ impl Servers {
         } else {
             Err(Error::unavailable("the servers that answer do not agree on who has the lock"))
         }
-    }
-
-    async fn run<T: FromReply>(&self, call: Command, is_yes: fn(&T) -> bool) -> Result<Answers<T>> {
-        self.ask(|remote| remote.run(call.clone()), is_yes).await
     }
 
     /// Asks all the servers at once. Unless a majority answers, it fails as the first one did.

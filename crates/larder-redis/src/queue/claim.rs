@@ -2,33 +2,30 @@
 
 use super::Queue;
 use crate::remote::Topic;
-use crate::wait::Patience;
+use crate::wait::WaitLimit;
+use crate::wakeup::Wakeup;
 use crate::{Error, ErrorKind, Result};
-use futures_util::FutureExt;
-use larder::{Blob, Timestamp};
+use larder::Blob;
 use larder_patterns::Job;
 use larder_patterns::calendar::whole_millis;
 use larder_patterns::token::random_token;
 use std::time::Duration;
 
-/// A message between the nodes of a cluster can be lost with no one told.
-const LONGEST_SLEEP: Duration = Duration::from_secs(60);
-
-pub(super) async fn wait(queue: Queue, patience: Patience) -> Result<Option<Job>> {
+pub(super) async fn wait(queue: Queue, patience: WaitLimit) -> Result<Option<Job>> {
     // A busy worker finds a job at once, and is spared the subscription.
     if let Some(job) = queue.try_claim().await? {
         return Ok(Some(job));
     }
-    let mut listener = queue.remote.listen([Topic::channel(&queue.layout.namespace)]).await?;
+    let mut wakeup = Wakeup::on(&queue.remote, Topic::channel(&queue.layout.namespace)).await?;
     loop {
         let asked = patience.clock.now();
         let idle = match look(&queue).await? {
             Found::Job(job) => return Ok(Some(job.deliver())),
-            Found::Nothing { now, next_due } => next_due.duration_since(now).min(LONGEST_SLEEP),
+            Found::Nothing { until_due } => until_due,
         };
         let news = async {
             tokio::select! {
-                notice = listener.next() => notice.map(drop),
+                notice = wakeup.next() => notice,
                 () = patience.clock.sleep_until(asked + idle) => Ok(()),
             }
         };
@@ -36,31 +33,32 @@ pub(super) async fn wait(queue: Queue, patience: Patience) -> Result<Option<Job>
             return queue.try_claim().await;
         }
         // One look answers all the notices so far.
-        while listener.next().now_or_never().transpose()?.is_some() {}
+        wakeup.clear()?;
     }
 }
 
 pub(super) enum Found {
     Job(Undelivered),
-    Nothing { now: Timestamp, next_due: Timestamp },
+    Nothing { until_due: Duration },
 }
 
 /// Runs on a task of its own, which sees the answer even if the caller has gone.
 pub(super) async fn look(queue: &Queue) -> Result<Found> {
     let (queue, token) = (queue.clone(), random_token());
     let settings = queue.settings()?;
-    let call = queue.step("claim")?.arg(&token);
+    let risk = queue.risk_now();
+    let call = queue.step_at_risk("claim", risk)?.arg(&token);
     let call = call.arg(whole_millis(settings.lease)).arg(settings.max_attempts);
     crate::remote::leave_process().await;
     let task = tokio::spawn(async move {
         let (now, due, job): (u64, Option<u64>, Option<(Blob, Blob, u32)>) =
-            queue.remote.run(call).await?;
-        let due = due.map_or(Timestamp::MAX, Timestamp::from_unix_millis);
+            queue.run_at_risk(risk, call).await?;
+        let due = due.unwrap_or(u64::MAX);
         Ok(match job {
-            None => Found::Nothing { now: Timestamp::from_unix_millis(now), next_due: due },
+            None => Found::Nothing { until_due: Duration::from_millis(due.saturating_sub(now)) },
             Some((id, payload, attempt)) => {
                 let job = Some(Job::new(id, payload, attempt, token));
-                Found::Job(Undelivered { queue, job, due })
+                Found::Job(Undelivered { queue, job, due_millis: due })
             }
         })
     });
@@ -73,7 +71,8 @@ pub(super) async fn look(queue: &Queue) -> Result<Found> {
 pub(super) struct Undelivered {
     queue: Queue,
     job: Option<Job>,
-    due: Timestamp,
+    /// By the script's clock.
+    due_millis: u64,
 }
 
 impl Undelivered {
@@ -88,7 +87,7 @@ impl Drop for Undelivered {
         if let Some(job) = self.job.take()
             && let Ok(runtime) = tokio::runtime::Handle::try_current()
         {
-            let (queue, due) = (self.queue.clone(), self.due.as_unix_millis());
+            let (queue, due) = (self.queue.clone(), self.due_millis);
             runtime.spawn(async move { queue.under_lease("unclaim", &job, Some(due)).await });
         }
     }

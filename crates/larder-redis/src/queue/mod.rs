@@ -2,19 +2,23 @@
 
 mod claim;
 
-use crate::timepiece::Timepiece;
-use crate::{Command, Remote, Result, Script, Wait};
+use crate::eviction::{self, Risk};
+use crate::timer::Timer;
+use crate::{Command, FromReply, Remote, Result, Script, Wait};
 use claim::Found;
-use larder::{Blob, Timestamp, ToBytes};
+use larder::{Blob, SteadyTime, Timestamp, ToBytes};
+use larder_patterns::backend::QueueSettings;
 use larder_patterns::calendar::whole_millis;
 use larder_patterns::namespace::Namespace;
-use larder_patterns::{
-    DeadLetter, Job, JobOptions, QueueBuilder, QueueCounts, QueueSettings, Retry,
-};
+use larder_patterns::{DeadLetter, Job, JobOptions, QueueBuilder, QueueCounts, Retry};
+use parking_lot::Mutex;
 use std::sync::Arc;
 use std::time::Duration;
 
-static STEPS: Script = script!("queue", "whole", "clock");
+static STEPS: Script = script!("queue", "whole", "clock", "memory", "eviction");
+
+/// Asking for the server's policy of eviction costs it about as much as a push.
+const POLICY_TRUSTED_FOR: Duration = Duration::from_secs(1);
 
 /// In the order in which the script takes them.
 const KEY_PARTS: [&str; 7] =
@@ -28,7 +32,8 @@ const KEY_PARTS: [&str; 7] =
 /// # Errors
 /// Every method fails as [`Remote::run`] does, and with [`InvalidArgument`] if a setting is bad.
 /// Those that take a [`Job`] fail with [`LeaseLost`], and change nothing, if its lease has run out
-/// or it has been completed, retried, buried or cancelled.
+/// or it has been completed, retried, buried or cancelled. A push or a claim fails with
+/// [`Unsupported`](crate::ErrorKind::Unsupported) if the server [may evict any key](Self::accept_eviction).
 ///
 /// [`InvalidArgument`]: crate::ErrorKind::InvalidArgument
 /// [`LeaseLost`]: crate::ErrorKind::LeaseLost
@@ -47,7 +52,11 @@ const KEY_PARTS: [&str; 7] =
 #[derive(Clone, Debug)]
 pub struct Queue {
     remote: Remote,
+    clock: Timer,
     layout: Arc<Layout>,
+    risk: Risk,
+    /// When the server's policy of eviction was last found to be safe.
+    checked_at: Arc<Mutex<Option<SteadyTime>>>,
 }
 
 #[derive(Debug)]
@@ -65,9 +74,19 @@ impl Queue {
         let (remote, namespace) = (remote.clone(), Namespace::in_one_slot("queue", name));
         let keys = KEY_PARTS.map(|part| (&namespace, part).to_blob());
         QueueBuilder::new(move |settings| Self {
+            clock: Timer::of(&remote),
             remote,
             layout: Arc::new(Layout { namespace, keys, settings }),
+            risk: Risk::Refused,
+            checked_at: Arc::default(),
         })
+    }
+
+    /// Pushes and claims even on a server whose policy is `allkeys-*`, which is otherwise refused.
+    /// When such a server is full it may evict the queue's keys, and so lose jobs.
+    #[must_use]
+    pub fn accept_eviction(self) -> Self {
+        Self { risk: Risk::Accepted, ..self }
     }
 
     /// Adds a job that is due at once, and returns its id, which is random.
@@ -97,18 +116,19 @@ impl Queue {
         options: JobOptions,
     ) -> Result<Option<Blob>> {
         let (id, due) = options.resolve()?;
-        let call = self.step("push")?.arg(&id).arg(payload);
+        let risk = self.risk_now();
+        let call = self.step_at_risk("push", risk)?.arg(&id).arg(payload);
         let call = call.arg(whole_millis(due.delay)).arg(due.not_before.as_unix_millis());
-        Ok(self.remote.run::<bool>(call).await?.then_some(id))
+        Ok(self.run_at_risk::<bool>(risk, call).await?.then_some(id))
     }
 
     /// Waits until a job is due, and claims it.
     ///
-    /// The waiter sleeps until the next job is due, or it hears of an earlier one. Which of several
-    /// waiters gets a job is not defined. If the wait is dropped just as the server hands it a job,
+    /// The waiter sleeps until the next job is due, or it hears of an earlier one, and polls if the
+    /// user may not subscribe. Which of several waiters gets a job is not defined. If the wait is dropped just as the server hands it a job,
     /// that job is put back with no attempt counted.
     pub fn claim(&self) -> Wait<Job> {
-        Wait::new(Timepiece::of(&self.remote), self.clone(), claim::wait)
+        Wait::new(self.clock.clone(), self.clone(), claim::wait)
     }
 
     /// Claims the job that has been due for longest, if there is one.
@@ -169,8 +189,16 @@ impl Queue {
 
     /// How many jobs are in each state.
     pub async fn counts(&self) -> Result<QueueCounts> {
-        let (waiting, claimed, dead) = self.remote.run(self.step("counts")?.read_only()).await?;
-        Ok(QueueCounts::of_stages([waiting, claimed, dead]))
+        /// How many jobs of a stage have reached their times, and how many have not.
+        type Split = (usize, usize);
+        let ((due, delayed), (lapsed, claimed), (dead, on_last_attempt)): (Split, Split, Split) =
+            self.remote.run(self.step("counts")?.read_only()).await?;
+        let mut counts = QueueCounts::default();
+        counts.ready = due + lapsed;
+        counts.delayed = delayed;
+        counts.claimed = claimed + on_last_attempt;
+        counts.dead = dead;
+        Ok(counts)
     }
 
     fn settings(&self) -> Result<QueueSettings> {
@@ -178,8 +206,28 @@ impl Queue {
     }
 
     fn step(&self, name: &str) -> Result<Command> {
+        self.step_at_risk(name, Risk::Accepted)
+    }
+
+    fn step_at_risk(&self, name: &str, risk: Risk) -> Result<Command> {
         self.settings()?;
-        Ok(STEPS.call().keys(&self.layout.keys).arg(name).arg(&self.layout.namespace))
+        let call = STEPS.call().keys(&self.layout.keys).arg(name);
+        Ok(call.arg(&self.layout.namespace).arg(risk.word()))
+    }
+
+    /// What the next push or claim is to do about eviction.
+    fn risk_now(&self) -> Risk {
+        let is_trusted =
+            self.checked_at.lock().is_some_and(|at| self.clock.now() < at + POLICY_TRUSTED_FOR);
+        if is_trusted { Risk::Accepted } else { self.risk }
+    }
+
+    async fn run_at_risk<T: FromReply>(&self, risk: Risk, call: Command) -> Result<T> {
+        let answer = eviction::run(&self.remote, risk, call).await?;
+        if risk == Risk::Refused {
+            *self.checked_at.lock() = Some(self.clock.now());
+        }
+        Ok(answer)
     }
 
     async fn under_lease(&self, step: &str, job: &Job, millis: Option<u64>) -> Result<Blob> {

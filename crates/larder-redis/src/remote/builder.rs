@@ -1,81 +1,57 @@
 //! How to reach the servers, and how long to wait for them.
 
+use super::client::{Backend, Remote};
 use super::network::Network;
-use super::target::Target;
-use super::{Backend, Remote};
-use crate::{Error, Result};
+use super::target::{Access, Login, Target};
+use super::timing::Timing;
+use crate::Result;
 use std::fmt;
 use std::time::Duration;
-
-const SHORTEST: Duration = Duration::from_millis(10);
-const LONGEST: Duration = Duration::from_secs(24 * 60 * 60);
 
 /// The settings of a [`Remote`]. Durations must lie between 10 ms and a day.
 #[derive(Clone)]
 #[must_use]
 pub struct RemoteBuilder {
-    pub(super) url: String,
-    pub(super) timing: Timing,
-    pub(super) login: Option<Login>,
-    pub(super) sentinel_login: Option<Login>,
-    #[cfg(feature = "tls")]
-    pub(super) certificates: redis::TlsCertificates,
+    access: Access,
+    timing: Timing,
 }
 
-#[derive(Clone)]
-pub(super) struct Login {
-    pub(super) user: String,
-    pub(super) password: String,
-}
-
-#[derive(Clone, Copy, Debug)]
-pub(super) struct Timing {
-    pub(super) timeout: Duration,
-    pub(super) max_staleness: Duration,
-    pub(super) max_backoff: Duration,
-}
-
-impl Timing {
-    /// Leaves three quarters of the bound for a heartbeat's answer to arrive.
-    pub(super) fn heartbeat(&self) -> Duration {
-        self.max_staleness / 4
+impl Remote {
+    /// Connects to `url` with the default settings.
+    ///
+    /// | URL | Names |
+    /// |---|---|
+    /// | `redis://user:password@host:6379/2` | A server. All but the host is optional. |
+    /// | `rediss://host` | The same over TLS, with the feature `tls` |
+    /// | `redis://a:7000,b:7000` | Any nodes of a cluster |
+    /// | `redis://:password@a:26379,b:26379/2?sentinel=name` | The primary that these sentinels call `name`, with its password and database |
+    /// | `unix:///run/redis.sock?db=2` | A server on this machine |
+    ///
+    /// # Errors
+    /// [`InvalidArgument`](crate::ErrorKind::InvalidArgument) for a bad URL or setting,
+    /// [`Unavailable`](crate::ErrorKind::Unavailable) if no server answers,
+    /// [`Denied`](crate::ErrorKind::Denied) for a wrong password,
+    /// [`NotFound`](crate::ErrorKind::NotFound) if the sentinels do not know the name, and
+    /// [`Unsupported`](crate::ErrorKind::Unsupported) if the server lacks RESP3.
+    pub async fn connect(url: &str) -> Result<Self> {
+        Self::builder(url).connect().await
     }
 
-    /// How long a heartbeat may wait for an answer that it can do without.
-    pub(super) fn brief_wait(&self) -> Duration {
-        self.heartbeat().min(self.timeout / 2)
-    }
-
-    /// The pause after `failures` in a row. It is random, so that machines do not return together.
-    pub(super) fn backoff(&self, failures: u32) -> Duration {
-        let longest = SHORTEST.saturating_mul(1 << failures.min(24)).min(self.max_backoff);
-        longest.mul_f64(0.5 + fastrand::f64() / 2.0)
-    }
-
-    fn check(&self) -> Result<()> {
-        let Self { timeout, max_staleness, max_backoff } = *self;
-        [("timeout", timeout), ("max_staleness", max_staleness), ("max_backoff", max_backoff)]
-            .into_iter()
-            .find(|(_, value)| !(SHORTEST..=LONGEST).contains(value))
-            .map_or(Ok(()), |(name, value)| {
-                Err(Error::invalid(format!("a {name} of {value:?} is not between 10 ms and a day")))
-            })
+    /// Settings for connecting to `url`, which is as for [`connect`](Self::connect).
+    pub fn builder(url: &str) -> RemoteBuilder {
+        RemoteBuilder::new(url)
     }
 }
 
 impl RemoteBuilder {
-    pub(super) fn new(url: &str) -> Self {
+    fn new(url: &str) -> Self {
         Self {
-            url: url.to_owned(),
+            access: Access::new(url),
             timing: Timing {
                 timeout: Duration::from_secs(2),
                 max_staleness: Duration::from_secs(1),
                 max_backoff: Duration::from_secs(1),
             },
-            login: None,
-            sentinel_login: None,
-            #[cfg(feature = "tls")]
-            certificates: redis::TlsCertificates { client_tls: None, root_cert: None },
         }
     }
 
@@ -103,20 +79,22 @@ impl RemoteBuilder {
     }
 
     /// The ACL user and password, in place of the URL's. With `requirepass` the user is `default`.
-    pub fn login(self, user: impl Into<String>, password: impl Into<String>) -> Self {
-        Self { login: Some(Login { user: user.into(), password: password.into() }), ..self }
+    pub fn login(mut self, user: impl Into<String>, password: impl Into<String>) -> Self {
+        self.access.login = Some(Login { user: user.into(), password: password.into() });
+        self
     }
 
     /// The user and password for the sentinels themselves, which otherwise get none.
-    pub fn sentinel_login(self, user: impl Into<String>, password: impl Into<String>) -> Self {
+    pub fn sentinel_login(mut self, user: impl Into<String>, password: impl Into<String>) -> Self {
         let login = Login { user: user.into(), password: password.into() };
-        Self { sentinel_login: Some(login), ..self }
+        self.access.sentinel_login = Some(login);
+        self
     }
 
     /// Trusts the authorities in `pem` for a `rediss://` URL, in place of the system's.
     #[cfg(feature = "tls")]
     pub fn root_certificates(mut self, pem: impl Into<Vec<u8>>) -> Self {
-        self.certificates.root_cert = Some(pem.into());
+        self.access.certificates.root_cert = Some(pem.into());
         self
     }
 
@@ -128,7 +106,8 @@ impl RemoteBuilder {
         key_pem: impl Into<Vec<u8>>,
     ) -> Self {
         let (client_cert, client_key) = (chain_pem.into(), key_pem.into());
-        self.certificates.client_tls = Some(redis::ClientTlsConfig { client_cert, client_key });
+        self.access.certificates.client_tls =
+            Some(redis::ClientTlsConfig { client_cert, client_key });
         self
     }
 
@@ -138,7 +117,7 @@ impl RemoteBuilder {
     /// As [`Remote::connect`].
     pub async fn connect(self) -> Result<Remote> {
         self.timing.check()?;
-        let network = Network::connect(Target::parse(&self)?, self.timing).await?;
+        let network = Network::connect(Target::parse(&self.access)?, self.timing).await?;
         Ok(Remote::new(Backend::Network(network)))
     }
 }

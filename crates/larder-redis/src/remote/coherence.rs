@@ -6,7 +6,7 @@
 //! - Every change made before a slot's confirmed time has reached the observers, as far as it
 //!   concerns copies of the current epoch.
 
-use larder::{Clock, Timestamp};
+use larder::{Clock, SteadyTime};
 use parking_lot::RwLock;
 use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
 use std::sync::{Arc, Weak};
@@ -14,7 +14,7 @@ use std::time::Duration;
 
 pub(super) const CLUSTER_SLOTS: usize = 16_384;
 
-/// Set in a confirmed time while the slot's connection is down.
+/// Set in a confirmed time while the slot's connection is down, or brings no invalidations.
 const LOST: u64 = 1 << 63;
 
 /// An L1. It is called on a connection's task, so it must be quick.
@@ -40,7 +40,7 @@ struct SlotState {
 
 /// How far the copies of a slot can be trusted now.
 #[derive(Clone, Copy)]
-pub(crate) struct Standing {
+pub(crate) struct Freshness {
     pub(crate) epoch: u32,
     /// How far they may trail Redis, if the connection is lost or that is over the bound.
     pub(crate) staleness: Option<Duration>,
@@ -77,14 +77,14 @@ impl Coherence {
     }
 
     #[inline]
-    pub(crate) fn standing(&self, key: &[u8]) -> Standing {
+    pub(crate) fn freshness(&self, key: &[u8]) -> Freshness {
         let slot = &self.slots[self.slot_of(key)];
         // In this order, a new epoch's time never vouches for an old epoch's copies.
         let confirmed = slot.confirmed_millis.load(Ordering::Acquire);
         let epoch = slot.epoch.load(Ordering::Acquire);
-        let age_millis = self.now().as_unix_millis().saturating_sub(confirmed & !LOST);
+        let age_millis = self.now().as_millis().saturating_sub(confirmed & !LOST);
         let is_stale = confirmed & LOST != 0 || age_millis >= self.bound_millis;
-        Standing { epoch, staleness: is_stale.then(|| Duration::from_millis(age_millis)) }
+        Freshness { epoch, staleness: is_stale.then(|| Duration::from_millis(age_millis)) }
     }
 
     pub(crate) fn observe(&self, observer: Weak<dyn Observer>) {
@@ -95,8 +95,8 @@ impl Coherence {
 
     /// Unlike `Instant`, it counts the time for which the machine was suspended.
     #[inline]
-    pub(super) fn now(&self) -> Timestamp {
-        self.clock.now()
+    pub(crate) fn now(&self) -> SteadyTime {
+        self.clock.steady_now()
     }
 
     pub(super) fn invalidate(&self, key: &[u8]) {
@@ -107,15 +107,16 @@ impl Coherence {
         self.observers.read().iter().filter_map(Weak::upgrade).for_each(Observer::collect_garbage);
     }
 
-    /// The new epoch has no copies yet, so it is confirmed as of now.
-    pub(super) fn start_epoch(&self, slot: usize, now: Timestamp) {
+    /// The new epoch has no copies yet, so it is `confirmed` as of now if invalidations will arrive.
+    pub(super) fn start_epoch(&self, slot: usize, confirmed: Option<SteadyTime>) {
+        let millis = confirmed.map_or(LOST, SteadyTime::as_millis);
         self.slots[slot].epoch.fetch_add(1, Ordering::AcqRel);
-        self.slots[slot].confirmed_millis.store(now.as_unix_millis(), Ordering::Release);
+        self.slots[slot].confirmed_millis.store(millis, Ordering::Release);
     }
 
     /// Has no effect on a slot that is lost, whose mark outweighs any time.
-    pub(super) fn confirm(&self, slot: usize, asked: Timestamp) {
-        self.slots[slot].confirmed_millis.fetch_max(asked.as_unix_millis(), Ordering::AcqRel);
+    pub(super) fn confirm(&self, slot: usize, asked: SteadyTime) {
+        self.slots[slot].confirmed_millis.fetch_max(asked.as_millis(), Ordering::AcqRel);
     }
 
     pub(super) fn lose(&self, slot: usize) {

@@ -44,6 +44,8 @@ pub struct Command {
     script: Option<Arc<Compiled>>,
     is_read_only: bool,
     longest_block: Option<Duration>,
+    /// The script pops with the command that is its first argument, and answers as `LMPOP` does.
+    is_popping_script: bool,
 }
 
 /// Whether a script travels as its digest or whole.
@@ -61,7 +63,14 @@ impl Command {
 
     fn empty(script: Option<Arc<Compiled>>) -> Self {
         let (words, key_places) = (Vec::with_capacity(6), SmallVec::new());
-        Self { words, key_places, script, is_read_only: false, longest_block: None }
+        Self {
+            words,
+            key_places,
+            script,
+            is_read_only: false,
+            longest_block: None,
+            is_popping_script: false,
+        }
     }
 
     /// Adds a key. For a script it is the next of `KEYS`, even after an argument.
@@ -98,9 +107,36 @@ impl Command {
     /// Runs the command on a connection of its own, and lets it take `longest` on top of the
     /// usual timeout. `BLPOP`, `XREAD BLOCK` and their like are refused without this.
     ///
-    /// The server's own timeout is still an argument of the command.
+    /// The server's own timeout is still an argument of the command. If the future is dropped, what
+    /// one of Redis's own pops or moves has just taken is put back.
     pub fn blocking(self, longest: Duration) -> Self {
         Self { longest_block: Some(longest), ..self }
+    }
+
+    pub(crate) fn popping(self) -> Self {
+        Self { is_popping_script: true, ..self }
+    }
+
+    /// The word that may name a command that pops.
+    pub(super) fn pop_name(&self) -> Option<&Blob> {
+        match self.script {
+            Some(_) => self.words.get(self.key_places.len()).filter(|_| self.is_popping_script),
+            None => self.words.first(),
+        }
+    }
+
+    pub(super) fn words(&self) -> &[Blob] {
+        &self.words
+    }
+
+    pub(super) fn with_word(mut self, place: usize, word: impl ToBytes) -> Self {
+        self.words[place] = word.to_blob();
+        self
+    }
+
+    /// Whether it is one of the commands `names`, which have spaces between them.
+    pub(super) fn is_among(&self, names: &str) -> bool {
+        !self.is_script() && is_among(&self.words[0], names)
     }
 
     pub(super) fn named_keys(&self) -> impl Iterator<Item = &Blob> {
@@ -111,7 +147,7 @@ impl Command {
         self.is_read_only
     }
 
-    pub(super) fn is_script(&self) -> bool {
+    pub(crate) fn is_script(&self) -> bool {
         self.script.is_some()
     }
 
@@ -158,6 +194,12 @@ impl Command {
         if is_stateful {
             return Err(Error::invalid(format!(
                 "{name} would change the state of a shared connection"
+            )));
+        }
+        if is_among(name, "WAIT WAITAOF") {
+            return Err(Error::invalid(format!(
+                "{name} would stall a shared connection, and on another it counts none of the \
+                 caller's writes"
             )));
         }
         let has_block = |options: &[Blob]| {

@@ -1,53 +1,77 @@
 //! One connection, from its handshake until it is lost. It never reconnects.
 
-use super::target::Address;
+use super::capabilities::Capabilities;
+use super::sanitizer::Sanitized;
+use super::target::{Address, Endpoint};
 use crate::{Error, ErrorKind, FromReply, Reply, Result};
 use futures_util::FutureExt;
 use redis::aio::MultiplexedConnection;
-use redis::{AsyncConnectionConfig, ConnectionInfo, PushInfo, PushKind, RedisError, Value};
+use redis::{AsyncConnectionConfig, PushInfo, PushKind, RedisError, Value};
 use std::convert::Infallible;
 use std::pin::pin;
+use std::sync::Arc;
 use std::time::Duration;
 use tokio::sync::watch;
+use tokio::task::AbortHandle;
 use tokio::time::{Instant, timeout, timeout_at};
 
 #[derive(Clone)]
 pub(super) struct Link {
     pub(super) connection: MultiplexedConnection,
-    is_lost: watch::Sender<bool>,
+    pub(super) capabilities: Capabilities,
+    pub(super) opened: Instant,
+    state: watch::Sender<State>,
+    _driver: Arc<Driver>,
 }
 
-/// What a server says of itself.
-pub(super) struct Greeting {
-    pub(super) mode: String,
-    pub(super) is_primary: bool,
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum State {
+    Open,
+    /// It takes no new requests, and those under way still get their replies.
+    Draining,
+    Lost,
+}
+
+/// The connection's task, which owns the socket.
+struct Driver(AbortHandle);
+
+impl Drop for Driver {
+    fn drop(&mut self) {
+        self.0.abort();
+    }
 }
 
 impl Link {
     /// `on_push` runs on the connection's task, before any later reply is handed out. Its last call
     /// is for [`PushKind::Disconnection`].
     pub(super) async fn open(
-        info: ConnectionInfo,
+        Endpoint { address, connector, settings }: Endpoint<'_>,
         patience: Duration,
         on_push: impl Fn(PushInfo) + Send + Sync + 'static,
     ) -> Result<Self> {
-        let address = info.addr().clone();
-        let is_lost = watch::Sender::new(false);
-        let loss = is_lost.clone();
+        let state = watch::Sender::new(State::Open);
+        let loss = state.clone();
         let config = AsyncConnectionConfig::new()
             .set_connection_timeout(None)
             .set_response_timeout(None)
             .set_push_sender(move |push: PushInfo| {
                 if push.kind == PushKind::Disconnection {
-                    loss.send_replace(true);
+                    loss.send_replace(State::Lost);
                 }
                 on_push(push);
                 Ok::<(), Infallible>(())
             });
-        let client = redis::Client::open(info).map_err(|error| rejection(&address, &error))?;
-        let opening = client.get_multiplexed_async_connection_with_config(&config).boxed();
-        let opened = within(patience, opening).await.ok_or_else(|| silence(&address, patience))?;
-        Ok(Self { connection: opened.map_err(|error| rejection(&address, &error))?, is_lost })
+        let opening = async {
+            let socket = Sanitized::new(connector.connect(address).await?);
+            let (connection, driver) =
+                MultiplexedConnection::new_with_config(settings, socket, config).await?;
+            Ok((connection, Arc::new(Driver(tokio::spawn(driver).abort_handle()))))
+        };
+        let opened = within(patience, opening.boxed()).await;
+        let opened = opened.ok_or_else(|| silence(address, patience))?;
+        let (connection, _driver) = opened.map_err(|error| rejection(address, &error))?;
+        let capabilities = Capabilities::default();
+        Ok(Self { connection, capabilities, opened: Instant::now(), state, _driver })
     }
 
     /// Sends a command of our own, such as a heartbeat. Silence ends the link.
@@ -57,36 +81,32 @@ impl Link {
         patience: Duration,
         words: &[&str],
     ) -> Result<T> {
-        let mut command = redis::Cmd::new();
-        command.arg(words);
-        let mut connection = self.connection.clone();
-        let error = match within(patience, connection.send_packed_command(&command)).await {
-            Some(Ok(value)) => return Reply::from_wire(value)?.decode(),
-            Some(Err(_)) => loss(address),
+        let [reply] = self.ask_each(address, patience, [words]).await?;
+        reply?.decode()
+    }
+
+    /// [`ask`](Self::ask) for several commands in one round trip. The inner errors are refusals.
+    pub(super) async fn ask_each<const N: usize>(
+        &self,
+        address: &Address,
+        patience: Duration,
+        commands: [&[impl AsRef<[u8]> + Sync]; N],
+    ) -> Result<[Result<Reply>; N]> {
+        let mut pipeline = redis::Pipeline::with_capacity(N);
+        for words in commands {
+            let mut command = redis::Cmd::new();
+            words.iter().for_each(|word| redis::RedisWrite::write_arg(&mut command, word.as_ref()));
+            pipeline.add_command(command);
+        }
+        let error = match within(patience, self.exchange(&pipeline)).await {
+            Some(values) => match values.and_then(|values| <[Value; N]>::try_from(values).ok()) {
+                Some(values) => return Ok(values.map(Reply::from_wire)),
+                None => loss(address),
+            },
             None => silence(address, patience),
         };
         self.close();
         Err(error)
-    }
-
-    pub(super) async fn greet(&self, address: &Address, patience: Duration) -> Result<Greeting> {
-        let facts: Vec<(String, Reply)> = self.ask(address, patience, &["HELLO", "3"]).await?;
-        let fact = |wanted| {
-            let found = facts.iter().find(|(name, _)| name == wanted);
-            found.and_then(|(_, value)| value.clone().decode::<String>().ok()).unwrap_or_default()
-        };
-        Ok(Greeting { mode: fact("mode"), is_primary: fact("role") == "master" })
-    }
-
-    pub(super) async fn start_tracking(&self, address: &Address, patience: Duration) -> Result<()> {
-        let started = self.ask(address, patience, &["CLIENT", "TRACKING", "ON", "OPTIN"]).await;
-        started.map_err(|error| match error.kind() {
-            ErrorKind::Unavailable => error,
-            _ => Error::new(
-                ErrorKind::Unsupported,
-                format!("{address} refuses CLIENT TRACKING, which keeps L1 coherent ({error})"),
-            ),
-        })
     }
 
     /// One value for each command of `pipeline`, or `None` if the link was lost first.
@@ -95,7 +115,7 @@ impl Link {
         let values = tokio::select! {
             biased;
             values = connection.send_packed_commands(pipeline, 0, pipeline.len()) => values.ok(),
-            () = self.lost() => None,
+            () = self.reached(State::Lost) => None,
         };
         if values.is_none() {
             self.close();
@@ -104,15 +124,25 @@ impl Link {
     }
 
     pub(super) fn close(&self) {
-        self.is_lost.send_replace(true);
+        self.state.send_replace(State::Lost);
     }
 
-    pub(super) fn is_lost(&self) -> bool {
-        *self.is_lost.borrow()
+    /// Has the link replaced, without putting the fate of other callers' writes in doubt.
+    pub(super) fn drain(&self) {
+        self.state.send_modify(|state| *state = State::Draining.max(*state));
     }
 
-    pub(super) async fn lost(&self) {
-        let _ = self.is_lost.subscribe().wait_for(|&is_lost| is_lost).await;
+    pub(super) fn is_open(&self) -> bool {
+        *self.state.borrow() == State::Open
+    }
+
+    /// Returns once it is no longer open.
+    pub(super) async fn ended(&self) {
+        self.reached(State::Draining).await;
+    }
+
+    async fn reached(&self, least: State) {
+        let _ = self.state.subscribe().wait_for(|&state| state >= least).await;
     }
 }
 
@@ -147,13 +177,23 @@ fn rejection(address: &Address, error: &RedisError) -> Error {
             (redis::ErrorKind::AuthenticationFailed, _) | (_, Some("NOAUTH" | "WRONGPASS")) => {
                 (ErrorKind::Denied, "the user or the password is wrong or missing".into())
             }
+            (_, Some("DENIED")) => (ErrorKind::Denied, "it is in protected mode".into()),
+            _ if error
+                .detail()
+                .is_some_and(|detail| detail.starts_with("max number of clients")) =>
+            {
+                (ErrorKind::Unavailable, "it has as many clients as it takes".into())
+            }
             (redis::ErrorKind::RESP3NotSupported, _) | (_, Some("NOPROTO")) => {
-                (ErrorKind::Unsupported, "it lacks RESP3, which client tracking needs".into())
+                (ErrorKind::Unsupported, "it lacks RESP3".into())
             }
             (redis::ErrorKind::Parse, _) => {
                 (ErrorKind::Unsupported, "it does not speak Redis's protocol".into())
             }
-            _ if error.to_string().contains("switch database") => {
+            // A server that is running a long script refuses `SELECT` too.
+            _ if error.to_string().contains("switch database")
+                && !error.to_string().contains("busy") =>
+            {
                 (ErrorKind::InvalidArgument, "it refuses the database of the URL".into())
             }
             _ => (ErrorKind::Unavailable, format!("the handshake failed: {}", error.category())),

@@ -1,52 +1,43 @@
 //! The receiving end of a subscription.
 
-use super::Remote;
+use super::client::{Backend, Remote};
+use super::peek::leave_process;
+use super::relay;
 use super::subscriber::Membership;
+use super::topic::{Notice, Topic};
 use crate::Result;
-use larder::{Blob, ToBytes};
+use futures_util::FutureExt;
 use std::fmt;
-
-/// What to listen to.
-#[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(crate) enum Topic {
-    Channel(Blob),
-    /// The channels that match a glob.
-    Pattern(Blob),
-}
-
-impl Topic {
-    pub(crate) fn channel(name: impl ToBytes) -> Self {
-        Self::Channel(name.to_blob())
-    }
-
-    pub(crate) fn pattern(glob: impl ToBytes) -> Self {
-        Self::Pattern(glob.to_blob())
-    }
-}
-
-/// What a [`Listener`] hears.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) enum Notice {
-    Message {
-        channel: Blob,
-        payload: Blob,
-        pattern: Option<Blob>,
-    },
-    /// Messages may be missing here, because the connection was lost or the listener fell behind.
-    /// The subscription is in force again.
-    Gap,
-}
+use std::sync::Arc;
 
 /// A subscription, which ends when this is dropped. It keeps its [`Remote`] open.
 pub(crate) struct Listener {
-    pub(super) source: Source,
-    pub(super) remote: Remote,
+    source: Source,
+    remote: Remote,
 }
 
-pub(super) enum Source {
+enum Source {
     Network(Membership),
     #[cfg(feature = "in-process")]
     InProcess(larder::Subscription),
+}
+
+impl Remote {
+    /// Subscribes to `topics`. Whatever is published after this returns is heard, or is a gap.
+    pub(crate) async fn listen(&self, topics: impl IntoIterator<Item = Topic>) -> Result<Listener> {
+        let topics: Vec<Topic> = topics.into_iter().collect();
+        leave_process().await;
+        let source = match &*self.0 {
+            Backend::Network(network) => {
+                let start = |queue| network.spawn(relay::run(Arc::clone(network), queue));
+                let joining = network.subscriber.join(topics, network.timing.timeout, start);
+                Source::Network(joining.boxed().await?)
+            }
+            #[cfg(feature = "in-process")]
+            Backend::InProcess(local) => Source::InProcess(local.listen(&topics)?),
+        };
+        Ok(Listener { source, remote: self.clone() })
+    }
 }
 
 impl Listener {

@@ -1,14 +1,14 @@
-//! One server, and the task that keeps a connection to it.
+//! One server, and the state of the connection to it.
 
-use super::link::{Link, loss};
-use super::network::Network;
+use super::capabilities::Capabilities;
+use super::link::Link;
 use super::target::Address;
 use crate::{Error, Result};
+use larder::Blob;
 use parking_lot::Mutex;
 use std::sync::Arc;
-use std::time::Instant;
+use std::sync::atomic::{AtomicBool, Ordering};
 use tokio::sync::watch;
-use tokio::time::sleep;
 
 const MOST_SPARE_LINKS: usize = 16;
 
@@ -17,7 +17,19 @@ pub(super) struct Node {
     pub(super) role: Role,
     status: watch::Sender<Status>,
     /// Connections that blocking commands have finished with.
-    spare: Mutex<Vec<Link>>,
+    spare: Mutex<Vec<BlockingLink>>,
+    /// As of its last connection.
+    capabilities: Mutex<Option<Capabilities>>,
+    /// It answers, and says that it is cut off from its cluster or that the cluster is down.
+    is_failing: AtomicBool,
+    /// In a cluster, a key that the user has been allowed to read here.
+    pub(super) readable_key: Mutex<Option<Blob>>,
+}
+
+/// A connection for one blocking command at a time.
+pub(super) struct BlockingLink {
+    pub(super) link: Link,
+    pub(super) client_id: String,
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -37,12 +49,20 @@ enum Status {
 impl Node {
     pub(super) fn new(address: Address, role: Role) -> Arc<Self> {
         let status = watch::Sender::new(Status::Connecting);
-        Arc::new(Self { address, role, status, spare: Mutex::default() })
+        Arc::new(Self {
+            address,
+            role,
+            status,
+            spare: Mutex::default(),
+            capabilities: Mutex::default(),
+            is_failing: AtomicBool::new(false),
+            readable_key: Mutex::default(),
+        })
     }
 
     pub(super) async fn link(&self) -> Result<Link> {
         let outcome = |status: &Status| match status {
-            Status::Up(link) if !link.is_lost() => Some(Ok(link.clone())),
+            Status::Up(link) if link.is_open() => Some(Ok(link.clone())),
             Status::Down(error) => Some(Err(error.clone())),
             _ => None,
         };
@@ -56,14 +76,32 @@ impl Node {
     }
 
     pub(super) fn is_up(&self) -> bool {
-        matches!(&*self.status.borrow(), Status::Up(link) if !link.is_lost())
+        matches!(&*self.status.borrow(), Status::Up(link) if link.is_open())
     }
 
     pub(super) fn is_down(&self) -> bool {
         matches!(&*self.status.borrow(), Status::Down(_))
     }
 
+    /// Whether its invalidations arrive.
+    pub(super) fn is_tracking(&self) -> bool {
+        self.is_up() && self.capabilities().is_some_and(|known| known.l1_off.is_none())
+    }
+
+    pub(super) fn capabilities(&self) -> Option<Capabilities> {
+        *self.capabilities.lock()
+    }
+
+    pub(super) fn is_failing(&self) -> bool {
+        self.is_failing.load(Ordering::SeqCst)
+    }
+
+    pub(super) fn set_failing(&self, is_failing: bool) {
+        self.is_failing.store(is_failing, Ordering::SeqCst);
+    }
+
     pub(super) fn set_up(&self, link: Link) {
+        *self.capabilities.lock() = Some(link.capabilities);
         self.status.send_replace(Status::Up(link));
     }
 
@@ -71,65 +109,22 @@ impl Node {
         self.status.send_replace(Status::Down(error));
     }
 
-    pub(super) fn take_spare(&self) -> Option<Link> {
+    pub(super) fn take_spare(&self) -> Option<BlockingLink> {
         let mut spare = self.spare.lock();
-        spare.retain(|link| !link.is_lost());
+        spare.retain(|spare| spare.link.is_open());
         spare.pop()
     }
 
-    pub(super) fn keep_spare(&self, link: Link) {
+    pub(super) fn keep_spare(&self, link: BlockingLink) {
         let mut spare = self.spare.lock();
         if spare.len() < MOST_SPARE_LINKS {
             spare.push(link);
         }
     }
 
-    /// Connects, sends heartbeats and reconnects, until the node is no longer needed.
-    pub(super) async fn keep_connected(self: Arc<Self>, network: Arc<Network>) {
-        let mut failures = 0;
-        while !network.retire_if_unused(&self) {
-            match network.open(&self).await {
-                Ok(link) => {
-                    let opened = Instant::now();
-                    network.routes.connected(&self, link.clone());
-                    let silence = self.watch_over(&network, &link).await;
-                    network.routes.disconnected(&self);
-                    self.spare.lock().clear();
-                    // A server that accepts and then hangs up must not be hammered.
-                    if opened.elapsed() > network.timing.backoff(failures) {
-                        failures = 0;
-                    }
-                    self.status.send_replace(silence.map_or(Status::Connecting, Status::Down));
-                }
-                Err(error) => self.set_down(error),
-            }
-            if self.role == Role::Data {
-                network.rediscover().await;
-            }
-            if failures > 0 {
-                sleep(network.timing.backoff(failures)).await;
-            }
-            failures = failures.saturating_add(1);
-        }
-        self.set_down(loss(&self.address));
-    }
-
-    /// Returns when `link` is of no more use: with the reason, if the server has gone silent.
-    async fn watch_over(self: &Arc<Self>, network: &Arc<Network>, link: &Link) -> Option<Error> {
-        loop {
-            tokio::select! {
-                () = link.lost() => return None,
-                () = sleep(network.timing.heartbeat()) => {}
-            }
-            if network.retire_if_unused(self) {
-                return None;
-            }
-            let asked = Instant::now();
-            if let Err(error) = network.heartbeat(self, link).await
-                && link.is_lost()
-            {
-                return (asked.elapsed() >= network.timing.timeout).then_some(error);
-            }
-        }
+    /// `silence` is the reason if the server has stopped answering, so that callers fail at once.
+    pub(super) fn set_disconnected(&self, silence: Option<Error>) {
+        self.spare.lock().clear();
+        self.status.send_replace(silence.map_or(Status::Connecting, Status::Down));
     }
 }

@@ -6,7 +6,7 @@
 use super::link::{Link, loss, silence, within};
 use super::network::Network;
 use super::node::Node;
-use super::subscriber::{Errand, Members};
+use super::subscriber::{Members, Update};
 use super::{Notice, Topic};
 use crate::{Error, Reply, Result};
 use futures_util::future::join_all;
@@ -18,26 +18,26 @@ use std::sync::Arc;
 use tokio::sync::mpsc::UnboundedReceiver;
 use tokio::time::{MissedTickBehavior, sleep};
 
-const ERRANDS_AT_ONCE: usize = 1_024;
+const UPDATES_AT_ONCE: usize = 1_024;
 
 /// Keeps the server's subscriptions in line with the members, through any number of connections.
-pub(super) async fn run(network: Arc<Network>, mut queue: UnboundedReceiver<Errand>) {
-    let (mut errands, mut failures) = (Vec::new(), 0_u32);
+pub(super) async fn run(network: Arc<Network>, mut queue: UnboundedReceiver<Update>) {
+    let (mut updates, mut failures) = (Vec::new(), 0_u32);
     loop {
         match Relay::open(&network).await {
             Ok(relay) => {
-                relay.serve(&mut queue, &mut errands).await;
+                relay.serve(&mut queue, &mut updates).await;
                 failures = 0;
             }
             Err(error) => {
-                errands.drain(..).for_each(|errand| errand.finish(Err(error.clone())));
+                updates.drain(..).for_each(|update| update.finish(Err(error.clone())));
                 failures = failures.saturating_add(1);
             }
         }
         // A new listener is not kept waiting for the pause to end.
         tokio::select! {
             () = sleep(network.timing.backoff(failures)) => {}
-            _ = queue.recv_many(&mut errands, ERRANDS_AT_ONCE) => {}
+            _ = queue.recv_many(&mut updates, UPDATES_AT_ONCE) => {}
         }
     }
 }
@@ -70,7 +70,7 @@ impl<'a> Relay<'a> {
         let topics = members.lock().keys().cloned().collect();
         // A topic that the user may no longer hear must not silence the others.
         relay.align(topics).await;
-        if relay.link.is_lost() {
+        if !relay.link.is_open() {
             return Err(loss(&relay.node.address));
         }
         let mut held = held.lock();
@@ -82,27 +82,27 @@ impl<'a> Relay<'a> {
         Ok(relay)
     }
 
-    /// Returns when the connection is lost, or its node is no longer a primary. Errands that a lost
-    /// connection cut short stay in `errands`.
-    async fn serve(mut self, queue: &mut UnboundedReceiver<Errand>, errands: &mut Vec<Errand>) {
+    /// Returns when the connection is lost, or its node is no longer a primary. Updates that a lost
+    /// connection cut short stay in `updates`.
+    async fn serve(mut self, queue: &mut UnboundedReceiver<Update>, updates: &mut Vec<Update>) {
         let mut heartbeat = tokio::time::interval(self.network.timing.heartbeat());
         heartbeat.set_missed_tick_behavior(MissedTickBehavior::Delay);
         loop {
-            let topics = errands.iter().flat_map(|errand| &errand.topics).cloned().collect();
+            let topics = updates.iter().flat_map(|update| &update.topics).cloned().collect();
             let refusals = self.align(topics).await;
-            if self.link.is_lost() || !self.network.routes.is_primary(&self.node) {
+            if !self.link.is_open() || !self.network.routes.is_primary(&self.node) {
                 return;
             }
-            for errand in errands.drain(..) {
-                let refusal = errand.topics.iter().find_map(|topic| refusals.get(topic)).cloned();
-                errand.finish(refusal.map_or(Ok(()), Err));
+            for update in updates.drain(..) {
+                let refusal = update.topics.iter().find_map(|topic| refusals.get(topic)).cloned();
+                update.finish(refusal.map_or(Ok(()), Err));
             }
             tokio::select! {
-                () = self.link.lost() => {}
+                () = self.link.ended() => {}
                 _ = heartbeat.tick() => {
-                    let _ = self.network.ask::<()>(&self.node, &self.link, &["PING"]).await;
+                    let _ = self.network.greet(&self.node, &self.link).await;
                 }
-                _ = queue.recv_many(errands, ERRANDS_AT_ONCE) => {}
+                _ = queue.recv_many(updates, UPDATES_AT_ONCE) => {}
             }
         }
     }

@@ -1,7 +1,7 @@
 //! What a command answers, and how that becomes a Rust value.
 
 use crate::{Error, ErrorKind, Result};
-use larder::{Blob, FromBytes, ToBytes};
+use larder::{Blob, FromBytes, StreamId, ToBytes};
 use redis::Value;
 use std::collections::HashMap;
 use std::hash::Hash;
@@ -145,6 +145,13 @@ impl FromReply for Blob {
             Reply::Double(number) => Ok(number.to_blob()),
             other => Err(other.mismatch("a string or a number")),
         }
+    }
+}
+
+impl FromReply for StreamId {
+    fn from_reply(reply: Reply) -> Result<Self> {
+        let not_an_id = |_| Error::new(ErrorKind::Decode, "the reply is no id of a stream's entry");
+        reply.decode::<String>()?.parse().map_err(not_an_id)
     }
 }
 

@@ -1,11 +1,12 @@
 //! Which node owns each slot. One lock orders every change to owners, epochs and confirmed times.
 
+use super::capabilities::{Capabilities, L1Off};
 use super::coherence::Coherence;
 use super::link::Link;
 use super::node::{Node, Role};
 use super::target::Address;
-use larder::Timestamp;
-use parking_lot::RwLock;
+use larder::SteadyTime;
+use parking_lot::{RwLock, RwLockWriteGuard};
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -22,6 +23,8 @@ struct Table {
     owners: Vec<Option<Arc<Node>>>,
     /// Each node, and when it was last asked for by address.
     nodes: Vec<(Arc<Node>, Instant)>,
+    /// Those of the node that connected last, which stand in for those of a node not yet reached.
+    capabilities: Capabilities,
 }
 
 /// A node's word on who owns some slots.
@@ -52,7 +55,11 @@ impl Routes {
     pub(super) fn new(slot_count: usize, bound: Duration) -> Self {
         Self {
             coherence: Arc::new(Coherence::new(slot_count, bound)),
-            table: RwLock::new(Table { owners: vec![None; slot_count], nodes: Vec::new() }),
+            table: RwLock::new(Table {
+                owners: vec![None; slot_count],
+                nodes: Vec::new(),
+                capabilities: Capabilities::default(),
+            }),
         }
     }
 
@@ -64,6 +71,20 @@ impl Routes {
             Some(key) => table.owners[self.coherence.slot_of(key)].clone(),
             None => owners.clone().find(|node| node.is_up()).or_else(|| owners.next()).cloned(),
         }
+    }
+
+    /// Those of the owner of `key`.
+    pub(super) fn capabilities(&self, key: &[u8]) -> Capabilities {
+        let table = self.table.read();
+        let owner = table.owners[self.coherence.slot_of(key)].as_ref();
+        owner.and_then(|owner| owner.capabilities()).unwrap_or(table.capabilities)
+    }
+
+    pub(super) fn l1_off(&self) -> Option<L1Off> {
+        let table = self.table.read();
+        table.nodes.iter().find_map(|(node, _)| {
+            node.capabilities()?.l1_off.filter(|_| table.slots_of(node).next().is_some())
+        })
     }
 
     /// The nodes that own a slot.
@@ -102,10 +123,7 @@ impl Routes {
                 }
                 let heir = heir.get_or_insert_with(|| table.node(owner, &start));
                 table.owners[slot] = Some(heir.clone());
-                self.coherence.start_epoch(slot, now);
-                if !heir.is_up() {
-                    self.coherence.lose(slot);
-                }
+                self.coherence.start_epoch(slot, heir.is_tracking().then_some(now));
                 has_moved = true;
             }
         }
@@ -116,17 +134,27 @@ impl Routes {
     }
 
     pub(super) fn connected(&self, node: &Node, link: Link) {
-        self.restart_slots(node, || node.set_up(link));
+        let mut table = self.table.write();
+        if node.role == Role::Data {
+            table.capabilities = link.capabilities;
+        }
+        let confirmed = link.capabilities.l1_off.is_none().then(|| self.coherence.now());
+        self.restart_slots(table, node, confirmed, || node.set_up(link));
     }
 
     pub(super) fn flushed(&self, node: &Node) {
-        self.restart_slots(node, || {});
+        let table = self.table.write();
+        self.restart_slots(table, node, node.is_tracking().then(|| self.coherence.now()), || {});
     }
 
-    fn restart_slots(&self, node: &Node, then: impl FnOnce()) {
-        let table = self.table.write();
-        let now = self.coherence.now();
-        table.slots_of(node).for_each(|slot| self.coherence.start_epoch(slot, now));
+    fn restart_slots(
+        &self,
+        table: RwLockWriteGuard<'_, Table>,
+        node: &Node,
+        confirmed: Option<SteadyTime>,
+        then: impl FnOnce(),
+    ) {
+        table.slots_of(node).for_each(|slot| self.coherence.start_epoch(slot, confirmed));
         then();
         let has_slots = table.slots_of(node).next().is_some();
         drop(table);
@@ -141,7 +169,7 @@ impl Routes {
     }
 
     /// `node` has answered a question sent at `asked`. An epoch begun since has a later time.
-    pub(super) fn confirm(&self, node: &Node, asked: Timestamp) {
+    pub(super) fn confirm(&self, node: &Node, asked: SteadyTime) {
         let table = self.table.read();
         table.slots_of(node).for_each(|slot| self.coherence.confirm(slot, asked));
     }

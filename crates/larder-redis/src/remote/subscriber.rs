@@ -1,13 +1,12 @@
 //! Who listens to what, and the notices that wait for each listener.
 
 use super::link::within;
-use super::network::Network;
-use super::relay;
 use super::{Notice, Topic};
 use crate::{Error, Result};
 use parking_lot::Mutex;
 use std::collections::{HashMap, HashSet, VecDeque};
 use std::sync::{Arc, OnceLock};
+use std::time::Duration;
 use tokio::sync::{Notify, mpsc, oneshot};
 
 /// How many notices wait for a listener before further ones become a gap.
@@ -19,16 +18,16 @@ pub(super) type Members = Mutex<HashMap<Topic, Vec<Arc<Inbox>>>>;
 pub(super) struct Subscriber {
     pub(super) members: Arc<Members>,
     /// The relay starts with the first subscription.
-    errands: OnceLock<mpsc::UnboundedSender<Errand>>,
+    updates: OnceLock<mpsc::UnboundedSender<Update>>,
 }
 
 /// Asks the relay to bring the server in line with the members of some topics.
-pub(super) struct Errand {
+pub(super) struct Update {
     pub(super) topics: Vec<Topic>,
     done: Option<oneshot::Sender<Result<()>>>,
 }
 
-impl Errand {
+impl Update {
     pub(super) fn finish(self, outcome: Result<()>) {
         if let Some(done) = self.done {
             let _ = done.send(outcome);
@@ -59,32 +58,39 @@ pub(super) struct Membership {
     inbox: Arc<Inbox>,
     topics: Vec<Topic>,
     members: Arc<Members>,
-    errands: mpsc::UnboundedSender<Errand>,
+    updates: mpsc::UnboundedSender<Update>,
 }
 
-impl Membership {
-    pub(super) async fn join(network: &Arc<Network>, topics: Vec<Topic>) -> Result<Self> {
-        let Subscriber { members, errands } = &network.subscriber;
-        let errands = errands.get_or_init(|| {
-            let (errands, queue) = mpsc::unbounded_channel();
-            network.spawn(relay::run(network.clone(), queue));
-            errands
+impl Subscriber {
+    pub(super) async fn join(
+        &self,
+        topics: Vec<Topic>,
+        patience: Duration,
+        start_relay: impl FnOnce(mpsc::UnboundedReceiver<Update>),
+    ) -> Result<Membership> {
+        let Self { members, updates } = self;
+        let updates = updates.get_or_init(|| {
+            let (updates, queue) = mpsc::unbounded_channel();
+            start_relay(queue);
+            updates
         });
         let inbox = Arc::<Inbox>::default();
         for topic in topics.iter().collect::<HashSet<_>>() {
             members.lock().entry(topic.clone()).or_default().push(inbox.clone());
         }
         let (done, outcome) = oneshot::channel();
-        let _ = errands.send(Errand { topics: topics.clone(), done: Some(done) });
-        let membership = Self { inbox, topics, members: members.clone(), errands: errands.clone() };
-        let patience = network.timing.timeout;
+        let _ = updates.send(Update { topics: topics.clone(), done: Some(done) });
+        let membership =
+            Membership { inbox, topics, members: members.clone(), updates: updates.clone() };
         let late = || Error::unavailable(format!("could not subscribe within {patience:?}"));
         within(patience, outcome).await.and_then(Result::ok).ok_or_else(late)??;
         // A gap from before the subscription was confirmed is none.
         membership.inbox.notices.lock().retain(|notice| *notice != Notice::Gap);
         Ok(membership)
     }
+}
 
+impl Membership {
     pub(super) async fn next(&mut self) -> Notice {
         loop {
             if let Some(notice) = self.inbox.notices.lock().pop_front() {
@@ -106,6 +112,6 @@ impl Drop for Membership {
                 }
             }
         }
-        let _ = self.errands.send(Errand { topics: std::mem::take(&mut self.topics), done: None });
+        let _ = self.updates.send(Update { topics: std::mem::take(&mut self.topics), done: None });
     }
 }

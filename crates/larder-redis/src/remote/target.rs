@@ -1,43 +1,77 @@
 //! What a URL names. No error here repeats any part of it, since it may hold a password.
 
-use super::builder::{Login, RemoteBuilder};
+use super::socket::Connector;
 use crate::{Error, Result};
-use redis::io::tcp::TcpSettings;
 use redis::{
     ConnectionAddr, ConnectionInfo, IntoConnectionInfo, ProtocolVersion, RedisConnectionInfo,
 };
 
 pub(super) type Address = ConnectionAddr;
 
+/// What the user has given to reach the servers.
+#[derive(Clone)]
+pub(super) struct Access {
+    url: String,
+    pub(super) login: Option<Login>,
+    pub(super) sentinel_login: Option<Login>,
+    #[cfg(feature = "tls")]
+    pub(super) certificates: redis::TlsCertificates,
+}
+
+#[derive(Clone)]
+pub(super) struct Login {
+    pub(super) user: String,
+    pub(super) password: String,
+}
+
+impl Access {
+    pub(super) fn new(url: &str) -> Self {
+        Self {
+            url: url.to_owned(),
+            login: None,
+            sentinel_login: None,
+            #[cfg(feature = "tls")]
+            certificates: redis::TlsCertificates { client_tls: None, root_cert: None },
+        }
+    }
+}
+
 pub(super) struct Target {
     /// The server, or some nodes of a cluster, or the sentinels. There is at least one.
     pub(super) seeds: Vec<Address>,
     /// The name by which the sentinels know the primary.
     pub(super) service: Option<String>,
-    server: ConnectionInfo,
+    connector: Connector,
+    server: RedisConnectionInfo,
     sentinel: RedisConnectionInfo,
 }
 
+/// Where a connection goes, and how it logs in.
+#[derive(Clone, Copy)]
+pub(super) struct Endpoint<'a> {
+    pub(super) address: &'a Address,
+    pub(super) connector: &'a Connector,
+    pub(super) settings: &'a RedisConnectionInfo,
+}
+
 impl Target {
-    pub(super) fn parse(builder: &RemoteBuilder) -> Result<Self> {
-        let urls = one_for_each_host(&builder.url)?;
+    pub(super) fn parse(access: &Access) -> Result<Self> {
+        let urls = one_for_each_host(&access.url)?;
         let service = service_of(&urls[0])?;
-        let infos = urls.iter().map(|url| info_of(url, builder)).collect::<Result<Vec<_>>>()?;
+        let infos = urls.iter().map(|url| info_of(url)).collect::<Result<Vec<_>>>()?;
         let seeds = infos.iter().map(|info| info.addr().clone()).collect();
-        let settings = with_login(infos[0].redis_settings().clone(), builder.login.as_ref());
-        let server = (infos[0].clone())
-            .set_redis_settings(settings)
-            .set_tcp_settings(TcpSettings::default().set_nodelay(true));
-        let sentinel = with_login(RedisConnectionInfo::default(), builder.sentinel_login.as_ref());
-        Ok(Self { seeds, service, server, sentinel })
+        let connector = connector_for(infos[0].addr(), access)?;
+        let server = with_login(infos[0].redis_settings().clone(), access.login.as_ref());
+        let sentinel = with_login(RedisConnectionInfo::default(), access.sentinel_login.as_ref());
+        Ok(Self { seeds, service, connector, server, sentinel })
     }
 
-    pub(super) fn server(&self, address: &Address) -> ConnectionInfo {
-        self.server.clone().set_addr(address.clone())
+    pub(super) fn server<'a>(&'a self, address: &'a Address) -> Endpoint<'a> {
+        Endpoint { address, connector: &self.connector, settings: &self.server }
     }
 
-    pub(super) fn sentinel(&self, address: &Address) -> ConnectionInfo {
-        self.server(address).set_redis_settings(self.sentinel.clone())
+    pub(super) fn sentinel<'a>(&'a self, address: &'a Address) -> Endpoint<'a> {
+        Endpoint { settings: &self.sentinel, ..self.server(address) }
     }
 }
 
@@ -91,30 +125,27 @@ fn service_of(url: &str) -> Result<Option<String>> {
     Ok(service)
 }
 
-fn info_of(url: &str, builder: &RemoteBuilder) -> Result<ConnectionInfo> {
-    let info = url.into_connection_info().map_err(|_| malformed("bad host, port or database"))?;
-    secure(info, builder)
+fn info_of(url: &str) -> Result<ConnectionInfo> {
+    url.into_connection_info().map_err(|_| malformed("bad host, port or database"))
 }
 
 #[cfg(not(feature = "tls"))]
-fn secure(info: ConnectionInfo, _: &RemoteBuilder) -> Result<ConnectionInfo> {
-    Ok(info)
+fn connector_for(_: &Address, _: &Access) -> Result<Connector> {
+    Ok(Connector::default())
 }
 
 #[cfg(feature = "tls")]
-fn secure(info: ConnectionInfo, builder: &RemoteBuilder) -> Result<ConnectionInfo> {
-    let certificates = builder.certificates.clone();
-    let has_certificates = certificates.root_cert.is_some() || certificates.client_tls.is_some();
-    if !matches!(info.addr(), Address::TcpTls { .. }) {
-        let unused = || Error::invalid("certificates need a rediss:// URL");
-        return if has_certificates { Err(unused()) } else { Ok(info) };
+fn connector_for(address: &Address, access: &Access) -> Result<Connector> {
+    let certificates = &access.certificates;
+    match address {
+        Address::TcpTls { insecure: true, .. } => Err(malformed("certificates are always checked")),
+        Address::TcpTls { .. } => Connector::with_tls(certificates)
+            .ok_or_else(|| Error::invalid("a certificate or a key is not valid PEM")),
+        _ if certificates.root_cert.is_some() || certificates.client_tls.is_some() => {
+            Err(Error::invalid("certificates need a rediss:// URL"))
+        }
+        _ => Ok(Connector::default()),
     }
-    // rustls panics if a program links two providers and picks none. One already picked stays.
-    #[allow(deprecated, reason = "the other provider needs more than a C compiler to build")]
-    let _ = rustls::crypto::ring::default_provider().install_default();
-    let client = redis::Client::build_with_tls(info, certificates)
-        .map_err(|_| Error::invalid("a certificate or a key is not valid PEM"))?;
-    Ok(client.get_connection_info().clone())
 }
 
 fn with_login(settings: RedisConnectionInfo, login: Option<&Login>) -> RedisConnectionInfo {

@@ -10,7 +10,7 @@ use larder_patterns::calendar::whole_millis;
 use larder_patterns::namespace::Namespace;
 use larder_patterns::{SessionId, SessionSettings, SessionsBuilder, stored_session_field};
 
-static STEPS: Script = script!("sessions", "whole", "clock");
+static STEPS: Script = script!("sessions", "whole", "clock", "memory");
 
 /// [`larder_patterns::Sessions`] in Redis, so that any machine can serve any visitor.
 ///

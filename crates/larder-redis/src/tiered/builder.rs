@@ -74,11 +74,16 @@ impl TieredBuilder {
             caps,
             stale_window,
             large_fetches: Semaphore::new(LARGE_FETCHES_AT_ONCE),
+            attachment: Default::default(),
         }))
     }
 }
 
 /// A store that is cheap to make and starts no thread.
 pub(crate) fn scratch_store() -> Store {
-    Store::builder().stripes(1).maintenance(Maintenance::Manual).build()
+    scratch_builder().build()
+}
+
+pub(super) fn scratch_builder() -> StoreBuilder {
+    Store::builder().stripes(1).maintenance(Maintenance::Manual)
 }

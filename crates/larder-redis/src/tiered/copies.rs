@@ -1,9 +1,9 @@
 //! The copies, and the fills that are on their way.
 //!
 //! Invariants:
-//! - A copy enters the store only under its shard's lock, and only if its fill's token is still
+//! - A copy enters the store only under its stripe's lock, and only if its fill's token is still
 //!   there. An invalidation takes the same lock, and removes the token and every form of the key.
-//! - A shard's `installs` is odd while a copy enters. Copies leave at any time.
+//! - A stripe's `installs` is odd while a copy enters. Copies leave at any time.
 
 use super::churn::Churn;
 use super::flight::Token;
@@ -16,7 +16,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 
-const SHARDS: usize = 128;
+const STRIPES: usize = 128;
 
 pub(super) struct Copies {
     pub(super) coherence: Arc<Coherence>,
@@ -24,7 +24,7 @@ pub(super) struct Copies {
     pub(super) churn: Churn,
     pub(super) invalidations: Count,
     hasher: ahash::RandomState,
-    shards: Box<[Shard; SHARDS]>,
+    stripes: Box<[Stripe; STRIPES]>,
     is_sweep_due: AtomicBool,
     sweeping: Mutex<()>,
 }
@@ -34,14 +34,14 @@ pub(super) type Tokens = HashMap<Blob, Token, ahash::RandomState>;
 
 #[derive(Default)]
 #[repr(align(64))]
-struct Shard {
+struct Stripe {
     installs: AtomicU64,
     tokens: Mutex<Tokens>,
 }
 
 /// A key in one epoch.
 #[derive(Clone, Copy)]
-pub(super) struct Place<'a> {
+pub(super) struct EpochKey<'a> {
     pub(super) copies: &'a Copies,
     pub(super) key: &'a [u8],
     pub(super) hash: u64,
@@ -56,7 +56,7 @@ impl Copies {
             churn: Churn::new(),
             invalidations: Count::default(),
             hasher: ahash::RandomState::new(),
-            shards: Box::new(std::array::from_fn(|_| Shard::default())),
+            stripes: Box::new(std::array::from_fn(|_| Stripe::default())),
             is_sweep_due: AtomicBool::new(false),
             sweeping: Mutex::new(()),
         });
@@ -65,8 +65,8 @@ impl Copies {
     }
 
     #[inline]
-    pub(super) fn place<'a>(&'a self, key: &'a [u8], epoch: u32) -> Place<'a> {
-        Place { copies: self, key, hash: self.hasher.hash_one(key), epoch }
+    pub(super) fn place<'a>(&'a self, key: &'a [u8], epoch: u32) -> EpochKey<'a> {
+        EpochKey { copies: self, key, hash: self.hasher.hash_one(key), epoch }
     }
 
     fn sweep(&self) {
@@ -106,27 +106,27 @@ impl Observer for Copies {
     }
 }
 
-impl<'a> Place<'a> {
+impl<'a> EpochKey<'a> {
     #[inline]
     pub(super) fn name(&self, form: Form) -> Name {
         Name::new(self.epoch, form, self.key)
     }
 
     #[inline]
-    fn shard(&self) -> &'a Shard {
-        &self.copies.shards[(self.hash >> 32) as usize % SHARDS]
+    fn stripe(&self) -> &'a Stripe {
+        &self.copies.stripes[(self.hash >> 32) as usize % STRIPES]
     }
 
     pub(super) fn lock(&self) -> MutexGuard<'a, Tokens> {
-        self.shard().tokens.lock()
+        self.stripe().tokens.lock()
     }
 
     /// Lets `write` put a copy in the store.
     pub(super) fn install<R>(&self, _locked: &Tokens, write: impl FnOnce() -> R) -> R {
         // Not `fetch_add`: a panic in an evicted value's `Drop` must not turn the parity round.
-        let odd = self.shard().installs.fetch_or(1, Ordering::SeqCst) | 1;
+        let odd = self.stripe().installs.fetch_or(1, Ordering::SeqCst) | 1;
         let result = write();
-        self.shard().installs.store(odd + 1, Ordering::SeqCst);
+        self.stripe().installs.store(odd + 1, Ordering::SeqCst);
         result
     }
 
@@ -148,9 +148,9 @@ impl<'a> Place<'a> {
             let has_copy = shows_copy(&answer) || store.key(&*name).exists() == Ok(true);
             (has_copy || self.is_absent()).then_some(answer)
         };
-        let installs = self.shard().installs.load(Ordering::SeqCst);
+        let installs = self.stripe().installs.load(Ordering::SeqCst);
         let answer = attempt();
-        if installs.is_multiple_of(2) && installs == self.shard().installs.load(Ordering::SeqCst) {
+        if installs.is_multiple_of(2) && installs == self.stripe().installs.load(Ordering::SeqCst) {
             return answer;
         }
         let _no_installs = self.lock();

@@ -8,7 +8,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 /// How many members are added under one hold of a stripe's lock.
 const DRAFT_STEP: usize = 512;
 
-/// A copy under a name of its own, so that it is built with no shard locked and is never seen in part.
+/// A copy under a name of its own, so that it is built with no stripe locked and is never seen in part.
 pub(super) struct Draft<'a> {
     store: &'a Store,
     pub(super) name: Name,

@@ -5,9 +5,9 @@
 
 use super::Shared;
 use super::name::Form;
-use crate::remote::Request;
-use crate::{Command, ErrorKind, FromReply, Reply, Result};
-use larder::{Blob, Timestamp};
+use crate::remote::{Feature, Request};
+use crate::{Command, FromReply, Reply, Result};
+use larder::{Blob, SteadyTime};
 use std::time::Duration;
 
 /// A collection of up to this many members takes one round trip. Of a larger one they are a sample.
@@ -44,7 +44,7 @@ pub(super) struct Caps {
 
 pub(super) struct Fetched {
     pub(super) content: Content,
-    pub(super) life: Life,
+    pub(super) life: Lifetime,
 }
 
 pub(super) enum Content {
@@ -59,16 +59,16 @@ pub(super) enum Content {
 
 /// How long a copy may be kept. Redis reports an expiry late or never.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub(super) enum Life {
+pub(super) enum Lifetime {
     /// The key or a field expired while it was being read.
     Over,
-    Until(Timestamp),
+    Until(SteadyTime),
     Endless,
 }
 
-impl Life {
+impl Lifetime {
     /// Counted from before the question was sent, so that the copy goes no later than the key.
-    fn of(asked: Timestamp, ttl_millis: i64) -> Self {
+    fn of(asked: SteadyTime, ttl_millis: i64) -> Self {
         match ttl_millis {
             -1 => Self::Endless,
             ..=0 => Self::Over,
@@ -76,7 +76,7 @@ impl Life {
         }
     }
 
-    pub(super) fn deadline(self) -> Option<Timestamp> {
+    pub(super) fn deadline(self) -> Option<SteadyTime> {
         if let Self::Until(deadline) = self { Some(deadline) } else { None }
     }
 }
@@ -110,7 +110,7 @@ impl Content {
 }
 
 /// How one type of collection is read.
-struct Recipe {
+struct FetchPlan {
     count: &'static str,
     /// Up to a number of members, and all of them if there are no more.
     take: fn(&[u8], usize) -> Command,
@@ -118,28 +118,28 @@ struct Recipe {
     decode: fn(Reply) -> Result<Content>,
 }
 
-const HASH: Recipe = Recipe {
+const HASH: FetchPlan = FetchPlan {
     count: "HLEN",
     take: |key, most| read("HRANDFIELD", key).arg(most).arg("WITHVALUES"),
     take_all: |key| read("HGETALL", key),
     decode: |reply| reply.into_pairs().map(Content::Hash),
 };
 
-const SET: Recipe = Recipe {
+const SET: FetchPlan = FetchPlan {
     count: "SCARD",
     take: |key, most| read("SRANDMEMBER", key).arg(most),
     take_all: |key| read("SMEMBERS", key),
     decode: |reply| reply.decode().map(Content::Set),
 };
 
-const LIST: Recipe = Recipe {
+const LIST: FetchPlan = FetchPlan {
     count: "LLEN",
     take: |key, most| read("LRANGE", key).arg(0).arg(most - 1),
     take_all: |key| read("LRANGE", key).args([0, -1]),
     decode: |reply| reply.decode().map(Content::List),
 };
 
-const ZSET: Recipe = Recipe {
+const ZSET: FetchPlan = FetchPlan {
     count: "ZCARD",
     take: |key, most| read("ZRANGE", key).arg(0).arg(most - 1).arg("WITHSCORES"),
     take_all: |key| read("ZRANGE", key).args([0, -1]).arg("WITHSCORES"),
@@ -170,29 +170,35 @@ impl Shared {
     }
 
     async fn fetch_string(&self, key: &[u8], get: Command) -> Result<Fetched> {
-        let asked = self.store.now();
+        let asked = self.store.steady_now();
         let (bytes, ttl): (Option<Blob>, i64) = self.ask_tracked(&[get, read("PTTL", key)]).await?;
         // `GETRANGE` answers for a missing key as for an empty string.
         Ok(match bytes.filter(|bytes| !(bytes.is_empty() && ttl == -2)) {
-            Some(bytes) => Fetched { content: Content::String(bytes), life: Life::of(asked, ttl) },
-            None => Fetched { content: Content::Absent, life: Life::Endless },
+            Some(bytes) => {
+                Fetched { content: Content::String(bytes), life: Lifetime::of(asked, ttl) }
+            }
+            None => Fetched { content: Content::Absent, life: Lifetime::Endless },
         })
     }
 
-    async fn fetch_collection(&self, key: &[u8], recipe: &Recipe) -> Result<Fetched> {
-        let asked = self.store.now();
-        let (members, sample, ttl) = self.ask_tracked(&first_look(key, recipe)).await?;
-        self.complete(key, recipe, members, sample, Life::of(asked, ttl)).await
+    async fn fetch_collection(&self, key: &[u8], plan: &FetchPlan) -> Result<Fetched> {
+        let asked = self.store.steady_now();
+        let (members, sample, ttl) = self.ask_tracked(&first_look(key, plan)).await?;
+        self.complete(key, plan, members, sample, Lifetime::of(asked, ttl)).await
     }
 
     /// A hash's copy goes when its first field does.
     async fn fetch_hash(&self, key: &[u8]) -> Result<Fetched> {
-        let asked = self.store.now();
+        if !self.remote.supports(key, Feature::FieldDeadlines) {
+            return self.fetch_collection(key, &HASH).await;
+        }
+        let asked = self.store.steady_now();
         let [count, take, ttl] = first_look(key, &HASH);
         let encoding = Command::new("OBJECT").arg("ENCODING").key(key).read_only();
         let (members, sample, ttl, encoding): (_, _, _, Option<Blob>) =
             self.ask_tracked(&[count, take, ttl, encoding]).await?;
-        let mut fetched = self.complete(key, &HASH, members, sample, Life::of(asked, ttl)).await?;
+        let mut fetched =
+            self.complete(key, &HASH, members, sample, Lifetime::of(asked, ttl)).await?;
         // Neither Redis nor Valkey keeps a field with a deadline in a plain listpack.
         if let Content::Hash(fields) = &fetched.content
             && encoding.is_none_or(|encoding| encoding != "listpack")
@@ -202,36 +208,30 @@ impl Shared {
         Ok(fetched)
     }
 
-    async fn shortest_field_life(&self, key: &[u8], fields: &[(Blob, Blob)]) -> Result<Life> {
+    async fn shortest_field_life(&self, key: &[u8], fields: &[(Blob, Blob)]) -> Result<Lifetime> {
         if fields.is_empty() {
-            return Ok(Life::Over);
+            return Ok(Lifetime::Over);
         }
         let question = read("HPTTL", key).arg("FIELDS").arg(fields.len());
         let question = question.args(fields.iter().map(|(name, _)| name));
-        let asked = self.store.now();
-        match self.remote.run::<Vec<i64>>(question).await {
-            Ok(ttls) => {
-                Ok(ttls.into_iter().map(|ttl| Life::of(asked, ttl)).min().unwrap_or(Life::Over))
-            }
-            // A server without the command has no deadlines on fields.
-            Err(error) if error.kind() == ErrorKind::Unsupported => Ok(Life::Endless),
-            Err(error) => Err(error),
-        }
+        let asked = self.store.steady_now();
+        let ttls: Vec<i64> = self.remote.run(question).await?;
+        Ok(ttls.into_iter().map(|ttl| Lifetime::of(asked, ttl)).min().unwrap_or(Lifetime::Over))
     }
 
     /// Fetches the rest, if there is more than `sample` and the whole is likely to fit.
     async fn complete(
         &self,
         key: &[u8],
-        recipe: &Recipe,
+        plan: &FetchPlan,
         members: usize,
         sample: Reply,
-        life: Life,
+        life: Lifetime,
     ) -> Result<Fetched> {
         if members == 0 {
-            return Ok(Fetched { content: Content::Absent, life: Life::Endless });
+            return Ok(Fetched { content: Content::Absent, life: Lifetime::Endless });
         }
-        let sample = (recipe.decode)(sample)?;
+        let sample = (plan.decode)(sample)?;
         let likely_bytes = sample.bytes().saturating_mul(members) / sample.members().max(1);
         let content = if members > self.caps.members || likely_bytes > self.caps.bytes {
             Content::TooLarge
@@ -239,12 +239,12 @@ impl Shared {
             sample
         } else {
             let _turn = self.large_fetches.acquire().await;
-            (recipe.decode)(self.remote.run((recipe.take_all)(key)).await?)?
+            (plan.decode)(self.remote.run((plan.take_all)(key)).await?)?
         };
         Ok(Fetched { content, life })
     }
 }
 
-fn first_look(key: &[u8], recipe: &Recipe) -> [Command; 3] {
-    [read(recipe.count, key), (recipe.take)(key, SAMPLE_MEMBERS), read("PTTL", key)]
+fn first_look(key: &[u8], plan: &FetchPlan) -> [Command; 3] {
+    [read(plan.count, key), (plan.take)(key, SAMPLE_MEMBERS), read("PTTL", key)]
 }

@@ -1,68 +1,67 @@
 //! One fill for all who miss a key together.
 
 use super::Shared;
-use super::copies::Place;
+use super::copies::EpochKey;
 use super::draft::Draft;
-use super::fetch::{Content, Fetched, Life, Shape};
+use super::fetch::{Content, Fetched, Lifetime, Shape};
 use super::name::{Form, Name};
 use crate::Result;
-use larder::{Blob, Expiry, Retention, SetOptions};
-use std::time::Instant;
+use larder::{Blob, Expiry, Retention, SetOptions, SteadyTime};
 use tokio::sync::watch;
 
 /// Stands for a fill that no change has overtaken.
 pub(super) struct Token {
-    started: Instant,
-    landing: watch::Receiver<Option<Result<Landing>>>,
+    started: SteadyTime,
+    result: watch::Receiver<Option<Result<FillResult>>>,
 }
 
 /// What a fill has for those who waited, in case it left no copy.
 #[derive(Clone)]
-pub(super) enum Landing {
+pub(super) enum FillResult {
     Absent,
-    String(Blob, Life),
+    String(Blob, Lifetime),
     Nothing,
 }
 
 /// The right to fill a key. Dropping it hands that to one of those who wait.
-struct Lead<'a> {
-    place: Place<'a>,
+struct Leader<'a> {
+    place: EpochKey<'a>,
     name: Name,
-    landing: watch::Sender<Option<Result<Landing>>>,
+    result: watch::Sender<Option<Result<FillResult>>>,
 }
 
-enum Part<'a> {
-    Lead(Lead<'a>),
-    Follow(watch::Receiver<Option<Result<Landing>>>),
+enum Role<'a> {
+    Leader(Leader<'a>),
+    Follower(watch::Receiver<Option<Result<FillResult>>>),
     Done,
 }
 
 impl Shared {
-    pub(super) async fn fill(&self, place: Place<'_>, shape: Shape) -> Result<Landing> {
+    pub(super) async fn fill(&self, place: EpochKey<'_>, shape: Shape) -> Result<FillResult> {
         loop {
             match take_part(place, shape) {
-                Part::Done => return Ok(Landing::Nothing),
-                Part::Lead(lead) => {
+                Role::Done => return Ok(FillResult::Nothing),
+                Role::Leader(lead) => {
                     let fetched = self.fetch(place.key, shape).await;
-                    let landing = fetched.map(|fetched| self.land(&lead, shape, fetched));
-                    lead.landing.send_replace(Some(landing.clone()));
-                    return landing;
+                    let result = fetched.map(|fetched| self.land(&lead, shape, fetched));
+                    lead.result.send_replace(Some(result.clone()));
+                    return result;
                 }
-                Part::Follow(mut landing) => {
+                Role::Follower(mut result) => {
                     // The leader's future may have been left unpolled.
                     let patience = place.copies.coherence.bound();
-                    match tokio::time::timeout(patience, landing.wait_for(Option::is_some)).await {
-                        Ok(Ok(landed)) => return landed.clone().unwrap_or(Ok(Landing::Nothing)),
+                    match tokio::time::timeout(patience, result.wait_for(Option::is_some)).await {
+                        Ok(Ok(landed)) => return landed.clone().unwrap_or(Ok(FillResult::Nothing)),
                         Ok(Err(_)) => {}
-                        Err(_) => return Ok(Landing::Nothing),
+                        Err(_) => return Ok(FillResult::Nothing),
                     }
                 }
             }
         }
     }
 
-    fn land(&self, lead: &Lead<'_>, shape: Shape, fetched: Fetched) -> Landing {
-        let Place { copies, hash, .. } = lead.place;
+    fn land(&self, lead: &Leader<'_>, shape: Shape, fetched: Fetched) -> FillResult {
+        let EpochKey { copies, hash, .. } = lead.place;
         let content = &fetched.content;
         if matches!(content, Content::TooLarge) || content.bytes() > self.caps.bytes {
             copies.churn.too_large(hash);
@@ -80,42 +79,42 @@ impl Shared {
         }
         // Only these are the answer of a single command, and so hold even if the key has changed.
         match (fetched.content, shape) {
-            (Content::Absent, _) => Landing::Absent,
+            (Content::Absent, _) => FillResult::Absent,
             (Content::String(bytes), Shape::String | Shape::Hll) => {
-                Landing::String(bytes, fetched.life)
+                FillResult::String(bytes, fetched.life)
             }
-            _ => Landing::Nothing,
+            _ => FillResult::Nothing,
         }
     }
 }
 
-fn take_part(place: Place<'_>, shape: Shape) -> Part<'_> {
-    let name = place.name(Form::Value);
+fn take_part(place: EpochKey<'_>, shape: Shape) -> Role<'_> {
+    let (name, coherence) = (place.name(Form::Value), &place.copies.coherence);
     let mut tokens = place.lock();
     match tokens.get(&*name) {
         // An older fill may bring a value that is staler than the bound.
-        Some(token) if token.started.elapsed() < place.copies.coherence.bound() => {
-            Part::Follow(token.landing.clone())
+        Some(token) if coherence.now() < token.started + coherence.bound() => {
+            Role::Follower(token.result.clone())
         }
-        Some(_) => Part::Done,
-        None if place.has(shape.form()) => Part::Done,
+        Some(_) => Role::Done,
+        None if place.has(shape.form()) => Role::Done,
         None => {
-            let (landing, receiver) = watch::channel(None);
-            tokens.insert((*name).into(), Token { started: Instant::now(), landing: receiver });
-            Part::Lead(Lead { place, name, landing })
+            let (result, receiver) = watch::channel(None);
+            tokens.insert((*name).into(), Token { started: coherence.now(), result: receiver });
+            Role::Leader(Leader { place, name, result })
         }
     }
 }
 
-impl Lead<'_> {
+impl Leader<'_> {
     /// Stores the copy, and returns false if a change has overtaken it.
     fn keep(&self, shape: Shape, Fetched { content, life }: &Fetched) -> larder::Result<bool> {
-        let Place { copies, .. } = self.place;
+        let EpochKey { copies, .. } = self.place;
         let (store, name) = (&copies.store, self.place.name(shape.form()));
         let expiry = life.deadline().map_or(Expiry::Never, Expiry::from);
         let options = SetOptions::new().expiry(expiry).retention(Retention::Evictable);
         match content {
-            _ if *life == Life::Over => Ok(false),
+            _ if *life == Lifetime::Over => Ok(false),
             // A key can come to be on the node that imports its slot, and no one would tell.
             Content::Absent if copies.coherence.is_cluster() => Ok(true),
             Content::Absent => self
@@ -151,11 +150,11 @@ impl Lead<'_> {
     }
 
     fn owns(&self, token: Option<&Token>) -> bool {
-        token.is_some_and(|token| token.landing.same_channel(&self.landing.subscribe()))
+        token.is_some_and(|token| token.result.same_channel(&self.result.subscribe()))
     }
 }
 
-impl Drop for Lead<'_> {
+impl Drop for Leader<'_> {
     fn drop(&mut self) {
         let mut tokens = self.place.lock();
         if self.owns(tokens.get(&*self.name)) {

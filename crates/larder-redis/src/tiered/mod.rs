@@ -35,7 +35,7 @@ pub(crate) use fetch::Shape;
 use crate::{Remote, Result};
 use copies::Copies;
 use fetch::Caps;
-use larder::{Store, Timestamp};
+use larder::{SteadyTime, Store};
 use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
@@ -48,7 +48,8 @@ use tokio::sync::Semaphore;
 /// the time that an invalidation takes to arrive, and never by more than
 /// [`max_staleness`](crate::RemoteBuilder::max_staleness).
 ///
-/// Clones share their L1.
+/// Before Redis 7.0, or without `CLIENT TRACKING`, L1 is [off](TieredStats::off) and each read goes to
+/// Redis. Clones share their L1.
 ///
 /// # Examples
 /// ```
@@ -76,6 +77,7 @@ struct Shared {
     stale_window: Duration,
     /// Large collections take turns, so that refilling after an outage does not swamp Redis.
     large_fetches: Semaphore,
+    attachment: std::sync::OnceLock<Arc<dyn std::any::Any + Send + Sync>>,
 }
 
 impl Tiered {
@@ -97,11 +99,12 @@ impl Tiered {
 
     /// Catches up: no later read is older than what Redis held when this was called.
     ///
-    /// Takes a round trip to each primary, and first to the sentinels if there are any.
+    /// Takes a round trip to each primary, and first to the sentinels if there are any. It also
+    /// waits until what dropped pops had taken has been put back.
     ///
     /// # Errors
-    /// [`Unavailable`](crate::ErrorKind::Unavailable) if a primary cannot be reached, or none of the
-    /// sentinels.
+    /// [`Unavailable`](crate::ErrorKind::Unavailable) if a primary cannot be reached or is cut off
+    /// from its cluster, or if none of the sentinels answers.
     pub async fn barrier(&self) -> Result<()> {
         self.remote().barrier().await
     }
@@ -121,8 +124,8 @@ impl Tiered {
 
     /// The time by which the deadlines of [`Decoded`] values go.
     #[inline]
-    pub(crate) fn now(&self) -> Timestamp {
-        self.remote().local_store().unwrap_or(&self.0.store).now()
+    pub(crate) fn now(&self) -> SteadyTime {
+        self.remote().local_store().unwrap_or(&self.0.store).steady_now()
     }
 }
 

@@ -1,10 +1,10 @@
 //! The way of a read: a hit, or else a fill, or else Redis's own answer.
 
-use super::builder::scratch_store;
+use super::builder::scratch_builder;
 use super::churn::Advice;
-use super::copies::{Copies, Place};
+use super::copies::{Copies, EpochKey};
 use super::fetch::{self, Shape};
-use super::flight::Landing;
+use super::flight::FillResult;
 use super::served::report_stale;
 use super::{Shared, Tiered};
 use crate::Result;
@@ -55,15 +55,15 @@ impl Shared {
         &self,
         copies: &Copies,
         key: &[u8],
-        look: impl FnOnce(Place<'_>) -> Option<T>,
+        look: impl FnOnce(EpochKey<'_>) -> Option<T>,
     ) -> Option<T> {
-        let standing = copies.coherence.standing(key);
-        if standing.staleness.is_some_and(|staleness| !self.tolerates(copies, staleness)) {
+        let freshness = copies.coherence.freshness(key);
+        if freshness.staleness.is_some_and(|staleness| !self.tolerates(copies, staleness)) {
             return None;
         }
-        let found = look(copies.place(key, standing.epoch))?;
+        let found = look(copies.place(key, freshness.epoch))?;
         self.counts.add_hit();
-        if let Some(staleness) = standing.staleness {
+        if let Some(staleness) = freshness.staleness {
             self.counts.stale_hits.add_one();
             report_stale(staleness);
         }
@@ -79,7 +79,7 @@ impl Shared {
     #[inline]
     fn answer<T>(
         &self,
-        place: Place<'_>,
+        place: EpochKey<'_>,
         shape: Shape,
         local: &impl Fn(&Store, &[u8]) -> larder::Result<T>,
         shows_copy: impl Fn(&T) -> bool,
@@ -117,16 +117,16 @@ impl Shared {
         local(&self.empty, key)?;
         leave_process().await;
         self.counts.misses.add_one();
-        let standing = copies.coherence.standing(key);
-        let place = copies.place(key, standing.epoch);
+        let freshness = copies.coherence.freshness(key);
+        let place = copies.place(key, freshness.epoch);
         // A copy made now could not be served until the next heartbeat is answered.
-        let advice = standing
+        let advice = freshness
             .staleness
             .map_or_else(|| copies.churn.miss(place.hash), |_| Advice::PassThrough);
         if advice == Advice::Fetch {
             match self.fill(place, shape).boxed().await {
-                Ok(landing) => {
-                    if let Some(answer) = self.answer_after(landing, place, shape, &local) {
+                Ok(result) => {
+                    if let Some(answer) = self.answer_after(result, place, shape, &local) {
                         return answer;
                     }
                 }
@@ -146,22 +146,23 @@ impl Shared {
     /// The copy needs no second look at the clock: it could be trusted when the read began.
     fn answer_after<T>(
         &self,
-        landing: Landing,
-        place: Place<'_>,
+        result: FillResult,
+        place: EpochKey<'_>,
         shape: Shape,
         local: &impl Fn(&Store, &[u8]) -> larder::Result<T>,
     ) -> Option<Result<T>> {
         self.answer(place, shape, local, |_| false).or_else(|| {
-            let answer = match landing {
-                Landing::Absent => local(&self.empty, place.key),
-                Landing::String(bytes, life) => {
-                    let (store, expiry) = (scratch_store(), life.deadline());
-                    let expiry = expiry.map_or(Expiry::Never, Expiry::from);
+            let answer = match result {
+                FillResult::Absent => local(&self.empty, place.key),
+                FillResult::String(bytes, life) => {
+                    // The deadline is in L1's steady time, which is that of no other clock.
+                    let store = scratch_builder().clock(self.store.clock().clone()).build();
+                    let expiry = life.deadline().map_or(Expiry::Never, Expiry::from);
                     store.string(place.key).set_with(bytes, expiry).ok()?;
                     let answer = local(&store, place.key);
                     store.key(place.key).exists().ok()?.then_some(answer)?
                 }
-                Landing::Nothing => return None,
+                FillResult::Nothing => return None,
             };
             Some(answer.map_err(Into::into))
         })

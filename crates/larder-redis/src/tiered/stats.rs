@@ -1,6 +1,7 @@
 //! What an L1 has done.
 
 use super::Tiered;
+use crate::L1Off;
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
 
 const HIT_STRIPES: usize = 32;
@@ -28,6 +29,8 @@ pub struct TieredStats {
     pub keys: usize,
     /// The memory that they take.
     pub memory_bytes: usize,
+    /// Why L1 is off, if it is. In a cluster it is off for the slots of the nodes concerned.
+    pub off: Option<L1Off>,
 }
 
 #[derive(Default)]
@@ -81,6 +84,7 @@ impl Tiered {
             evicted: store.evicted,
             keys: store.keys,
             memory_bytes: store.memory_bytes,
+            off: self.remote().l1_off(),
         }
     }
 }

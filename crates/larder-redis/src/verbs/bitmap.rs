@@ -1,15 +1,17 @@
 //! Bits, and other parts of a string that may be too long to copy.
 
 use super::words;
+use crate::remote::Feature;
 use crate::tiered::Shape;
-use crate::{Command, Error, ErrorKind, Result};
-use larder::parts::{self, Extent, Span};
+use crate::{Command, Error, ErrorKind, Result, Script};
 use larder::{BitField, BitOp, BitRange, Blob, FieldOp, OnOverflow, ToBytes};
 use larder_patterns::token::random_token;
-use std::ops::{Bound, Range};
+use std::ops::Bound;
 
 /// The bits of Redis's longest string.
 const MOST_BITS: u64 = 1 << 32;
+
+static BIT_RANGE: Script = script!("verbs/bit_range");
 
 handle! {
     /// Redis has no bits from offset 2^32 on: they read as zero, and cannot be set.
@@ -53,11 +55,8 @@ impl Bitmap<'_> {
     pub async fn count_in(&self, range: impl Into<BitRange>) -> Result<u64> {
         let range = range.into();
         let through = || async {
-            let extent = parts::extent(range.clone());
-            let (len, count) =
-                self.beside_len(in_extent(self.key.command("BITCOUNT"), &extent)).await?;
-            let is_reversed = matches!(extent, Extent::OfString { span, .. } if span.is_reversed());
-            Ok(if is_reversed || offsets_of(&extent, len).is_empty() { 0 } else { count })
+            let (_, len, count) = self.ask_in(None, &range).await?;
+            Ok(if selects_nothing(&range, len) { 0 } else { count })
         };
         self.read_or(|bitmap| bitmap.count_in(range.clone()), through).await
     }
@@ -66,7 +65,7 @@ impl Bitmap<'_> {
     #[doc(alias = "BITPOS")]
     pub async fn find(&self, value: bool, range: impl Into<BitRange>) -> Result<Option<u64>> {
         let range = range.into();
-        let through = || self.ask_for_position(value, parts::extent(range.clone()));
+        let through = || self.ask_for_position(value, &range);
         self.read_or(|bitmap| bitmap.find(value, range.clone()), through).await
     }
 
@@ -85,14 +84,13 @@ impl Bitmap<'_> {
         self.read_as_string(|string| string.len(), through).await
     }
 
-    pub(super) async fn bytes_in(&self, span: Span) -> Result<Blob> {
+    pub(super) async fn bytes_in(&self, range: (Bound<i64>, Bound<i64>)) -> Result<Blob> {
         let through = || async {
             let (len, bytes) =
-                self.beside_len(self.key.command("GETRANGE").args(words::indices(span))).await?;
-            let is_empty = span.is_reversed() || span.resolve(len.into()).is_empty();
+                self.beside_len(self.key.command("GETRANGE").args(words::indices(range))).await?;
+            let is_empty = selects_nothing(&BitRange::bytes(range), len);
             Ok(if is_empty { Blob::default() } else { bytes })
         };
-        let range = (span.start, span.end);
         self.read_as_string(|string| string.get_range(range), through).await
     }
 
@@ -111,6 +109,30 @@ impl Bitmap<'_> {
         self.key.atomic([self.key.command("STRLEN"), read].map(Command::read_only)).await
     }
 
+    /// Whether the key exists, its length, and where `wanted` is in `range` or else its count of ones.
+    async fn ask_in<T: crate::FromReply>(
+        &self,
+        wanted: Option<bool>,
+        range: &BitRange,
+    ) -> Result<(bool, u64, T)> {
+        let (ends, is_in_bits) = match *range {
+            BitRange::Offsets(ref offsets) => {
+                ([*offsets.start(), *offsets.end()].map(|end| end.min(MOST_BITS) as i64), true)
+            }
+            BitRange::Bytes(start, end) => (words::indices((start, end)), false),
+            BitRange::Bits(start, end) => (words::indices((start, end)), true),
+            _ => return self.key.about(Err(words::unsupported("this range of bits"))),
+        };
+        let with_range = |command: Command| command.args(wanted.map(u8::from)).args(ends);
+        if is_in_bits && !self.key.supports(Feature::Redis7) {
+            return self.key.ask(with_range(self.key.call(&BIT_RANGE))).await;
+        }
+        let name = if wanted.is_some() { "BITPOS" } else { "BITCOUNT" };
+        let read = with_range(self.key.command(name)).args(is_in_bits.then_some("BIT"));
+        let commands = [self.key.command("EXISTS"), self.key.command("STRLEN"), read];
+        self.key.atomic(commands.map(Command::read_only)).await
+    }
+
     async fn ask_for_bits(&self, offsets: &[u64]) -> Result<Vec<bool>> {
         let get = |read: Command, offset: &u64| read.args(["GET", "u1"]).arg(offset % MOST_BITS);
         let bits: Vec<bool> =
@@ -118,43 +140,24 @@ impl Bitmap<'_> {
         Ok(bits.into_iter().zip(offsets).map(|(bit, &offset)| bit && offset < MOST_BITS).collect())
     }
 
-    async fn ask_for_position(&self, value: bool, extent: Extent) -> Result<Option<u64>> {
-        let find = in_extent(self.key.command("BITPOS").arg(u8::from(value)), &extent);
-        let commands = [self.key.command("EXISTS"), self.key.command("STRLEN"), find];
-        let (exists, len, found): (bool, u64, i64) =
-            self.key.atomic(commands.map(Command::read_only)).await?;
-        let (offsets, bits) = (offsets_of(&extent, len), u128::from(len) * 8);
-        let passes_the_end = match extent {
-            Extent::OfString { .. } if !exists => return Ok((!value).then_some(0)),
-            Extent::OfString { span, .. } => span.end == Bound::Unbounded,
-            Extent::Offsets(_) => offsets.end > bits,
+    async fn ask_for_position(&self, value: bool, range: &BitRange) -> Result<Option<u64>> {
+        let (exists, len, found): (_, _, i64) = self.ask_in(Some(value), range).await?;
+        let bits = len.saturating_mul(8);
+        let passes_the_end = match range {
+            BitRange::Offsets(offsets) => *offsets.end() >= bits,
+            _ if !exists => return Ok((!value).then_some(0)),
+            BitRange::Bytes(_, Bound::Unbounded) | BitRange::Bits(_, Bound::Unbounded) => true,
+            _ => false,
         };
-        let inside = u64::try_from(found).ok().filter(|_| offsets.start < bits);
-        let beyond = (!value && passes_the_end).then(|| offsets.start.max(bits) as u64);
-        Ok(inside.or(beyond).filter(|_| !offsets.is_empty()))
+        let Some(offsets) = range.offsets(len) else { return Ok(None) };
+        let inside = u64::try_from(found).ok().filter(|_| *offsets.start() < bits);
+        Ok(inside.or((!value && passes_the_end).then(|| bits.max(*offsets.start()))))
     }
 }
 
-fn offsets_of(extent: &Extent, len_bytes: u64) -> Range<u128> {
-    match *extent {
-        Extent::Offsets(ref offsets) => offsets.clone(),
-        Extent::OfString { span, unit_bits } => {
-            let units = span.resolve(u128::from(len_bytes) * 8 / unit_bits);
-            units.start * unit_bits..units.end * unit_bits
-        }
-    }
-}
-
-fn in_extent(command: Command, extent: &Extent) -> Command {
-    match extent {
-        Extent::Offsets(offsets) => {
-            let ends = [offsets.start, offsets.end.saturating_sub(1)];
-            command.args(ends.map(|offset| offset.min(MOST_BITS.into()) as u64)).arg("BIT")
-        }
-        Extent::OfString { span, unit_bits } => {
-            command.args(words::indices(*span)).arg(if *unit_bits == 1 { "BIT" } else { "BYTE" })
-        }
-    }
+/// Whether a count or a read of `range` finds nothing in a string of `len_bytes`.
+fn selects_nothing(range: &BitRange, len_bytes: u64) -> bool {
+    range.is_reversed() || range.offsets(len_bytes).is_none()
 }
 
 /// Writes.
@@ -224,7 +227,7 @@ fn with_op(command: Command, op: FieldOp) -> Result<Command> {
         FieldOp::Incr(field, delta) => ("INCRBY", field, Some(delta)),
         _ => return Err(words::unsupported("this operation on a field")),
     };
-    let parts::BitField { offset, width, is_signed, on_overflow } = field.into();
+    let BitField { offset, width_bits, is_signed, on_overflow, .. } = field;
     let overflow = match on_overflow {
         OnOverflow::Wrap => "WRAP",
         OnOverflow::Saturate => "SAT",
@@ -232,11 +235,11 @@ fn with_op(command: Command, op: FieldOp) -> Result<Command> {
         _ => return Err(words::unsupported("this handling of overflow")),
     };
     let command = command.args(operand.iter().flat_map(|_| ["OVERFLOW", overflow]));
-    let kind = format!("{}{width}", if is_signed { 'i' } else { 'u' });
+    let kind = format!("{}{width_bits}", if is_signed { 'i' } else { 'u' });
     Ok(command.arg(name).arg(kind).arg(checked_offset(offset)?).args(operand))
 }
 
-/// Several bitmaps at one instant. Each asks Redis, and Valkey has only `And`, `Or` and `Xor`.
+/// Several bitmaps at one instant. Each asks Redis. Any but `And`, `Or` and `Xor` needs Redis 8.2.
 impl Bitmap<'_> {
     /// How many bits are set in this bitmap and in all `others`.
     pub async fn count_and(&self, others: impl IntoIterator<Item: ToBytes>) -> Result<u64> {
@@ -263,7 +266,7 @@ impl Bitmap<'_> {
         let result = (self.key.name(), random_token()).to_blob();
         // It leaves the sources as they are, so L1 may keep them.
         let combine =
-            Command::new("BITOP").arg(word_for(op)?).arg(&result).keys(self.key.and(others));
+            Command::new("BITOP").arg(self.word_for(op)?).arg(&result).keys(self.key.and(others));
         let [count, delete] = ["BITCOUNT", "UNLINK"].map(|name| Command::new(name).arg(&result));
         self.key
             .atomic([combine, count, delete].map(Command::read_only))
@@ -293,24 +296,29 @@ impl Bitmap<'_> {
         op: BitOp,
         sources: impl IntoIterator<Item: ToBytes>,
     ) -> Result<u64> {
-        self.key.run(Command::new("BITOP").arg(word_for(op)?).keys(self.key.and(sources))).await
+        self.key
+            .run(Command::new("BITOP").arg(self.word_for(op)?).keys(self.key.and(sources)))
+            .await
     }
 
     /// Like [`store_and`](Self::store_and), with every bit of the string `source` flipped.
     pub async fn store_not(&self, source: impl ToBytes) -> Result<u64> {
         self.key.run(Command::new("BITOP").arg("NOT").keys(self.key.and([source]))).await
     }
-}
 
-fn word_for(op: BitOp) -> Result<&'static str> {
-    Ok(match op {
-        BitOp::And => "AND",
-        BitOp::Or => "OR",
-        BitOp::Xor => "XOR",
-        BitOp::OnlyFirst => "DIFF",
-        BitOp::OnlyRest => "DIFF1",
-        BitOp::FirstAndAny => "ANDOR",
-        BitOp::ExactlyOne => "ONE",
-        _ => return Err(words::unsupported("this operation on bitmaps")),
-    })
+    fn word_for(&self, op: BitOp) -> Result<&'static str> {
+        if !matches!(op, BitOp::And | BitOp::Or | BitOp::Xor) {
+            self.key.require(Feature::MoreBitOps)?;
+        }
+        Ok(match op {
+            BitOp::And => "AND",
+            BitOp::Or => "OR",
+            BitOp::Xor => "XOR",
+            BitOp::OnlyFirst => "DIFF",
+            BitOp::OnlyRest => "DIFF1",
+            BitOp::FirstAndAny => "ANDOR",
+            BitOp::ExactlyOne => "ONE",
+            _ => return Err(words::unsupported("this operation on bitmaps")),
+        })
+    }
 }

@@ -1,9 +1,12 @@
 //! Deadlines of keys and of hashes' fields.
 
 use super::{Key, words};
-use crate::{Command, Result};
+use crate::remote::Feature;
+use crate::{Command, Result, Script};
 use larder::{Blob, Expiry, Timestamp, Ttl, When};
 use std::time::Duration;
+
+static DEADLINE: Script = script!("verbs/deadline");
 
 /// An [`Expiry`] in Redis's terms.
 #[derive(Clone, Copy)]
@@ -29,6 +32,9 @@ impl Deadline {
                 after(fastrand::u64(millis(one.min(other))..=millis(one.max(other))))
             }
             Expiry::At(time) => Self::AtMillis(time.as_unix_millis().clamp(1, LATEST)),
+            Expiry::Until(_) => {
+                return Err(words::unsupported("a deadline in a store's steady time"));
+            }
             _ => return Err(words::unsupported("this expiry")),
         })
     }
@@ -54,14 +60,14 @@ impl Deadline {
 }
 
 /// A key, or one field of its hash.
-pub(super) struct Mortal<'a> {
+pub(super) struct Expirable<'a> {
     pub(super) key: &'a Key<'a>,
     pub(super) field: Option<Blob>,
 }
 
-impl Mortal<'_> {
+impl Expirable<'_> {
     pub(super) async fn ttl(&self) -> Result<Ttl> {
-        Ok(match self.number(self.command("PTTL").read_only()).await? {
+        Ok(match self.ask("PTTL").await? {
             -1 => Ttl::Never,
             ..0 => Ttl::Missing,
             millis => Ttl::In(Duration::from_millis(millis.unsigned_abs())),
@@ -69,7 +75,11 @@ impl Mortal<'_> {
     }
 
     pub(super) async fn deadline(&self) -> Result<Option<Timestamp>> {
-        let millis = self.number(self.command("PEXPIRETIME").read_only()).await?;
+        let millis = if self.has_only_scripts() {
+            self.key.ask(self.key.call(&DEADLINE)).await?
+        } else {
+            self.ask("PEXPIRETIME").await?
+        };
         Ok(millis.try_into().ok().map(Timestamp::from_unix_millis))
     }
 
@@ -88,11 +98,20 @@ impl Mortal<'_> {
             }
             _ => words::flags(when)?,
         };
-        Ok(self.number(self.command(name).arg(millis).args(flags)).await? > 0)
+        if self.field.is_some() {
+            self.key.require(Feature::FieldDeadlines)?;
+        }
+        let command = if self.has_only_scripts() && !flags.is_empty() {
+            self.key.call(&DEADLINE).arg(name)
+        } else {
+            self.command(name)
+        };
+        Ok(self.number(command.arg(millis).args(flags)).await? > 0)
     }
 
     async fn persist(&self, when: When) -> Result<bool> {
         match when {
+            _ if self.is_immortal() => self.keep(when).await,
             When::Always if self.field.is_none() => {
                 let commands = [self.command("PERSIST"), self.command("EXISTS")];
                 self.key.atomic(commands).await.map(|((), exists)| exists)
@@ -111,6 +130,25 @@ impl Mortal<'_> {
             (when, self.ttl().await?),
             (When::Always | When::Absent, Ttl::Never) | (When::Always | When::Present, Ttl::In(_))
         ))
+    }
+
+    /// Before Redis 7.0 no command gives a key's deadline, or sets it on a condition.
+    fn has_only_scripts(&self) -> bool {
+        self.field.is_none() && !self.key.supports(Feature::Redis7)
+    }
+
+    /// Whether it is a field on a server where fields have no deadlines.
+    fn is_immortal(&self) -> bool {
+        self.field.is_some() && !self.key.supports(Feature::FieldDeadlines)
+    }
+
+    /// As Redis has it, -1 is no deadline and -2 is missing.
+    async fn ask(&self, name: &str) -> Result<i64> {
+        if self.is_immortal() {
+            let exists = self.key.ask(self.key.command("HEXISTS").args(&self.field)).await?;
+            return Ok(if exists { -1 } else { -2 });
+        }
+        self.number(self.command(name).read_only()).await
     }
 
     fn command(&self, name: &str) -> Command {

@@ -6,8 +6,10 @@
 use super::{Zset, words};
 use crate::tiered::scratch_store;
 use crate::{Command, Error, Result};
-use larder::parts::{self, Centre, Limit, Order, Shape};
-use larder::{Blob, Changes, Distance, GeoHit, GeoOptions, GeoSearch, Point, ToBytes};
+use larder::{
+    Blob, Changes, Distance, GeoCentre, GeoHit, GeoLimit, GeoOptions, GeoOrder, GeoSearch,
+    GeoShape, Point, ScoreOptions, ToBytes,
+};
 
 /// More than any two places are apart. Redis takes no infinite length.
 const FARTHEST_METERS: f64 = 41e6;
@@ -62,7 +64,7 @@ impl Geo<'_> {
         members: impl IntoIterator<Item = (impl ToBytes, Point)>,
         options: impl Into<GeoOptions>,
     ) -> Result<Changes> {
-        let options = parts::score_options(options.into());
+        let options = ScoreOptions::from(options.into());
         self.zset().add_many_with(self.key.about(scored(members))?, options).await
     }
 
@@ -94,7 +96,7 @@ impl Geo<'_> {
     /// Where `member` is.
     #[doc(alias = "GEOPOS")]
     pub async fn position(&self, member: impl ToBytes) -> Result<Option<Point>> {
-        Ok(self.zset().score(member).await?.map(parts::point_of))
+        Ok(self.zset().score(member).await?.map(Point::from_score))
     }
 
     /// Where each of `members` is.
@@ -103,7 +105,7 @@ impl Geo<'_> {
         members: impl IntoIterator<Item: ToBytes>,
     ) -> Result<Vec<Option<Point>>> {
         let scores = self.zset().score_many(members).await?;
-        Ok(scores.into_iter().map(|score| score.map(parts::point_of)).collect())
+        Ok(scores.into_iter().map(|score| score.map(Point::from_score)).collect())
     }
 
     /// The standard geohash of `member`.
@@ -155,10 +157,7 @@ impl Geo<'_> {
 }
 
 fn scored(members: impl IntoIterator<Item = (impl ToBytes, Point)>) -> Result<Vec<(Blob, f64)>> {
-    members
-        .into_iter()
-        .map(|(member, point)| Ok((member.to_blob(), parts::score_of(point)?)))
-        .collect()
+    members.into_iter().map(|(member, point)| Ok((member.to_blob(), point.to_score()?))).collect()
 }
 
 /// Searches. One that passes through to Redis can miss members at the map's top, bottom and 180° east.
@@ -194,27 +193,25 @@ impl Geo<'_> {
     pub async fn store_search(&self, source: impl ToBytes, search: &GeoSearch) -> Result<usize> {
         // A store's own errors for a bad centre or length.
         self.among(Vec::new(), |geo| geo.search(search))?;
-        let search = parts::GeoSearch::from(search.clone());
-        if matches!(search.limit, Limit::First(0) | Limit::Any(0)) {
+        if matches!(search.limit, GeoLimit::First(0) | GeoLimit::Any(0)) {
             return self.delete().await.map(|_| 0);
         }
-        self.key.run(with_search(self.key.command("GEOSEARCHSTORE").key(source), &search)).await
+        self.key.run(with_search(self.key.command("GEOSEARCHSTORE").key(source), search)?).await
     }
 
     async fn ask_for_hits(&self, search: &GeoSearch) -> Result<Vec<GeoHit>> {
-        let mut search = parts::GeoSearch::from(search.clone());
-        let find = with_search(self.key.command("GEOSEARCH"), &search).arg("WITHHASH").read_only();
+        let mut search = search.clone();
+        let find = with_search(self.key.command("GEOSEARCH"), &search)?.arg("WITHHASH").read_only();
         let found = match &search.centre {
-            Centre::Point(_) => self.key.run(find).await?,
-            Centre::Member(member) => {
+            GeoCentre::Member(member) => {
                 let locate = self.key.command("ZSCORE").arg(member).read_only();
                 let (found, score): (_, Option<f64>) = self.key.atomic([find, locate]).await?;
                 let Some(score) = score else { return Ok(Vec::new()) };
-                search.centre = Centre::Point(parts::point_of(score));
+                search.centre = GeoCentre::Point(Point::from_score(score));
                 found
             }
+            _ => self.key.run(find).await?,
         };
-        let search = GeoSearch::from(search);
         self.among(found, |geo| geo.search(&search))
     }
 
@@ -232,30 +229,33 @@ impl Geo<'_> {
             let degrees = cells * (half_width + half_height) + (centre.y - lat).abs();
             let around = GeoSearch::around(Point::lon_lat(centre.x, lat));
             let around = around.radius(Distance::meters(degrees * METERS_A_DEGREE + 1.0));
-            let find = with_search(self.key.command("GEOSEARCH"), &around.into()).arg("WITHHASH");
+            let find = with_search(self.key.command("GEOSEARCH"), &around)?.arg("WITHHASH");
             self.among(self.key.ask(find).await?, &query)
         };
         self.read_or(&query, through).await
     }
 }
 
-fn with_search(command: Command, search: &parts::GeoSearch) -> Command {
+fn with_search(command: Command, search: &GeoSearch) -> Result<Command> {
     let meters = |length: Distance| length.as_meters().min(FARTHEST_METERS);
     let command = match &search.centre {
-        Centre::Point(point) => command.arg("FROMLONLAT").args([point.lon(), point.lat()]),
-        Centre::Member(member) => command.arg("FROMMEMBER").arg(member),
+        GeoCentre::Point(point) => command.arg("FROMLONLAT").args([point.lon(), point.lat()]),
+        GeoCentre::Member(member) => command.arg("FROMMEMBER").arg(member),
+        _ => return Err(words::unsupported("this centre of a search")),
     };
     let command = match search.shape {
-        Shape::Circle { radius } => command.arg("BYRADIUS").arg(meters(radius)),
-        Shape::Rectangle { width, height } => {
+        GeoShape::Circle(radius) => command.arg("BYRADIUS").arg(meters(radius)),
+        GeoShape::Rectangle { width, height } => {
             command.arg("BYBOX").args([width, height].map(meters))
         }
+        _ => return Err(words::unsupported("this shape of a search")),
     };
     let command =
-        command.arg("m").arg(if search.order == Order::NearestFirst { "ASC" } else { "DESC" });
-    match search.limit {
-        Limit::None => command,
-        Limit::First(count) => command.arg("COUNT").arg(words::count(count).max(1)),
-        Limit::Any(count) => command.arg("COUNT").arg(words::count(count).max(1)).arg("ANY"),
-    }
+        command.arg("m").arg(if search.order == GeoOrder::NearestFirst { "ASC" } else { "DESC" });
+    Ok(match search.limit {
+        GeoLimit::None => command,
+        GeoLimit::First(count) => command.arg("COUNT").arg(words::count(count).max(1)),
+        GeoLimit::Any(count) => command.arg("COUNT").arg(words::count(count).max(1)).arg("ANY"),
+        _ => return Err(words::unsupported("this limit on a search")),
+    })
 }

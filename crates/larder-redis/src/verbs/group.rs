@@ -1,15 +1,18 @@
 //! Consumer groups.
 
-use super::stream::{ends, entries_of_one, id_words, start_word};
+use super::stream::{ends, entries_of_one, id_words, start_word, unless_missing};
 use super::{Key, words};
-use crate::{Command, ErrorKind, Reply, Result, Wait};
+use crate::remote::Feature;
+use crate::{Command, Reply, Result, Script, Wait};
 use larder::{
     Blob, GroupInfo, GroupStart, PendingEntry, PendingOptions, PendingSummary, StreamEntry,
-    StreamId, StreamStart, Timestamp, ToBytes, parts,
+    StreamId, StreamStart, Timestamp, ToBytes,
 };
 use larder_patterns::calendar::whole_millis;
 use std::ops::RangeBounds;
 use std::time::Duration;
+
+static CLAIM: Script = script!("verbs/claim");
 
 /// A [`larder::ConsumerGroup`] in Redis, whose methods mean the same. [`Key`] gives the errors.
 ///
@@ -67,7 +70,8 @@ impl ConsumerGroup<'_> {
     ) -> Result<Vec<(StreamId, Option<StreamEntry>)>> {
         let found: Vec<(StreamId, Option<Reply>)> =
             self.read(consumer.to_blob(), &after.to_string(), limit).await?;
-        let entry = |id, fields: Reply| Ok(parts::stream_entry(id, &fields.into_pairs()?));
+        let entry =
+            |id, fields: Reply| Ok(StreamEntry::new(id, fields.into_pairs::<Blob, Blob>()?));
         let entries = found.into_iter().map(|(id, fields)| {
             fields.map(|fields| entry(id, fields)).transpose().map(|entry| (id, entry))
         });
@@ -86,9 +90,12 @@ impl ConsumerGroup<'_> {
         if ids.is_empty() {
             return Ok(Vec::new());
         }
-        self.key
-            .run(self.command("XCLAIM").arg(consumer).arg(whole_millis(min_idle)).args(ids))
-            .await
+        let claim = if self.key.supports(Feature::Redis7) {
+            self.command("XCLAIM")
+        } else {
+            self.key.call(&CLAIM).arg(&self.name)
+        };
+        self.key.run(claim.arg(consumer).arg(whole_millis(min_idle)).args(ids)).await
     }
 
     /// Hands to `consumer` up to `limit` entries that have been pending for `min_idle`, oldest
@@ -102,12 +109,11 @@ impl ConsumerGroup<'_> {
     ) -> Result<Vec<StreamEntry>> {
         /// Redis allocates room for as many as are asked for, and passes ten times as many.
         const MOST_A_STEP: usize = 100;
-        let claim = self.command("XAUTOCLAIM").arg(consumer).arg(whole_millis(min_idle));
+        let consumer = consumer.to_blob();
         let (mut claimed, mut start) = (Vec::new(), StreamId::MIN);
         while claimed.len() < limit {
-            let step = claim.clone().arg(start.to_string()).arg("COUNT");
-            let step = step.arg(MOST_A_STEP.min(limit - claimed.len()));
-            let (next, entries, ()): (StreamId, Vec<StreamEntry>, ()) = self.key.run(step).await?;
+            let count = MOST_A_STEP.min(limit - claimed.len());
+            let (next, entries) = self.claim_from(start, count, &consumer, min_idle).await?;
             claimed.extend(entries);
             if next == StreamId::MIN {
                 break;
@@ -129,7 +135,7 @@ impl ConsumerGroup<'_> {
         if ids.is_empty() { Ok(0) } else { self.key.run(self.command("XACK").args(ids)).await }
     }
 
-    /// The group in brief, with its lag, if it exists.
+    /// The group in brief, if it exists. Its lag and its count of entries read need Redis 7.0.
     #[doc(alias = "XINFO")]
     pub async fn info(&self) -> Result<Option<GroupInfo>> {
         let ask = Command::new("XINFO").arg("GROUPS").key(self.key.name());
@@ -142,14 +148,14 @@ impl ConsumerGroup<'_> {
                     .map_or(Reply::Nil, |(_, value)| value.clone())
             };
             if fact("name").decode::<Blob>()? == self.name {
-                return Ok(Some(parts::group_info(
-                    self.name.clone(),
-                    fact("consumers").decode()?,
-                    fact("pending").decode()?,
-                    fact("last-delivered-id").decode()?,
-                    fact("entries-read").decode()?,
-                    fact("lag").decode()?,
-                )));
+                let mut info = GroupInfo::default();
+                info.name = self.name.clone();
+                info.consumer_count = fact("consumers").decode()?;
+                info.pending_len = fact("pending").decode()?;
+                info.last_delivered = fact("last-delivered-id").decode()?;
+                info.entries_read = fact("entries-read").decode()?;
+                info.lag = fact("lag").decode()?;
+                return Ok(Some(info));
             }
         }
         Ok(None)
@@ -158,8 +164,10 @@ impl ConsumerGroup<'_> {
     /// Its pending entries in brief.
     #[doc(alias = "XPENDING")]
     pub async fn pending_summary(&self) -> Result<PendingSummary> {
-        let (len, first, last, consumers) = self.key.ask(self.command("XPENDING")).await?;
-        Ok(parts::pending_summary(len, first, last, consumers))
+        let mut summary = PendingSummary::default();
+        (summary.len, summary.first_id, summary.last_id, summary.consumers) =
+            self.key.ask(self.command("XPENDING")).await?;
+        Ok(summary)
     }
 
     /// Up to `limit` pending entries with ids in `range`, oldest first.
@@ -178,7 +186,7 @@ impl ConsumerGroup<'_> {
         limit: usize,
         options: PendingOptions,
     ) -> Result<Vec<PendingEntry>> {
-        let parts::PendingOptions { consumer, min_idle } = options.into();
+        let PendingOptions { consumer, min_idle, .. } = options;
         let list = self.command("XPENDING").arg("IDLE").arg(whole_millis(min_idle));
         let list = list.args(ends(range)).arg(words::count(limit)).args(consumer);
         let (rows, (seconds, micros)): (Vec<_>, (u64, u64)) =
@@ -187,7 +195,7 @@ impl ConsumerGroup<'_> {
             + Duration::from_millis(micros / 1_000);
         let entry = |(id, consumer, idle_millis, deliveries)| {
             let idle = Duration::from_millis(idle_millis);
-            parts::pending_entry(id, consumer, now - idle, idle, deliveries)
+            PendingEntry::new(id, consumer, now - idle, idle, deliveries)
         };
         Ok(rows.into_iter().map(entry).collect())
     }
@@ -201,16 +209,41 @@ impl ConsumerGroup<'_> {
         self.key.command(name).arg(&self.name)
     }
 
+    /// A step of `claim_idle`: where the next one starts, or the least id at the end, and the entries.
+    async fn claim_from(
+        &self,
+        start: StreamId,
+        count: usize,
+        consumer: &Blob,
+        min_idle: Duration,
+    ) -> Result<(StreamId, Vec<StreamEntry>)> {
+        if self.key.supports(Feature::Redis7) {
+            let claim = self.command("XAUTOCLAIM").arg(consumer).arg(whole_millis(min_idle));
+            let claim = claim.arg(start.to_string()).arg("COUNT").arg(count);
+            return self.key.run(claim).await.map(|(next, entries, ())| (next, entries));
+        }
+        // An older `XAUTOCLAIM` keeps the entries that the stream has lost pending, and does not name them.
+        let list = self.command("XPENDING").arg("IDLE").arg(whole_millis(min_idle));
+        let idle: Vec<(StreamId, (), (), ())> =
+            self.key.ask(list.args(ends(start..)).arg(count)).await?;
+        let ids = Vec::from_iter(idle.into_iter().map(|(id, ..)| id));
+        let next = ids.get(count - 1).and_then(|last| last.successor()).unwrap_or(StreamId::MIN);
+        Ok((next, self.claim(consumer, min_idle, ids).await?))
+    }
+
     fn manage(&self, verb: &str) -> Command {
         Command::new("XGROUP").arg(verb).key(self.key.name()).arg(&self.name)
     }
 
     fn starting(&self, verb: &str, start: GroupStart) -> Result<Command> {
-        let parts::GroupStart { start, entries_read } = start.into();
+        let GroupStart { start, entries_read, .. } = start;
         if start == StreamStart::Newest {
             return self
                 .key
                 .about(Err(words::unsupported("a group that starts at the newest entry")));
+        }
+        if entries_read.is_some() {
+            self.key.require(Feature::EntriesRead)?;
         }
         let command = self.manage(verb).arg(start_word(start));
         Ok(entries_read
@@ -238,11 +271,4 @@ impl ConsumerGroup<'_> {
                 .await?,
         )
     }
-}
-
-/// A stream that is missing has no groups, which Redis calls an error.
-fn unless_missing<T: Default>(result: Result<T>) -> Result<T> {
-    result.or_else(
-        |error| if error.kind() == ErrorKind::NotFound { Ok(T::default()) } else { Err(error) },
-    )
 }

@@ -1,10 +1,12 @@
 //! Fields with values.
 
-use super::deadline::{Deadline, Mortal};
+use super::deadline::{Deadline, Expirable};
 use super::{counter, words};
+use crate::remote::Feature;
 use crate::{Command, Reply, Result, Script};
 use larder::{Blob, Cursor, Expiry, FromBytes, Page, Timestamp, ToBytes, Ttl, When};
 
+static FIELDS: Script = script!("verbs/fields", "migration");
 static INCR_IF_PRESENT: Script = script!("verbs/incr_if_present");
 
 handle! {
@@ -192,6 +194,9 @@ impl Hash<'_> {
         if pairs.is_empty() || matches!(deadline, Deadline::Never) {
             return self.key.run_on_all("HSET", pairs, "HLEN").await;
         }
+        if !self.key.supports(Feature::FieldExpiryOptions) {
+            return self.key.run(self.by_script("SET", deadline)?.args(pairs)).await;
+        }
         let mut fields = Vec::from_iter(pairs.iter().step_by(2).cloned());
         fields.sort_unstable();
         fields.dedup();
@@ -241,7 +246,12 @@ impl Hash<'_> {
         &self,
         fields: impl IntoIterator<Item: ToBytes>,
     ) -> Result<Vec<Option<Blob>>> {
-        self.get_and(self.key.command("HGETDEL"), words::blobs(fields)).await
+        let command = if self.key.supports(Feature::FieldGetAndDelete) {
+            self.key.command("HGETDEL")
+        } else {
+            self.by_script("GETDEL", Deadline::Keep)?
+        };
+        self.get_and(command, words::blobs(fields)).await
     }
 
     /// Returns the value of `field`, and sets when the field expires.
@@ -260,7 +270,12 @@ impl Hash<'_> {
         fields: impl IntoIterator<Item: ToBytes>,
         expiry: impl Into<Expiry>,
     ) -> Result<Vec<Option<Blob>>> {
-        let command = Deadline::of(expiry)?.on_get(self.key.command("HGETEX"));
+        let deadline = Deadline::of(expiry)?;
+        let command = if self.key.supports(Feature::FieldExpiryOptions) {
+            deadline.on_get(self.key.command("HGETEX"))
+        } else {
+            self.by_script("GET", deadline)?
+        };
         self.get_and(command, words::blobs(fields)).await
     }
 
@@ -291,6 +306,9 @@ impl Hash<'_> {
         if pairs.is_empty() {
             return self.len().await.map(|_| true);
         }
+        if !self.key.supports(Feature::FieldExpiryOptions) {
+            return self.key.run(self.by_script(flag, deadline)?.args(pairs)).await;
+        }
         self.key.run(with_pairs(deadline.on_set(self.key.command("HSETEX").arg(flag)), pairs)).await
     }
 
@@ -298,7 +316,24 @@ impl Hash<'_> {
         if fields.is_empty() {
             return self.get_many(fields).await;
         }
-        self.key.run(command.arg("FIELDS").arg(fields.len()).args(fields)).await
+        let command =
+            if command.is_script() { command } else { command.arg("FIELDS").arg(fields.len()) };
+        self.key.run(command.args(fields)).await
+    }
+
+    /// The start of a call that stands in for `HSETEX`, `HGETEX` or `HGETDEL`.
+    fn by_script(&self, verb: &str, deadline: Deadline) -> Result<Command> {
+        let (is_read, has_deadlines) =
+            (verb.starts_with("GET"), self.key.supports(Feature::FieldDeadlines));
+        let (change, millis) = match deadline {
+            Deadline::Never if is_read && has_deadlines => ("HPERSIST", 0),
+            Deadline::Keep if !is_read && has_deadlines => ("KEEP", 0),
+            Deadline::Never | Deadline::Keep => ("", 0),
+            _ if !has_deadlines => return self.key.about(Err(Feature::FieldDeadlines.lack())),
+            Deadline::InMillis(millis) => ("HPEXPIRE", millis),
+            Deadline::AtMillis(millis) => ("HPEXPIREAT", millis),
+        };
+        Ok(self.key.call(&FIELDS).args([verb, change]).arg(millis))
     }
 }
 
@@ -306,7 +341,7 @@ fn with_pairs(command: Command, pairs: Vec<Blob>) -> Command {
     command.arg("FIELDS").arg(pairs.len() / 2).args(pairs)
 }
 
-/// Deadlines of fields. Each asks Redis.
+/// Deadlines of fields. Each asks Redis, and setting one needs Redis 7.4 or Valkey 9.0.
 impl Hash<'_> {
     /// Sets when `field` expires, and returns whether it exists.
     #[doc(alias = "HEXPIRE", alias = "HPEXPIRE")]
@@ -347,7 +382,7 @@ impl Hash<'_> {
         self.field(field).deadline().await
     }
 
-    fn field(&self, field: impl ToBytes) -> Mortal<'_> {
-        Mortal { key: &self.key, field: Some(field.to_blob()) }
+    fn field(&self, field: impl ToBytes) -> Expirable<'_> {
+        Expirable { key: &self.key, field: Some(field.to_blob()) }
     }
 }

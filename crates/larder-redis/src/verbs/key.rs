@@ -1,7 +1,8 @@
 //! A key of any type, which every typed handle wraps.
 
-use super::deadline::{Deadline, Mortal};
+use super::deadline::{Deadline, Expirable};
 use super::words;
+use crate::remote::Feature;
 use crate::{Command, FromReply, Remote, Result, Script};
 use larder::{Blob, Expiry, FromBytes, Kind, Timestamp, ToBytes, Ttl, When};
 use smallvec::SmallVec;
@@ -13,8 +14,8 @@ use std::fmt;
 /// # Errors
 /// The methods of all handles fail as those of a store do, with the same kinds, and as
 /// [`Remote::run`] does. What Redis cannot do, such as a deadline on a sorted set's member, is
-/// [`Unsupported`](crate::ErrorKind::Unsupported). In a cluster, the keys of one call must share a
-/// slot.
+/// [`Unsupported`](crate::ErrorKind::Unsupported). So is what needs a newer server, whose version the
+/// error names. In a cluster, the keys of one call must share a slot.
 #[derive(Clone)]
 #[must_use = "a handle does nothing until a method is called"]
 pub struct Key<'a> {
@@ -121,8 +122,8 @@ impl<'a> Key<'a> {
         Key { remote: Cow::Owned(self.remote.into_owned()), name: self.name }
     }
 
-    fn whole(&self) -> Mortal<'_> {
-        Mortal { key: self, field: None }
+    fn whole(&self) -> Expirable<'_> {
+        Expirable { key: self, field: None }
     }
 }
 
@@ -134,6 +135,14 @@ impl Key<'_> {
 
     pub(super) fn call(&self, script: &Script) -> Command {
         script.call().key(self.name())
+    }
+
+    pub(super) fn supports(&self, feature: Feature) -> bool {
+        self.remote.supports(self.name(), feature)
+    }
+
+    pub(super) fn require(&self, feature: Feature) -> Result<()> {
+        if self.supports(feature) { Ok(()) } else { self.about(Err(feature.lack())) }
     }
 
     /// This key, and then `others`.

@@ -1,8 +1,9 @@
 //! Sequences.
 
+use super::pop_first::{PopFirst, Side};
 use super::words;
-use crate::{Command, Result, Wait};
-use larder::parts::{self, Span};
+use crate::remote::seconds;
+use crate::{Command, Reply, Result, Wait};
 use larder::{Blob, End, FromBytes, ListSearch, ToBytes};
 use std::ops::RangeBounds;
 
@@ -44,11 +45,11 @@ impl List<'_> {
     /// The items at those of `indices` that exist: `..10` are the first ten, `-10..` the last.
     #[doc(alias = "LRANGE")]
     pub async fn range(&self, indices: impl RangeBounds<i64>) -> Result<Vec<Blob>> {
-        let span = Span::new(indices);
+        let indices = (indices.start_bound().cloned(), indices.end_bound().cloned());
         read!(
             self,
-            |list| list.range((span.start, span.end)),
-            self.key.command("LRANGE").args(words::indices(span))
+            |list| list.range(indices),
+            self.key.command("LRANGE").args(words::indices(indices))
         )
     }
 
@@ -60,16 +61,15 @@ impl List<'_> {
     /// The indices of the items that equal `item`, in the order in which `search` meets them.
     #[doc(alias = "LPOS")]
     pub async fn positions(&self, item: impl ToBytes, search: ListSearch) -> Result<Vec<usize>> {
-        let (item, parts::ListSearch { start, skipped, limit, compared }) =
-            (item.to_blob(), search.into());
+        let (item, ListSearch { start, skip, limit, within, .. }) = (item.to_blob(), search);
         // To Redis a zero is no limit.
-        if limit == 0 || compared == 0 {
+        if limit == 0 || within == 0 {
             return self.len().await.map(|_| Vec::new());
         }
         let command = || {
-            let rank = towards(start, i64::from(words::count(skipped)) + 1);
+            let rank = towards(start, i64::from(words::count(skip)) + 1);
             let command = self.key.command("LPOS").arg(&item).arg("RANK").arg(rank);
-            command.arg("COUNT").arg(words::count(limit)).arg("MAXLEN").arg(words::count(compared))
+            command.arg("COUNT").arg(words::count(limit)).arg("MAXLEN").arg(words::count(within))
         };
         read!(self, |list| list.positions(&item, search), command())
     }
@@ -144,7 +144,7 @@ impl List<'_> {
         others: impl IntoIterator<Item: ToBytes>,
         count: usize,
     ) -> Result<Option<(Blob, Vec<Blob>)>> {
-        self.pop_from_first(self.key.and(others), End::Front, count).await
+        self.first_of(others, End::Front, count).now().await
     }
 
     /// Like [`pop_front_or`](Self::pop_front_or), from the back.
@@ -153,7 +153,7 @@ impl List<'_> {
         others: impl IntoIterator<Item: ToBytes>,
         count: usize,
     ) -> Result<Option<(Blob, Vec<Blob>)>> {
-        self.pop_from_first(self.key.and(others), End::Back, count).await
+        self.first_of(others, End::Back, count).now().await
     }
 
     /// Moves the item at this list's end `from` to the end `to` of `target`, and returns it.
@@ -175,7 +175,7 @@ impl List<'_> {
     /// Keeps only the items at `indices`, and returns how many went.
     #[doc(alias = "LTRIM")]
     pub async fn trim(&self, indices: impl RangeBounds<i64>) -> Result<usize> {
-        let trim = self.key.command("LTRIM").args(words::indices(Span::new(indices)));
+        let trim = self.key.command("LTRIM").args(words::indices(indices));
         let len = || self.key.command("LLEN");
         let (before, (), after): (usize, (), usize) = self.key.atomic([len(), trim, len()]).await?;
         Ok(before.saturating_sub(after))
@@ -190,9 +190,9 @@ impl List<'_> {
     /// Removes the items equal to `item` that `search` finds, and returns how many there were. Redis
     /// has no `skip` or `within` for this.
     pub async fn remove_with(&self, item: impl ToBytes, search: ListSearch) -> Result<usize> {
-        match search.into() {
-            parts::ListSearch { limit: 0, .. } => self.len().await.map(|_| 0),
-            parts::ListSearch { start, skipped: 0, limit, compared: usize::MAX } => {
+        match search {
+            ListSearch { limit: 0, .. } => self.len().await.map(|_| 0),
+            ListSearch { start, skip: 0, limit, within: usize::MAX, .. } => {
                 let count = towards(start, words::count(limit).into());
                 self.key.run(self.key.command("LREM").arg(count).arg(item)).await
             }
@@ -231,25 +231,17 @@ impl List<'_> {
         self.key.run(self.key.command(name).args(items)).await
     }
 
-    async fn pop_from_first(
+    fn first_of(
         &self,
-        keys: Vec<Blob>,
+        others: impl IntoIterator<Item: ToBytes>,
         end: End,
         count: usize,
-    ) -> Result<Option<(Blob, Vec<Blob>)>> {
-        if count == 0 {
-            return Ok(None);
-        }
-        self.key.run(from_first(Command::new("LMPOP"), &keys, end, count)).await
+    ) -> PopFirst<Blob> {
+        let single = if end == End::Front { "LPOP" } else { "RPOP" };
+        let side = Side { single, multiple: ["LMPOP", words::side(end)] };
+        let (remote, keys) = (self.l1.remote().clone(), self.key.and(others));
+        PopFirst { remote, keys, side, count, decode: Reply::decode }
     }
-}
-
-fn from_first(pop: Command, keys: &[Blob], end: End, count: usize) -> Command {
-    pop.arg(keys.len())
-        .keys(keys)
-        .arg(words::side(end))
-        .arg("COUNT")
-        .arg(words::count(count).max(1))
 }
 
 /// These wait until there is an item, each on a connection of its own.
@@ -273,7 +265,7 @@ impl List<'_> {
         others: impl IntoIterator<Item: ToBytes>,
         count: usize,
     ) -> Wait<(Blob, Vec<Blob>)> {
-        self.next_from_first(self.key.and(others), End::Front, count)
+        self.first_of(others, End::Front, count).next()
     }
 
     /// Waits for [`pop_back_or`](Self::pop_back_or). A `count` of zero takes one.
@@ -282,29 +274,18 @@ impl List<'_> {
         others: impl IntoIterator<Item: ToBytes>,
         count: usize,
     ) -> Wait<(Blob, Vec<Blob>)> {
-        self.next_from_first(self.key.and(others), End::Back, count)
+        self.first_of(others, End::Back, count).next()
     }
 
     /// Waits for [`move_to`](Self::move_to).
     #[doc(alias = "BLMOVE")]
     pub fn next_move_to(&self, target: impl ToBytes, from: End, to: End) -> Wait<Blob> {
         let command = self.key.command("BLMOVE").key(target).args([from, to].map(words::side));
-        Wait::in_server(
-            &self.key.remote,
-            move |millis| command.clone().arg(words::seconds(millis)),
-            Ok,
-        )
+        Wait::in_server(&self.key.remote, move |millis| command.clone().arg(seconds(millis)), Ok)
     }
 
     fn next(&self, pop: Command) -> Wait<Blob> {
-        let command = move |millis| pop.clone().arg(words::seconds(millis));
+        let command = move |millis| pop.clone().arg(seconds(millis));
         Wait::in_server(&self.key.remote, command, |((), item)| Ok(item))
-    }
-
-    fn next_from_first(&self, keys: Vec<Blob>, end: End, count: usize) -> Wait<(Blob, Vec<Blob>)> {
-        let command = move |millis| {
-            from_first(Command::new("BLMPOP").arg(words::seconds(millis)), &keys, end, count)
-        };
-        Wait::in_server(&self.key.remote, command, Ok)
     }
 }

@@ -18,6 +18,7 @@ mod hll;
 mod key;
 mod keyspace;
 mod list;
+mod pop_first;
 mod set;
 mod stream;
 mod string;

@@ -1,8 +1,11 @@
 //! Distinct members.
 
 use super::words;
-use crate::{Command, Result};
+use crate::remote::Feature;
+use crate::{Command, Result, Script};
 use larder::{Blob, Cursor, Page, ToBytes};
+
+static COUNT_INTERSECTION: Script = script!("verbs/count_intersection");
 
 handle! {
     /// # Examples
@@ -220,7 +223,11 @@ pub(super) async fn count_up_to(
     keys: Vec<Blob>,
     limit: usize,
 ) -> Result<usize> {
-    let count = Command::new(name).arg(keys.len()).keys(keys);
-    let count: usize = key.ask(count.arg("LIMIT").arg(words::count(limit).max(1))).await?;
+    let count = if key.supports(Feature::Redis7) {
+        Command::new(name).arg(keys.len()).keys(keys).arg("LIMIT").arg(words::count(limit).max(1))
+    } else {
+        COUNT_INTERSECTION.call().keys(keys).arg(name)
+    };
+    let count: usize = key.ask(count).await?;
     Ok(count.min(limit))
 }

@@ -1,10 +1,13 @@
 //! Streams, which are never copied to L1.
 
 use super::{ConsumerGroup, Key, words};
+use crate::remote::Feature;
+use crate::timer::Timer;
+use crate::wait::WaitLimit;
 use crate::{Command, Error, ErrorKind, FromReply, Remote, Reply, Result, Wait};
-use larder::parts::{self, Keep, NewId, Precision};
 use larder::{
-    Blob, References, StreamAddOptions, StreamEntry, StreamId, StreamStart, ToBytes, Trim,
+    Blob, NewStreamId, References, StreamAddOptions, StreamEntry, StreamId, StreamStart, ToBytes,
+    Trim, TrimPrecision, TrimThreshold,
 };
 use std::ops::{Bound, RangeBounds};
 
@@ -54,14 +57,20 @@ impl<'a> Stream<'a> {
         fields: impl IntoIterator<Item = (impl ToBytes, impl ToBytes)>,
         options: impl Into<StreamAddOptions>,
     ) -> Result<StreamId> {
-        let parts::StreamAddOptions { id, trim, needs_stream } = options.into().into();
-        let add = self.key.command("XADD").args(needs_stream.then_some("NOMKSTREAM"));
-        let add = self.key.about(trim.into_iter().try_fold(add, with_trim))?.arg(match id {
-            NewId::FromClock => "*".into(),
-            NewId::Within(millis) => format!("{millis}-*"),
-            NewId::Exactly(id) => id.to_string(),
-        });
-        let id: Option<StreamId> = self.key.run(add.args(words::flat_pairs(fields))).await?;
+        let StreamAddOptions { id, trim, existing_only, .. } = options.into();
+        let add = self.key.command("XADD").args(existing_only.then_some("NOMKSTREAM"));
+        let add = trim.into_iter().try_fold(add, |add, trim| with_trim(&self.key, add, trim));
+        let (add, fields) = (self.key.about(add)?, words::flat_pairs(fields));
+        let add = |id: String| add.clone().arg(id).args(&fields);
+        let id: Option<StreamId> = match id {
+            NewStreamId::FromClock => self.key.run(add("*".into())).await?,
+            NewStreamId::WithMillis(millis) if self.key.supports(Feature::Redis7) => {
+                self.key.run(add(format!("{millis}-*"))).await?
+            }
+            NewStreamId::WithMillis(millis) => self.add_within(millis, add).await?,
+            NewStreamId::Exactly(id) => self.key.run(add(id.to_string())).await?,
+            _ => return self.key.about(Err(words::unsupported("this way to choose an id"))),
+        };
         self.key.about(id.ok_or_else(|| Error::new(ErrorKind::NotFound, "it does not exist")))
     }
 
@@ -112,21 +121,19 @@ impl<'a> Stream<'a> {
         if limit == 0 {
             return Ok(Vec::new());
         }
+        let start = start.into();
+        // `XREAD` knows of the newest entry only since Redis 7.4.
+        if start == StreamStart::Newest {
+            return self.rev_range(.., 1).await;
+        }
         let read = Command::new("XREAD").arg("COUNT").arg(words::count(limit)).arg("STREAMS");
-        entries_of_one(self.key.ask(read.key(self.key.name()).arg(start_word(start.into()))).await?)
+        entries_of_one(self.key.ask(read.key(self.key.name()).arg(start_word(start))).await?)
     }
 
     /// Waits until [`since`](Self::since) has entries. A `limit` of zero takes one.
     pub fn next(&self, start: impl Into<StreamStart>, limit: usize) -> Wait<Vec<StreamEntry>> {
-        let (key, start) = (Blob::from(self.key.name()), start.into());
-        let command = move |millis| {
-            let read = Command::new("XREAD").arg("BLOCK").arg(millis);
-            let read = read.arg("COUNT").arg(words::count(limit).max(1)).arg("STREAMS");
-            let read = read.key(&key).arg(start_word(start));
-            // Asked again after a lost connection, any other start could skip entries.
-            if matches!(start, StreamStart::After(_)) { read.read_only() } else { read }
-        };
-        Wait::in_server(&self.key.remote, command, entries_of_one)
+        let subject = (self.clone().into_owned(), start.into(), limit);
+        Wait::new(Timer::of(&self.key.remote), subject, Stream::wait)
     }
 
     /// Removes the entry `id`, and returns whether it was there.
@@ -140,10 +147,10 @@ impl<'a> Stream<'a> {
         self.key.run_on_all("XDEL", id_words(ids), "XLEN").await
     }
 
-    /// Removes the oldest entries, and returns how many. Valkey has only [`References::Keep`].
+    /// Removes the oldest entries, and returns how many. Any [`References`] but `Keep` needs Redis 8.2.
     #[doc(alias = "XTRIM")]
     pub async fn trim(&self, trim: Trim) -> Result<usize> {
-        self.key.run(self.key.about(with_trim(self.key.command("XTRIM"), trim))?).await
+        self.key.run(self.key.about(with_trim(&self.key, self.key.command("XTRIM"), trim))?).await
     }
 
     /// The consumer group `name`, which need not exist.
@@ -156,22 +163,58 @@ impl<'a> Stream<'a> {
         Stream { key: self.key.into_owned() }
     }
 
+    async fn wait(
+        (stream, mut start, limit): (Stream<'static>, StreamStart, usize),
+        patience: WaitLimit,
+    ) -> Result<Option<Vec<StreamEntry>>> {
+        if start == StreamStart::Newest {
+            let newest = stream.since(start, 1).await?;
+            if !newest.is_empty() {
+                return Ok(Some(newest));
+            }
+            start = StreamId::MIN.into();
+        }
+        let read = patience.blocking(|millis| {
+            let read = Command::new("XREAD").arg("BLOCK").arg(millis);
+            let read = read.arg("COUNT").arg(words::count(limit).max(1)).arg("STREAMS");
+            read.key(stream.key.name()).arg(start_word(start))
+        });
+        // Asked again after a lost connection, any other start could skip entries.
+        let read = if matches!(start, StreamStart::After(_)) { read.read_only() } else { read };
+        stream.key.run::<Option<Reply>>(read).await?.map(entries_of_one).transpose()
+    }
+
+    /// Before Redis 7.0 the server cannot choose the sequence number alone. So this tries the next
+    /// one, until no other writer comes between.
+    async fn add_within(
+        &self,
+        millis: u64,
+        add: impl Fn(String) -> Command,
+    ) -> Result<Option<StreamId>> {
+        loop {
+            let info = Command::new("XINFO").arg("STREAM").key(self.key.name());
+            let facts: Vec<(Blob, Reply)> = unless_missing(self.key.ask(info).await)?;
+            let last = facts.into_iter().find(|(name, _)| *name == "last-generated-id");
+            let last = last.map_or(Ok(StreamId::MIN), |(_, id)| id.decode())?;
+            let first = StreamId::new(millis, 0);
+            let next =
+                last.successor().map(|next| next.max(first)).filter(|id| id.millis() == millis);
+            match self.key.run(add(next.unwrap_or(first).to_string())).await {
+                Err(error) if error.kind() == ErrorKind::OutOfRange && next.is_some() => {}
+                outcome => return outcome,
+            }
+        }
+    }
+
     async fn between(&self, name: &str, ends: [Blob; 2], limit: usize) -> Result<Vec<StreamEntry>> {
         self.key.ask(self.key.command(name).args(ends).arg("COUNT").arg(words::count(limit))).await
-    }
-}
-
-impl FromReply for StreamId {
-    fn from_reply(reply: Reply) -> Result<Self> {
-        let not_an_id = |_| Error::new(ErrorKind::Decode, "the reply is no id of a stream's entry");
-        reply.decode::<String>()?.parse().map_err(not_an_id)
     }
 }
 
 impl FromReply for StreamEntry {
     fn from_reply(reply: Reply) -> Result<Self> {
         let (id, fields): (_, Reply) = reply.decode()?;
-        Ok(parts::stream_entry(id, &fields.into_pairs()?))
+        Ok(Self::new(id, fields.into_pairs::<Blob, Blob>()?))
     }
 }
 
@@ -179,6 +222,13 @@ impl FromReply for StreamEntry {
 pub(super) fn entries_of_one<T: FromReply>(streams: Reply) -> Result<Vec<T>> {
     let mut streams: Vec<((), Vec<T>)> = streams.decode()?;
     Ok(streams.pop().unwrap_or_default().1)
+}
+
+/// Redis calls it an error to ask about a stream that is missing.
+pub(super) fn unless_missing<T: Default>(result: Result<T>) -> Result<T> {
+    result.or_else(
+        |error| if error.kind() == ErrorKind::NotFound { Ok(T::default()) } else { Err(error) },
+    )
 }
 
 pub(super) fn id_words(ids: impl IntoIterator<Item = StreamId>) -> Vec<Blob> {
@@ -201,23 +251,29 @@ pub(super) fn ends(range: impl RangeBounds<StreamId>) -> [Blob; 2] {
 pub(super) fn start_word(start: StreamStart) -> String {
     match start {
         StreamStart::After(id) => id.to_string(),
-        StreamStart::Newest => "+".into(),
         _ => "$".into(),
     }
 }
 
-fn with_trim(command: Command, trim: Trim) -> Result<Command> {
-    let parts::Trim { keep, precision, references } = trim.into();
-    let (by, threshold) = match keep {
-        Keep::Newest(len) => ("MAXLEN", i64::try_from(len).unwrap_or(i64::MAX).to_string()),
-        Keep::From(id) => ("MINID", id.to_string()),
+fn with_trim(key: &Key<'_>, command: Command, trim: Trim) -> Result<Command> {
+    let Trim { threshold, precision, references, .. } = trim;
+    if references != References::Keep {
+        key.require(Feature::StreamReferences)?;
+    }
+    let (by, threshold) = match threshold {
+        TrimThreshold::MaxLen(len) => {
+            ("MAXLEN", i64::try_from(len).unwrap_or(i64::MAX).to_string())
+        }
+        TrimThreshold::MinId(id) => ("MINID", id.to_string()),
+        _ => return Err(words::unsupported("this threshold of a trim")),
     };
     let command = match precision {
-        Precision::Exact => command.arg(by).arg(threshold),
+        TrimPrecision::Exact => command.arg(by).arg(threshold),
         // To Redis a zero is no limit, and a limit of one lets no whole block go.
-        Precision::Approximate { limit } => {
+        TrimPrecision::Approximate { limit } => {
             command.args([by, "~", &threshold, "LIMIT"]).arg(words::count(limit).max(1))
         }
+        _ => return Err(words::unsupported("this precision of a trim")),
     };
     Ok(match references {
         References::Keep => command,

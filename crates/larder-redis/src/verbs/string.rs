@@ -2,8 +2,8 @@
 
 use super::deadline::Deadline;
 use super::words;
+use crate::remote::Feature;
 use crate::{Command, Result, Script};
-use larder::parts::{self, Span, Test};
 use larder::{Blob, Condition, Expiry, FromBytes, SetOptions, ToBytes};
 use std::ops::RangeBounds;
 use xxhash_rust::xxh3::xxh3_64;
@@ -24,8 +24,8 @@ handle! {
 
 /// The deadline that `options` give a string.
 pub(super) fn deadline_of(options: impl Into<SetOptions>) -> Result<Deadline> {
-    match parts::SetOptions::from(options.into()) {
-        parts::SetOptions { expiry, retention: None } => Deadline::of(expiry),
+    match options.into() {
+        SetOptions { expiry, retention: None, .. } => Deadline::of(expiry),
         _ => Err(words::unsupported("a key's retention")),
     }
 }
@@ -56,7 +56,8 @@ impl Str<'_> {
     /// The bytes of `range` that exist. A negative bound counts from the end.
     #[doc(alias = "GETRANGE")]
     pub async fn get_range(&self, range: impl RangeBounds<i64>) -> Result<Blob> {
-        self.l1.bitmap(self.key.name()).bytes_in(Span::new(range)).await
+        let range = (range.start_bound().cloned(), range.end_bound().cloned());
+        self.l1.bitmap(self.key.name()).bytes_in(range).await
     }
 
     /// The string's 64-bit XXH3 hash, which stands in for it in a [`Condition`].
@@ -116,7 +117,7 @@ impl Str<'_> {
         condition: Condition,
         options: impl Into<SetOptions>,
     ) -> Result<bool> {
-        let (condition, value) = (parts::Condition::from(condition), value.to_blob());
+        let value = value.to_blob();
         let deadline = self.key.about(deadline_of(options))?;
         match self.plain_set(&value, &condition, deadline) {
             Some(set) => self.key.run(set).await,
@@ -141,13 +142,19 @@ impl Str<'_> {
         condition: Condition,
         options: impl Into<SetOptions>,
     ) -> Result<(Option<Blob>, bool)> {
-        let (condition, value) = (parts::Condition::from(condition), value.to_blob());
+        let value = value.to_blob();
         let deadline = self.key.about(deadline_of(options))?;
+        // `GET` and `NX` go together only since Redis 7.0.
+        if condition == Condition::Absent && !self.key.supports(Feature::Redis7) {
+            let call = self.key.call(&IF_EQUAL).args(["missing", "", "SET"]).arg(value);
+            return self.key.run(deadline.on_set(call)).await;
+        }
         let Some(set) = self.plain_set(&value, &condition, deadline) else {
             return self.set_by_script(&value, &condition, deadline).await;
         };
         let old: Option<Blob> = self.key.run(set.arg("GET")).await?;
-        let is_set = condition.test == Test::Nothing || old.is_some() == condition.outcome;
+        let is_set =
+            condition == Condition::Always || old.is_some() == (condition == Condition::Present);
         Ok((old, is_set))
     }
 
@@ -171,9 +178,9 @@ impl Str<'_> {
     /// Deletes the key if it meets `condition`, and returns whether it did.
     #[doc(alias = "DELEX")]
     pub async fn delete_if(&self, condition: Condition) -> Result<bool> {
-        match parts::Condition::from(condition) {
-            parts::Condition { test: Test::Exists, outcome: false } => Ok(false),
-            parts::Condition { test: Test::Nothing | Test::Exists, .. } => self.delete().await,
+        match condition {
+            Condition::Absent => Ok(false),
+            Condition::Always | Condition::Present => self.delete().await,
             compared => {
                 let (old, holds) = self.by_script(&compared, |call| call.arg("UNLINK")).await?;
                 Ok(holds && old.is_some())
@@ -197,12 +204,13 @@ impl Str<'_> {
     fn plain_set(
         &self,
         value: &Blob,
-        condition: &parts::Condition,
+        condition: &Condition,
         deadline: Deadline,
     ) -> Option<Command> {
-        let flag = match (&condition.test, condition.outcome) {
-            (Test::Nothing, _) => None,
-            (Test::Exists, exists) => Some(if exists { "XX" } else { "NX" }),
+        let flag = match condition {
+            Condition::Always => None,
+            Condition::Absent => Some("NX"),
+            Condition::Present => Some("XX"),
             _ => return None,
         };
         Some(deadline.on_set(self.key.command("SET").arg(value)).args(flag))
@@ -211,7 +219,7 @@ impl Str<'_> {
     async fn set_by_script(
         &self,
         value: &Blob,
-        condition: &parts::Condition,
+        condition: &Condition,
         deadline: Deadline,
     ) -> Result<(Option<Blob>, bool)> {
         self.by_script(condition, |call| deadline.on_set(call.arg("SET").arg(value))).await
@@ -220,7 +228,7 @@ impl Str<'_> {
     /// Runs the command that `add` spells if `condition` holds. Returns the string, and whether it did.
     async fn by_script(
         &self,
-        condition: &parts::Condition,
+        condition: &Condition,
         add: impl Fn(Command) -> Command,
     ) -> Result<(Option<Blob>, bool)> {
         let run = |outcome, bytes: &Blob| {
@@ -231,14 +239,16 @@ impl Str<'_> {
                 .arg(sense)
                 .arg(bytes)))
         };
-        let checksum = match &condition.test {
-            Test::Equals(bytes) => return run(condition.outcome, bytes).await,
-            Test::HasChecksum(checksum) => *checksum,
-            Test::Nothing | Test::Exists => unreachable!("these need no script"),
+        let (checksum, must_match) = match condition {
+            Condition::Equal(bytes) => return run(true, bytes).await,
+            Condition::NotEqual(bytes) => return run(false, bytes).await,
+            Condition::ChecksumEqual(checksum) => (*checksum, true),
+            Condition::ChecksumNotEqual(checksum) => (*checksum, false),
+            _ => return self.key.about(Err(words::unsupported("this condition"))),
         };
         // Valkey has no checksums, so the string is fetched, and must not have changed since.
         let mut old: Option<Blob> = self.key.ask(self.key.command("GET")).await?;
-        while old.as_ref().is_some_and(|old| xxh3_64(old) == checksum) == condition.outcome {
+        while old.as_ref().is_some_and(|old| xxh3_64(old) == checksum) == must_match {
             let (found, has_run) = match &old {
                 Some(old) => run(true, old).await?,
                 None => self.key.run(add(self.key.call(&IF_EQUAL).args(["missing", ""]))).await?,

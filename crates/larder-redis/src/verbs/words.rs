@@ -1,9 +1,8 @@
 //! Arguments that many verbs share, as Redis takes them.
 
 use crate::{Command, Error, ErrorKind, Result};
-use larder::parts::Span;
-use larder::{Blob, Cursor, End, Page, ToBytes, When, parts};
-use std::ops::Bound;
+use larder::{Blob, Cursor, End, Page, ToBytes, When};
+use std::ops::{Bound, RangeBounds};
 
 /// The first and last index of a range that is empty whatever the length.
 pub(super) const NO_INDICES: [i64; 2] = [1, 0];
@@ -40,15 +39,15 @@ pub(super) fn number(what: &str, number: f64) -> Result<f64> {
     Ok(number)
 }
 
-/// The first and the last index of `span`, where -1 is the last of all.
-pub(super) fn indices(span: Span) -> [i64; 2] {
-    let first = match span.start {
+/// The first and the last index of `range`, where -1 is the last of all.
+pub(super) fn indices(range: impl RangeBounds<i64>) -> [i64; 2] {
+    let first = match range.start_bound().cloned() {
         Bound::Excluded(-1) => return NO_INDICES,
         Bound::Excluded(index) => index.saturating_add(1),
         Bound::Included(index) => index,
         Bound::Unbounded => 0,
     };
-    let last = match span.end {
+    let last = match range.end_bound().cloned() {
         Bound::Excluded(0) => return NO_INDICES,
         Bound::Excluded(index) => index.saturating_sub(1),
         Bound::Included(index) => index,
@@ -63,11 +62,6 @@ pub(super) fn side(end: End) -> &'static str {
         End::Front => "LEFT",
         End::Back => "RIGHT",
     }
-}
-
-/// The timeout of a blocking pop.
-pub(super) fn seconds(millis: u64) -> String {
-    format!("{}.{:03}", millis / 1_000, millis % 1_000)
 }
 
 pub(super) fn flags(when: When) -> Result<&'static [&'static str]> {
@@ -99,5 +93,8 @@ pub(super) fn scan(
 }
 
 pub(super) fn page<T>(next: u64, items: Vec<T>) -> Page<T> {
-    parts::page(items, (next != 0).then(|| next.into()))
+    let mut page = Page::default();
+    page.items = items;
+    page.next = (next != 0).then(|| next.into());
+    page
 }

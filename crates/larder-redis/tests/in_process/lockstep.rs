@@ -47,6 +47,17 @@ impl World {
         self.clock.advance(if self.rng.bool() { span } else { Duration::ZERO });
     }
 
+    /// Now and then the date also steps by an hour, which no duration may notice.
+    fn maybe_advance_and_step(&mut self, most_millis: u64) {
+        self.maybe_advance(most_millis);
+        let (date, step) = (self.clock.now(), Duration::from_hours(1));
+        match self.rng.u8(..20) {
+            0 => self.clock.set_wall(date + step),
+            1 => self.clock.set_wall(date - step),
+            _ => {}
+        }
+    }
+
     fn assert_no_key_outlasts(&self, span: Duration) {
         self.clock.advance(span);
         assert_eq!(self.behind_remote.scan("*").next(), None);
@@ -68,7 +79,7 @@ async fn limiters_decide_alike() {
             shared::RateLimiter::new(&world.remote, "l", quota),
         );
         for _ in 0..STEPS {
-            world.maybe_advance(12);
+            world.maybe_advance_and_step(12);
             let (key, cost) = (world.rng.u8(..2), world.rng.u64(..4));
             same!(seed, twins, check_n(key, cost));
         }
@@ -95,7 +106,7 @@ async fn queues_hand_out_alike() -> Result<()> {
         );
         let mut jobs = Vec::new();
         for step in 0..STEPS {
-            world.maybe_advance(4);
+            world.maybe_advance_and_step(4);
             let (id, delay) = (world.rng.u8(..6), world.millis(8) - Duration::from_millis(1));
             match world.rng.u8(..10) {
                 0..3 => same!(seed, twins, push_with(step, JobOptions::new().id(id).after(delay))),
@@ -133,6 +144,19 @@ async fn queues_hand_out_alike() -> Result<()> {
 }
 
 #[tokio::test]
+async fn a_job_is_due_at_its_date_after_the_date_has_stepped() -> Result<()> {
+    let World { remote, clock, .. } = World::new(0);
+    let (queue, minute) = (shared::Queue::builder(&remote, "q").build(), Duration::from_mins(1));
+    clock.set_wall(clock.now() + Duration::from_hours(1));
+    queue.push_with("job", JobOptions::new().at(clock.now() + minute)).await?;
+    clock.advance(minute - Duration::from_millis(1));
+    assert_eq!(queue.try_claim().await?, None);
+    clock.advance(Duration::from_millis(1));
+    assert!(queue.try_claim().await?.is_some());
+    Ok(())
+}
+
+#[tokio::test]
 async fn leaderboards_rank_and_turn_over_alike() -> Result<()> {
     const HOUR_MILLIS: u64 = 3_600_000;
     const KEEP: Duration = Duration::from_hours(50);
@@ -166,11 +190,34 @@ async fn leaderboards_rank_and_turn_over_alike() -> Result<()> {
             assert_eq!(boards.1.label(), boards.0.label());
             same!(seed, boards, top_and_standing(usize::MAX, member));
             same!(seed, boards, page(count, 2));
+            same!(seed, boards, count_by_score(amount..));
+            same!(seed, boards, range_by_score(amount..amount + 2, count));
             same!(seed, boards, around(member, count));
             same!(seed, boards, among([member, 1, 2]));
         }
         world.assert_no_key_outlasts(Duration::from_hours(7 * 24 + 1) + KEEP);
     }
+    Ok(())
+}
+
+#[tokio::test]
+async fn seasons_that_are_not_kept_leave_no_key() -> Result<()> {
+    let store = larder::Store::new();
+    let remote = shared::Remote::in_process(&store);
+    let ladder = |keep| {
+        shared::Leaderboard::builder(&remote, "b")
+            .periods([Period::Season])
+            .keep_seasons(keep)
+            .build()
+    };
+    // More than one ending drops.
+    for season in 1..=122 {
+        let ladder = ladder(if season <= 120 { u32::MAX } else { 1 })?;
+        ladder.incr("ann", 1).await?;
+        assert!(ladder.end_season(season).await?);
+    }
+    // The settings, the seasons, and the two keys of one board.
+    assert_eq!(store.len(), 4);
     Ok(())
 }
 
@@ -196,7 +243,7 @@ async fn sessions_end_alike() -> Result<()> {
         );
         let mut sessions = vec![(twins.0.create_empty()?, twins.1.create_empty().await?)];
         for step in 0..STEPS {
-            world.maybe_advance(6);
+            world.maybe_advance_and_step(6);
             let (pair, user) = (
                 sessions.iter().rev().cycle().nth(world.rng.usize(..4)).unwrap().clone(),
                 world.rng.u8(..2),
@@ -242,7 +289,7 @@ async fn locks_admit_alike() -> Result<()> {
     for seed in 0..SEEDS {
         let (mut world, mut leases) = (World::new(seed), Vec::new());
         for _ in 0..STEPS {
-            world.maybe_advance(6);
+            world.maybe_advance_and_step(6);
             let (lease, access, owner) =
                 (world.millis(30), world.rng.usize(..3), world.rng.u8(..3));
             let one = set_up!(local::Lock::builder(&world.store, "l"), lease, access, owner)

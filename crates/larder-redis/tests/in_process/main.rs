@@ -1,5 +1,7 @@
 //! What needs no server.
 
+mod codecs;
+mod limits;
 mod local;
 mod lockstep;
 mod remote;
@@ -46,6 +48,6 @@ async fn messages_and_waits_pass_the_suite() -> Result<()> {
 #[tokio::test]
 async fn verbs_answer_as_a_stores_do() -> Result<()> {
     let l1 = Tiered::builder(&Remote::in_process(&Store::new())).build();
-    tokio::spawn(suite::verbs::compare(l1, 1)).await?;
+    tokio::spawn(suite::verbs::compare(l1, 1, larder_test_servers::Release::Redis8_8)).await?;
     Ok(())
 }

@@ -30,7 +30,8 @@ async fn without_redis_a_cache_answers_from_its_loader_and_the_rest_fail() -> Ou
     names.get_or_load(&1, row("newer")).await?;
     assert_eq!(server.run::<String>(&["GET", "larder:cache:{name:v1:1}"]), r#""newer""#);
     names.get(&1).await?;
-    assert_eq!(*l1.peek(names.get(&1))?.unwrap().unwrap(), "newer");
+    let copy = l1.peek(names.get(&1))?.flatten();
+    assert_eq!(copy.as_deref().map(String::as_str), l1.stats().off.is_none().then_some("newer"));
     Ok(())
 }
 
@@ -88,7 +89,7 @@ async fn a_redlock_outlasts_one_of_three_servers() -> Outcome {
 
 #[tokio::test]
 async fn a_subscription_reports_its_gap_and_resumes() -> Outcome {
-    for engine in Engine::ALL {
+    for engine in Engine::each() {
         let server = Server::start(engine, &[]);
         let remote = unhurried(server.url()).connect().await?;
         let mut news = remote.subscribe("news").await?;
@@ -104,7 +105,7 @@ async fn a_subscription_reports_its_gap_and_resumes() -> Outcome {
 
 #[tokio::test]
 async fn a_full_server_takes_no_job_but_lets_its_queue_drain() -> Outcome {
-    for engine in Engine::ALL {
+    for engine in Engine::each() {
         let server = Server::start(engine, &[]);
         let queue = Queue::builder(&unhurried(server.url()).connect().await?, "q").build();
         queue.push("first").await?;

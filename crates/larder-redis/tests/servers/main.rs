@@ -2,12 +2,13 @@
 
 mod faults;
 mod remote;
+mod shared;
 #[path = "../suite/mod.rs"]
 mod suite;
 mod support;
 
 use larder_redis::Tiered;
-use larder_test_servers::{Cluster, Engine, Server};
+use larder_test_servers::{Cluster, Engine, Release, Server};
 use suite::Time;
 use support::{Outcome, unhurried};
 
@@ -32,16 +33,17 @@ async fn valkey_passes_the_suite() -> Outcome {
 async fn a_cluster_passes_the_suite() -> Outcome {
     let cluster = Cluster::start(Engine::Redis);
     pass_the_suite(cluster.url()).await?;
-    suite::verbs::compare(support::l1_under(cluster.url()).await?, 2).await;
+    suite::verbs::compare(support::l1_under(cluster.url()).await?, 2, Engine::Redis.release())
+        .await;
     Ok(())
 }
 
 #[tokio::test]
 async fn verbs_answer_as_a_stores_do_from_copies() -> Outcome {
-    for (seed, engine) in (3..).zip(Engine::ALL) {
-        let server = Server::start(engine, &[]);
+    for (seed, engine) in (3..).zip(Engine::each()) {
+        let server = Server::start(engine.at_least(Release::Redis7_0), &[]);
         let l1 = support::l1_under(server.url()).await?;
-        suite::verbs::compare(l1.clone(), seed).await;
+        suite::verbs::compare(l1.clone(), seed, server.release()).await;
         assert!(l1.stats().hits > l1.stats().pass_throughs, "{:?}", l1.stats());
     }
     Ok(())
@@ -49,11 +51,11 @@ async fn verbs_answer_as_a_stores_do_from_copies() -> Outcome {
 
 #[tokio::test]
 async fn verbs_answer_as_a_stores_do_from_the_server() -> Outcome {
-    for (seed, engine) in (5..).zip(Engine::ALL) {
+    for (seed, engine) in (5..).zip(Engine::each()) {
         let server = Server::start(engine, &[]);
         let l1 =
             Tiered::builder(&unhurried(server.url()).connect().await?).max_value_bytes(0).build();
-        suite::verbs::compare(l1.clone(), seed).await;
+        suite::verbs::compare(l1.clone(), seed, server.release()).await;
         assert!(l1.stats().hits < l1.stats().pass_throughs, "{:?}", l1.stats());
     }
     Ok(())

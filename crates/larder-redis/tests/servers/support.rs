@@ -41,11 +41,13 @@ pub(crate) async fn until<T>(what: &str, mut attempt: impl AsyncFnMut() -> Optio
     }
 }
 
-/// Reads the string at `key` until L1 has it as `value`.
+/// Reads the string at `key` until L1 has it as `value`; where L1 is off, until Redis has.
 pub(crate) async fn until_copied(l1: &Tiered, key: &str, value: &str) {
     until("the key is copied", async || {
-        l1.string(key).get().await.ok()?;
-        l1.peek(l1.string(key).get()).ok()??.filter(|copy| copy == value)
+        let read = l1.string(key).get().await.ok()?;
+        let copy =
+            if l1.stats().off.is_some() { read } else { l1.peek(l1.string(key).get()).ok()?? };
+        copy.filter(|copy| copy == value)
     })
     .await;
 }

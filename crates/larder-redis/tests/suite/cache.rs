@@ -9,7 +9,7 @@ use std::future::pending;
 use std::io;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::SeqCst};
-use tokio::sync::Notify;
+use tokio::sync::{Barrier, Notify};
 
 type Names = Cache<u64, String>;
 
@@ -18,6 +18,8 @@ pub(crate) async fn check_all(machines: [&Remote; 2], time: &Time) -> Result<()>
     many_misses_on_many_machines_load_once(&l1s).await?;
     an_invalidation_wins_over_another_machines_load(&l1s).await?;
     a_cancelled_load_passes_to_another_machine(&l1s).await?;
+    a_load_may_need_one_that_is_in_line(&l1s).await?;
+    loads_that_need_each_other_fail(&l1s).await?;
     misses_are_remembered_and_guarded(&l1s).await?;
     values_are_plain_and_a_foreign_one_is_a_miss(&l1s).await?;
     an_old_value_stands_in_for_a_failed_load(&l1s, time).await
@@ -96,6 +98,46 @@ async fn a_cancelled_load_passes_to_another_machine(l1s: &[Tiered; 2]) -> Result
         () = has_started.notified() => {}
     }
     assert_eq!(*there.get_or_load(&1, row("Ann")).await?.unwrap(), "Ann");
+    Ok(())
+}
+
+async fn a_load_may_need_one_that_is_in_line([l1, _]: &[Tiered; 2]) -> Result<()> {
+    let (names, has_started) =
+        (builder(l1, "nested").max_concurrent_loads(1).build(), Notify::new());
+    let page = names.get_or_load(&1, async {
+        has_started.notify_one();
+        while !l1.key("larder:cache:{nested:v1:2}:load").exists().await? {
+            tokio::task::yield_now().await;
+        }
+        anyhow::Ok(names.get_or_load(&2, not_asked()).await?.map(|name| format!("by {name}")))
+    });
+    let author = async {
+        has_started.notified().await;
+        names.get_or_load(&2, row("Ann")).await
+    };
+    let (page, author) = tokio::join!(page, author);
+    assert_eq!([page?.unwrap().as_str(), author?.unwrap().as_str()], ["by Ann", "Ann"]);
+    Ok(())
+}
+
+async fn loads_that_need_each_other_fail(l1s: &[Tiered; 2]) -> Result<()> {
+    async fn needing(names: &Names, id: u64, other: u64) -> Result<Option<String>> {
+        let loaded = names.get_or_load(&id, Box::pin(needing(names, other, id))).await?;
+        Ok(loaded.map(Arc::unwrap_or_clone))
+    }
+    let [here, there] = l1s.each_ref().map(|l1| builder(l1, "circle").lease(BRIEF / 2).build());
+    for (second, [one, other]) in [(&here, [1, 2]), (&there, [3, 4])] {
+        let both_loading = Barrier::new(2);
+        let load = async |names: &Names, id, other| {
+            let loader = async {
+                both_loading.wait().await;
+                needing(names, other, id).await
+            };
+            names.get_or_load(&id, loader).await.unwrap_err().to_string()
+        };
+        let errors = tokio::join!(load(&here, one, other), load(second, other, one));
+        assert!([errors.0, errors.1].iter().all(|error| error.contains("needs that same key")));
+    }
     Ok(())
 }
 

@@ -13,6 +13,7 @@ use std::ops::RangeBounds;
 pub(super) struct Board {
     pub(super) lowest_first: bool,
     pub(super) ties_by_subscore: bool,
+    pub(super) cap: Option<usize>,
     pub(super) members: Members<Mark>,
     /// The arrival of the latest mark.
     arrivals: u64,
@@ -45,20 +46,35 @@ impl Model {
     pub(super) fn on_board(&mut self, key: &Blob, handle: &BoardHandle, op: &BoardOp) -> Outcome {
         let now = self.now();
         self.edit(key, |board: &mut Board| {
-            if board.members.is_empty() {
+            let writes_a_score = match op {
+                BoardOp::SetMany { members } => !(members.is_empty() && board.is_vacant()),
+                _ => matches!(op, BoardOp::Set { .. } | BoardOp::Incr { .. }),
+            };
+            if board.is_vacant() && writes_a_score {
                 (board.lowest_first, board.ties_by_subscore) = (handle.lowest_first, handle.ties_by_subscore);
             }
             let ignores_rules = matches!(op, BoardOp::Members { op }
                 if !matches!(op, MemberOp::Len | MemberOp::Contains { .. } | MemberOp::Scan { .. }));
             let names_another_rule = (handle.lowest_first && !board.lowest_first)
                 || (handle.ties_by_subscore && !board.ties_by_subscore);
-            require(ignores_rules || !names_another_rule, ErrorKind::InvalidArgument)?;
-            board.apply(op, handle.cap.unwrap_or(usize::MAX), now)
+            require(ignores_rules || board.is_vacant() || !names_another_rule, ErrorKind::InvalidArgument)?;
+            if writes_a_score {
+                board.cap = handle.cap.or(board.cap).filter(|&cap| cap < usize::MAX);
+            }
+            board.apply(handle, op, board.cap.unwrap_or(usize::MAX), now)
         })
     }
 }
 
 impl Board {
+    /// Whether it has neither members nor settings, and so no key.
+    pub(super) fn is_vacant(&self) -> bool {
+        self.members.is_empty()
+            && !self.lowest_first
+            && !self.ties_by_subscore
+            && self.cap.is_none()
+    }
+
     /// Less is better.
     fn merit(&self, mark: Mark) -> (i128, i128) {
         let sign = if self.lowest_first { 1 } else { -1 };
@@ -78,12 +94,24 @@ impl Board {
         rows.collect()
     }
 
+    /// The rows, with the places that `handle` shows.
+    fn shown(&self, handle: &BoardHandle) -> Vec<Row> {
+        let mut rows = self.rows();
+        if handle.dense_places {
+            let tiers = rows.chunk_by_mut(|above, below| above.place == below.place);
+            tiers
+                .zip(1..)
+                .for_each(|(tier, place)| tier.iter_mut().for_each(|row| row.place = place));
+        }
+        rows
+    }
+
     fn row(&self, member: &Blob) -> Option<Row> {
         self.rows().into_iter().find(|row| row.member == *member)
     }
 
-    fn rows_where(&self, has_rank: impl Fn(usize) -> bool) -> Outcome {
-        Ok(list(self.rows().into_iter().filter(|row| has_rank(row.rank))))
+    fn rows_where(&self, handle: &BoardHandle, has_rank: impl Fn(usize) -> bool) -> Outcome {
+        Ok(list(self.shown(handle).into_iter().filter(|row| has_rank(row.rank))))
     }
 
     /// Returns whether `member` is new. One whose result stays the same keeps its arrival.
@@ -106,7 +134,7 @@ impl Board {
         members.iter().filter(|member| !has_dropped || self.members.contains(member)).count()
     }
 
-    fn apply(&mut self, op: &BoardOp, cap: usize, now: Now) -> Outcome {
+    fn apply(&mut self, handle: &BoardHandle, op: &BoardOp, cap: usize, now: Now) -> Outcome {
         match *op {
             BoardOp::Members { ref op } => {
                 self.members.apply(op, now, |mark| mark.score.to_reply())
@@ -133,7 +161,7 @@ impl Board {
                 let old = self.members.get(member).unwrap_or_default();
                 let score = old.score.checked_add(delta).ok_or(ErrorKind::Overflow)?;
                 self.set(member, Mark { score, ..old }, Expiry::Keep, now);
-                self.truncate(cap);
+                require(self.made_the_cut(cap, &[member]) == 1, ErrorKind::OutOfRange)?;
                 done(score)
             }
             BoardOp::Truncate { len } => done(self.truncate(len)),
@@ -143,16 +171,26 @@ impl Board {
                 let total = self.members.len();
                 let no_better = self.rows().iter().filter(|other| other.place >= row.place).count();
                 let percentile = 100.0 * no_better as f64 / total as f64;
-                record![row.score, row.subscore, row.rank, row.place, total, percentile]
+                let place = self.shown(handle)[row.rank].place;
+                record![row.score, row.subscore, row.rank, place, total, percentile]
             })),
-            BoardOp::Top { count } => self.rows_where(|rank| rank < count),
-            BoardOp::Range { ranks } => self.rows_where(|rank| ranks.contains(&rank)),
+            BoardOp::Top { count } => self.rows_where(handle, |rank| rank < count),
+            BoardOp::Range { ranks } => self.rows_where(handle, |rank| ranks.contains(&rank)),
+            BoardOp::CountByScore { scores } => {
+                done(self.rows().iter().filter(|row| scores.contains(&row.score)).count())
+            }
+            BoardOp::RangeByScore { scores, count } => Ok(list(
+                self.shown(handle)
+                    .into_iter()
+                    .filter(|row| scores.contains(&row.score))
+                    .take(count),
+            )),
             BoardOp::Page { index, rows } => {
-                self.rows_where(|rank| rank.checked_div(rows) == Some(index))
+                self.rows_where(handle, |rank| rank.checked_div(rows) == Some(index))
             }
             BoardOp::Around { ref member, each_side } => {
                 let own = self.row(member);
-                self.rows_where(|rank| {
+                self.rows_where(handle, |rank| {
                     own.as_ref().is_some_and(|own| own.rank.abs_diff(rank) <= each_side)
                 })
             }
@@ -160,7 +198,7 @@ impl Board {
                 let marks = members
                     .iter()
                     .filter_map(|member| Some((member.clone(), self.members.get(member)?)));
-                done(Self { members: marks.collect(), ..*self }.rows())
+                done(Self { members: marks.collect(), ..*self }.shown(handle))
             }
         }
     }

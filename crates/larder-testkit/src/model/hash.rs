@@ -50,6 +50,9 @@ fn apply(hash: &mut Hash, op: &HashOp, now: Now) -> Outcome {
         HashOp::IncrFloat { ref field, delta } => {
             update(hash, field, now, |old| plus_float(old, delta))
         }
+        HashOp::Take { ref field, amount: 0 } => {
+            Ok(minus(&hash.get(field).unwrap_or("0".into()), 0)?.1)
+        }
         HashOp::Take { ref field, amount } => update(hash, field, now, |old| minus(old, amount)),
         HashOp::Random { picks } => hash.pick(picks),
     }

@@ -47,6 +47,10 @@ impl Model {
         match op {
             KeyspaceOp::Len => done(self.keys.len()),
             KeyspaceOp::Clear => {
+                self.clear();
+                done(())
+            }
+            KeyspaceOp::ClearOwnKeys => {
                 self.keys.clear();
                 done(())
             }

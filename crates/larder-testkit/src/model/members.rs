@@ -1,16 +1,17 @@
 //! Named members, each with an item and perhaps a deadline.
 
-use super::time::Now;
+use super::time::{Deadline, Now};
 use super::{Outcome, done, require};
 use crate::Reply;
 use crate::op::{MemberOp, Picks};
 use crate::reply::list;
 use larder::MAX_VALUE_BYTES;
-use larder::{Blob, ErrorKind, Expiry, Timestamp, When};
+use larder::{Blob, ErrorKind, Expiry, When};
 use std::collections::BTreeMap;
+use std::time::Duration;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
-pub(super) struct Members<T>(pub(super) BTreeMap<Blob, (T, Option<Timestamp>)>);
+pub(super) struct Members<T>(pub(super) BTreeMap<Blob, (T, Option<Deadline>)>);
 
 impl<T> Default for Members<T> {
     fn default() -> Self {
@@ -41,7 +42,7 @@ impl<T: Clone> Members<T> {
         self.0.get(member).map(|(item, _)| item.clone())
     }
 
-    pub(super) fn deadline(&self, member: &Blob) -> Option<Timestamp> {
+    pub(super) fn deadline(&self, member: &Blob) -> Option<Deadline> {
         self.0.get(member)?.1
     }
 
@@ -66,6 +67,12 @@ impl<T: Clone> Members<T> {
 
     pub(super) fn forget_expired(&mut self, now: Now) {
         self.0.retain(|_, (_, deadline)| !now.has_reached(*deadline));
+    }
+
+    pub(super) fn restore_deadlines(&mut self, passed: Duration) {
+        for (_, deadline) in self.0.values_mut() {
+            *deadline = deadline.map(|deadline| deadline.restored(passed));
+        }
     }
 
     pub(super) fn expire(&mut self, member: &Blob, expiry: Expiry, when: When, now: Now) -> bool {

@@ -13,6 +13,8 @@ mod hll;
 mod keys;
 mod list;
 mod members;
+mod namespace;
+mod plane;
 mod set;
 mod state;
 mod stream;
@@ -22,15 +24,15 @@ mod time;
 mod zset;
 
 use crate::Reply;
-use crate::op::{GroupOp, Op};
+use crate::op::{GroupOp, ListOp, Op, ZsetOp};
 use crate::reply::{ToReply, list};
 use crate::simulation::START;
-use larder::{Blob, ErrorKind, Expiry, Kind, Retention, Timestamp};
+use larder::{Blob, ErrorKind, Expiry, Kind, Retention};
 use members::Members;
 use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::Duration;
-use time::Now;
+use time::{Deadline, Now};
 
 type Outcome<T = Reply> = Result<T, ErrorKind>;
 
@@ -50,7 +52,8 @@ fn unknown(variant: impl std::fmt::Debug) -> ! {
 /// A slow and obvious store, to compare a real one with. It needs no seed.
 ///
 /// Its clock starts where a [`Simulation`](crate::Simulation)'s does, and moves by
-/// [`Op::Advance`]. It has no memory limit, and knows no limit on the size of a key or an argument.
+/// [`Op::Advance`]. It has no memory limit, and knows no limit on the size of a key or an argument, or
+/// on the depth of namespaces.
 ///
 /// # Examples
 /// ```
@@ -65,12 +68,15 @@ fn unknown(variant: impl std::fmt::Debug) -> ! {
 pub struct Model {
     elapsed: Duration,
     keys: BTreeMap<Blob, Entry>,
+    /// Each has the same `elapsed`.
+    namespaces: BTreeMap<Blob, Model>,
+    checkpoint: Option<Arc<Model>>,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 struct Entry {
     value: Arc<Value>,
-    deadline: Option<Timestamp>,
+    deadline: Option<Deadline>,
     /// `Retention` is not `Hash`: this is whether it is pinned, unless it is normal.
     is_pinned: Option<bool>,
 }
@@ -115,6 +121,7 @@ values! {
     Set(Members<()>),
     Zset(Members<zset::Score>),
     Board(board::Board),
+    Plane(Members<plane::Spot>),
     Stream(stream::Stream),
     Bloom(bloom::Filter),
     Object(u64)
@@ -127,7 +134,8 @@ impl Value {
             Self::List(list) => list.is_empty(),
             Self::Set(set) => set.is_empty(),
             Self::Zset(zset) => zset.is_empty(),
-            Self::Board(board) => board.members.is_empty(),
+            Self::Board(board) => board.is_vacant(),
+            Self::Plane(plane) => plane.is_empty(),
             Self::String(_) | Self::Stream(_) | Self::Bloom(_) | Self::Object(_) => false,
         }
     }
@@ -138,6 +146,7 @@ impl Value {
             Self::Set(set) => set.forget_expired(now),
             Self::Zset(zset) => zset.forget_expired(now),
             Self::Board(board) => board.members.forget_expired(now),
+            Self::Plane(plane) => plane.forget_expired(now),
             _ => {}
         }
     }
@@ -167,21 +176,47 @@ impl Model {
     pub fn apply(&mut self, op: &Op) -> Reply {
         match op {
             Op::Advance(step) => {
-                self.elapsed = self.elapsed.saturating_add(*step);
-                let now = self.now();
-                for entry in self.keys.values_mut() {
-                    Arc::make_mut(&mut entry.value).forget_expired(now);
-                }
-                self.forget_dead_keys();
+                self.move_to(self.elapsed.saturating_add(*step));
                 Reply::Done
             }
             Op::Tick => Reply::Done,
+            Op::Namespace(name, op) if !op.is_on_time() => {
+                self.inside(name, |inner| inner.apply(op))
+            }
+            Op::Checkpoint => self.take_checkpoint(),
+            Op::Restore => self.restore(),
             _ => self.step(op),
         }
     }
 
+    /// Like `apply`, for a wait that has got in line: a pop then passes over keys of other types.
+    pub(crate) fn apply_in_line(&mut self, op: &Op) -> Reply {
+        if let Op::Namespace(name, op) = op
+            && !op.is_on_time()
+        {
+            return self.inside(name, |inner| inner.apply_in_line(op));
+        }
+        let Op::Wait(pop) = op else { return self.apply(op) };
+        let (kind, first, others) = match &**pop {
+            Op::List(key, ListOp::PopOr { others, .. }) => (Kind::List, key, &others[..]),
+            Op::Zset(key, ZsetOp::PopOr { others, .. }) => (Kind::Zset, key, &others[..]),
+            Op::List(key, _) => (Kind::List, key, &[][..]),
+            Op::Zset(key, _) => (Kind::Zset, key, &[][..]),
+            _ => return self.apply(op),
+        };
+        let is_passed = |key: &Blob, entry: &mut Entry| {
+            (key == first || others.contains(key)) && entry.value.kind() != kind
+        };
+        let mut passed = self.keys.clone();
+        passed.retain(|key, entry| is_passed(key, entry) && crate::perform::has_blocking_form(pop));
+        self.keys.retain(|key, _| !passed.contains_key(key));
+        let reply = self.apply(op);
+        self.keys.extend(passed);
+        reply
+    }
+
     fn step(&mut self, op: &Op) -> Reply {
-        let before = self.keys.clone();
+        let before = (self.keys.clone(), self.namespaces.clone());
         let reply = self.call(op).unwrap_or_else(Reply::Error);
         let is_undone = match op {
             Op::Rollback(..) => true,
@@ -193,7 +228,7 @@ impl Model {
             _ => matches!(reply, Reply::Error(_)),
         };
         if is_undone {
-            self.keys = before;
+            (self.keys, self.namespaces) = before;
         }
         self.forget_dead_keys();
         reply
@@ -205,6 +240,7 @@ impl Model {
             Op::Keyspace(op) => self.on_keyspace(op),
             Op::String(key, op) => self.on_string(key, op),
             Op::Counter(key, op) => self.on_counter(key, op),
+            Op::Value(key, op) => self.on_value(key, op),
             Op::Bitmap(key, op) => self.on_bitmap(key, op),
             Op::Hll(key, op) => self.on_hll(key, op),
             Op::Bloom(key, op) => self.on_bloom(key, op),
@@ -214,6 +250,7 @@ impl Model {
             Op::Zset(key, op) => self.on_zset(key, op),
             Op::Board(key, handle, op) => self.on_board(key, handle, op),
             Op::Geo(key, op) => self.on_geo(key, op),
+            Op::Plane(key, op) => self.on_plane(key, op),
             Op::Stream(key, op) => self.on_stream(key, op),
             Op::Group(key, group, op) => self.on_group(key, group, op),
             Op::Object(key, op) => self.on_object(key, op),
@@ -221,8 +258,21 @@ impl Model {
                 Ok(list(ops.iter().map(|op| self.step(op))))
             }
             Op::Wait(op) => done(Some(self.step(op)).filter(|reply| !reply.is_nothing())),
-            Op::Advance(_) | Op::Tick => Err(ErrorKind::InvalidArgument),
+            Op::Namespace(name, op) => Ok(self.inside(name, |inner| inner.step(op))),
+            Op::Advance(_) | Op::Tick | Op::Checkpoint | Op::Restore => {
+                Err(ErrorKind::InvalidArgument)
+            }
         }
+    }
+
+    fn move_to(&mut self, elapsed: Duration) {
+        self.elapsed = elapsed;
+        let now = self.now();
+        for entry in self.keys.values_mut() {
+            Arc::make_mut(&mut entry.value).forget_expired(now);
+        }
+        self.forget_dead_keys();
+        self.namespaces.values_mut().for_each(|inner| inner.move_to(elapsed));
     }
 
     fn now(&self) -> Now {

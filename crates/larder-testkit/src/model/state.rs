@@ -18,6 +18,9 @@ impl Model {
             state.note(key, "retention", entry.retention());
             self.note_value(&mut state, key, &entry.value);
         }
+        for (name, inner) in &self.namespaces {
+            state.note_namespace(name, inner.state());
+        }
         state
     }
 
@@ -33,6 +36,7 @@ impl Model {
             Value::Hash(hash) => note_members(state, key, hash),
             Value::Set(set) => note_members(state, key, set),
             Value::Zset(zset) => note_members(state, key, zset),
+            Value::Plane(plane) => note_members(state, key, plane),
             Value::List(items) => {
                 for (index, item) in items.iter().enumerate() {
                     state.note_part(key, "item", index, item.clone());
@@ -40,6 +44,7 @@ impl Model {
             }
             Value::Board(board) => {
                 state.note(key, "lowest first", board.lowest_first);
+                state.note(key, "cap", board.cap);
                 for row in board.rows() {
                     let deadline = board.members.deadline(&row.member);
                     state.note_part(key, "deadline of", &row.member, deadline);

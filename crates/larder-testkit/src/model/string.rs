@@ -1,9 +1,9 @@
-//! Strings and counters.
+//! Strings, counters and typed values.
 
 use super::text::{Text, check_len, is_backwards_from_end, string_places};
 use super::{Model, Outcome, done, require};
 use crate::Reply;
-use crate::op::{CounterOp, Expect, StringOp};
+use crate::op::{CounterOp, Expect, StringOp, ValueOp};
 use crate::perform::LONGEST_COMPARED_BYTES;
 use crate::reply::{list, record};
 use larder::{Blob, ErrorKind, Expiry, When};
@@ -98,8 +98,34 @@ impl Model {
         Ok(sets)
     }
 
+    pub(super) fn on_value(&mut self, key: &Blob, op: &ValueOp) -> Outcome {
+        match *op {
+            ValueOp::Get => done(self.floats(key)?.map(list)),
+            ValueOp::Set { ref items, expiry } => done(self.put_floats(key, items, expiry)?),
+            ValueOp::Update { item } => {
+                let Some(mut items) = self.floats(key)? else { return Ok(Reply::Nil) };
+                items.push(item);
+                self.put_floats(key, &items, Expiry::Keep)?;
+                done(items.len())
+            }
+        }
+    }
+
+    fn floats(&self, key: &Blob) -> Outcome<Option<Vec<f64>>> {
+        let parse = |json: Vec<u8>| serde_json::from_slice(&json).map_err(|_| ErrorKind::Parse);
+        self.string(key)?.map(parse).transpose()
+    }
+
+    fn put_floats(&mut self, key: &Blob, items: &[f64], expiry: Expiry) -> Outcome<()> {
+        require(items.iter().all(|item| item.is_finite()), ErrorKind::InvalidArgument)?;
+        self.put(key, Text::of(serde_json::json!(items).to_string()), expiry);
+        Ok(())
+    }
+
     pub(super) fn on_counter(&mut self, key: &Blob, op: &CounterOp) -> Outcome {
-        let old = self.string(key).map(|old| old.unwrap_or(b"0".into()));
+        // A string that is too large to be read is no number either.
+        let no_number = |kind| if kind == ErrorKind::TooLarge { ErrorKind::Parse } else { kind };
+        let old = self.string(key).map(|old| old.unwrap_or(b"0".into())).map_err(no_number);
         let (text, reply) = match *op {
             CounterOp::Get => return done(integer(&old?)?),
             CounterOp::Set { count, expiry } => {
@@ -108,6 +134,7 @@ impl Model {
             }
             CounterOp::Incr { delta } => plus(&old?, delta)?,
             CounterOp::IncrFloat { delta } => plus_float(&old?, delta)?,
+            CounterOp::Take { amount: 0 } => return Ok(minus(&old?, 0)?.1),
             CounterOp::Take { amount } => minus(&old?, amount)?,
         };
         self.put(key, Text::of(text), Expiry::Keep);

@@ -116,18 +116,34 @@ impl Argument for bool {
     }
 }
 
-impl Argument for f64 {
-    fn print(&self, f: &mut Formatter<'_>) -> fmt::Result {
-        match *self {
-            Self::INFINITY => f.write_str("f64::INFINITY"),
-            Self::NEG_INFINITY => f.write_str("f64::NEG_INFINITY"),
-            number if number.is_nan() => f.write_str("f64::NAN"),
-            number => write!(f, "{number:?}"),
+macro_rules! floats {
+    ($($type:ident),*) => {$(
+        impl Argument for $type {
+            fn print(&self, f: &mut Formatter<'_>) -> fmt::Result {
+                match *self {
+                    Self::INFINITY => write!(f, "{}::INFINITY", stringify!($type)),
+                    Self::NEG_INFINITY => write!(f, "{}::NEG_INFINITY", stringify!($type)),
+                    number if number.is_nan() => write!(f, "{}::NAN", stringify!($type)),
+                    number => write!(f, "{number:?}"),
+                }
+            }
+
+            fn shrink(&mut self, nth: &mut usize) -> bool {
+                descend(self, nth, &[0.0, 1.0])
+            }
         }
+    )*};
+}
+
+floats!(f32, f64);
+
+impl Argument for [f32; 2] {
+    fn print(&self, f: &mut Formatter<'_>) -> fmt::Result {
+        write!(f, "[{}, {}]", Rust(&self[0]), Rust(&self[1]))
     }
 
     fn shrink(&mut self, nth: &mut usize) -> bool {
-        descend(self, nth, &[0.0, 1.0])
+        self.iter_mut().any(|coordinate| coordinate.shrink(nth))
     }
 }
 

@@ -5,7 +5,8 @@ use super::draw::{BEAT, few, flag};
 use super::shrink::OpTree;
 use super::{
     BitmapOp, BloomOp, BoardHandle, BoardOp, CounterOp, Duration, GeoOp, GroupOp, HashOp, HllOp,
-    KeyOp, KeyspaceOp, ListOp, Locks, ObjectOp, Op, SetOp, StreamOp, StringOp, ZsetOp,
+    KeyOp, KeyspaceOp, ListOp, Locks, ObjectOp, Op, PlaneOp, SetOp, StreamOp, StringOp, ValueOp,
+    ZsetOp,
 };
 use arbitrary::Unstructured;
 use larder::{Blob, ToBytes};
@@ -52,12 +53,21 @@ pub enum Family {
     Wait,
     /// [`Op::Advance`] and [`Op::Tick`].
     Time,
+    /// [`Op::Namespace`] around the other families, in transactions and waits too, and clearing one.
+    Namespace,
+    /// [`Op::Checkpoint`] and [`Op::Restore`].
+    Checkpoint,
+    /// [`Op::Value`].
+    Value,
+    /// [`Op::Plane`].
+    Plane,
 }
 
 /// Each family with its weight, which follows how many operations it has, and its usual keys.
-const FAMILIES: [(Family, usize, &[&str]); 17] = [
+const FAMILIES: &[(Family, usize, &[&str])] = &[
     (Family::String, 8, &["string", "string too long to share an entry"]),
     (Family::Counter, 4, &["counter", "string"]),
+    (Family::Value, 2, &["value", "string"]),
     (Family::Bitmap, 8, &["bitmap", "string"]),
     (Family::Hll, 4, &["hll", "hll2"]),
     (Family::Bloom, 4, &["bloom", "bloom2"]),
@@ -71,12 +81,15 @@ const FAMILIES: [(Family, usize, &[&str]); 17] = [
     (Family::Zset, 10, &["zset", "zset2"]),
     (Family::Board, 8, &["board", "board2"]),
     (Family::Geo, 6, &["geo", "geo2"]),
+    (Family::Plane, 6, &["plane", "plane2"]),
     (Family::Stream, 16, &["stream", "stream2"]),
     (Family::Object, 2, &["object", ""]),
     (Family::Key, 1, &[]),
     (Family::Transaction, 2, &[]),
     (Family::Wait, 1, &[]),
     (Family::Time, 1, &[]),
+    (Family::Namespace, 1, &[]),
+    (Family::Checkpoint, 1, &[]),
 ];
 
 /// A generator of operations, and a proptest strategy whose failures shrink.
@@ -179,21 +192,45 @@ impl Ops {
 
     fn draw(&self, entropy: &mut dyn Entropy) -> Op {
         let dice = &mut Dice::new(entropy, &self.all_keys);
-        match dice.weighted(&self.families) {
+        let op = match dice.weighted(&self.families) {
             Family::Transaction => self.transaction(dice),
-            Family::Wait => Op::Wait(Box::new(self.waited_for(dice))),
+            Family::Wait => {
+                let op = self.waited_for(dice);
+                Op::Wait(Box::new(self.placed(dice, op)))
+            }
+            Family::Namespace if dice.one_in(4) => {
+                Op::Keyspace(dice.pick(&[KeyspaceOp::Clear, KeyspaceOp::ClearOwnKeys]))
+            }
+            Family::Checkpoint => dice.pick(&[Op::Checkpoint, Op::Restore]),
             Family::Time if dice.one_in(4) => Op::Tick,
             Family::Time if dice.one_in(6) => {
                 Op::Advance(Duration::from_micros(dice.pick(&[400, 1_000, 499_000])))
             }
             Family::Time => Op::Advance(BEAT * dice.pick(&[1, 1, 2, 4])),
             _ => self.call(dice),
+        };
+        self.placed(dice, op)
+    }
+
+    /// `op`, or now and then `op` in one of a few namespaces.
+    fn placed(&self, dice: &mut Dice<'_>, op: Op) -> Op {
+        if op.is_on_time() || !self.has(Family::Namespace) || !dice.one_in(2) {
+            return op;
         }
+        let path = dice.pick::<&[&str]>(&[&["a"], &["a"], &["a"], &["a", "a"], &[""]]);
+        path.iter().rfold(op, |op, &name| Op::Namespace(name.into(), Box::new(op)))
     }
 
     fn transaction<'a>(&'a self, dice: &mut Dice<'a>) -> Op {
         let len = few(|_| ())(dice).len();
-        let step = |_| if dice.one_in(12) { self.transaction(dice) } else { self.call(dice) };
+        // Only calls are placed, so that no path grows with the nesting of transactions.
+        let step = |_| {
+            if dice.one_in(12) {
+                return self.transaction(dice);
+            }
+            let call = self.call(dice);
+            self.placed(dice, call)
+        };
         let ops = (0..len).map(step).collect();
         (if flag(dice) { Op::Rollback } else { Op::Transaction })(Locks::draw(dice), ops)
     }
@@ -214,6 +251,7 @@ impl Ops {
         match family {
             Family::String => Op::String(key, StringOp::draw(dice)),
             Family::Counter => Op::Counter(key, CounterOp::draw(dice)),
+            Family::Value => Op::Value(key, ValueOp::draw(dice)),
             Family::Bitmap => Op::Bitmap(key, BitmapOp::draw(dice)),
             Family::Hll => Op::Hll(key, HllOp::draw(dice)),
             Family::Bloom => Op::Bloom(key, BloomOp::draw(dice)),
@@ -223,6 +261,7 @@ impl Ops {
             Family::Zset => Op::Zset(key, ZsetOp::draw(dice)),
             Family::Board => Op::Board(key, BoardHandle::draw(dice), BoardOp::draw(dice)),
             Family::Geo => Op::Geo(key, GeoOp::draw(dice)),
+            Family::Plane => Op::Plane(key, PlaneOp::draw(dice)),
             Family::Stream if dice.below(5) < 2 => Op::Stream(key, StreamOp::draw(dice)),
             Family::Stream => {
                 Op::Group(key, dice.pick(&["g", "g", "g", "h"]).into(), GroupOp::draw(dice))

@@ -38,8 +38,10 @@ variants! {
     KeyspaceOp {
         /// How many keys are alive.
         2 Len,
-        /// Deletes every key.
+        /// Deletes every key, in the namespaces inside too.
         1 Clear,
+        /// Deletes every key, but none in the namespaces inside.
+        1 ClearOwnKeys,
         /// Picks a key.
         2 RandomKey,
         /// The keys that start with `prefix`, read `page_len` at a time.
@@ -85,6 +87,6 @@ fn jittered(dice: &mut Dice<'_>) -> Expiry {
 }
 
 fn kind(dice: &mut Dice<'_>) -> Kind {
-    use Kind::{Bloom, Board, Hash, List, Object, Set, Stream, String, Zset};
-    dice.pick(&[String, Hash, List, Set, Zset, Board, Stream, Bloom, Object])
+    use Kind::{Bloom, Board, Hash, List, Object, Plane, Set, Stream, String, Zset};
+    dice.pick(&[String, Hash, List, Set, Zset, Board, Stream, Bloom, Object, Plane])
 }

@@ -14,6 +14,7 @@ mod dice;
 mod draw;
 pub(crate) mod generate;
 mod keys;
+mod plane;
 mod shrink;
 mod sorted;
 mod stream;
@@ -21,11 +22,14 @@ mod strings;
 
 pub use collections::{Algebra, HashOp, ListOp, MemberOp, Picks, SetOp};
 pub use keys::{KeyOp, KeyspaceOp, Locks, ObjectOp};
+pub use plane::PlaneOp;
 pub use sorted::{
     BoardHandle, BoardOp, Centre, Extreme, GeoOp, Run, Search, Selection, Shape, ZsetOp,
 };
 pub use stream::{Delivered, GroupOp, Kept, NewId, StreamOp, Trimming};
-pub use strings::{BitmapOp, Bits, BloomOp, CounterOp, Expect, Field, FieldStep, HllOp, StringOp};
+pub use strings::{
+    BitmapOp, Bits, BloomOp, CounterOp, Expect, Field, FieldStep, HllOp, StringOp, ValueOp,
+};
 
 #[doc(no_inline)]
 pub use {
@@ -60,6 +64,8 @@ pub enum Op {
     String(Blob, StringOp),
     /// On a counter.
     Counter(Blob, CounterOp),
+    /// On a typed value.
+    Value(Blob, ValueOp),
     /// On a bitmap.
     Bitmap(Blob, BitmapOp),
     /// On a HyperLogLog.
@@ -78,6 +84,8 @@ pub enum Op {
     Board(Blob, BoardHandle, BoardOp),
     /// On a geo set.
     Geo(Blob, GeoOp),
+    /// On a plane.
+    Plane(Blob, PlaneOp),
     /// On a stream.
     Stream(Blob, StreamOp),
     /// On the consumer group of a stream that the second field names.
@@ -98,6 +106,20 @@ pub enum Op {
     Advance(Duration),
     /// Does all upkeep that is due. Inside a transaction or a wait it is an `InvalidArgument`.
     Tick,
+    /// The operation in the namespace of this name. One on time is an `InvalidArgument` there.
+    Namespace(Blob, Box<Op>),
+    /// Takes a checkpoint, in place of the last of its store or namespace. Inside a transaction or a
+    /// wait it is an `InvalidArgument`.
+    Checkpoint,
+    /// Restores that checkpoint, and says whether there is one. A crash or a fork of a simulation has
+    /// none. Inside a transaction or a wait it is an `InvalidArgument`.
+    Restore,
+}
+
+impl Op {
+    pub(crate) fn is_on_time(&self) -> bool {
+        matches!(self, Self::Advance(_) | Self::Tick)
+    }
 }
 
 impl Argument for Op {
@@ -107,6 +129,7 @@ impl Argument for Op {
             Self::Keyspace(op) => print_call(f, "Op::Keyspace", &[op]),
             Self::String(key, op) => print_call(f, "Op::String", &[key, op]),
             Self::Counter(key, op) => print_call(f, "Op::Counter", &[key, op]),
+            Self::Value(key, op) => print_call(f, "Op::Value", &[key, op]),
             Self::Bitmap(key, op) => print_call(f, "Op::Bitmap", &[key, op]),
             Self::Hll(key, op) => print_call(f, "Op::Hll", &[key, op]),
             Self::Bloom(key, op) => print_call(f, "Op::Bloom", &[key, op]),
@@ -116,6 +139,7 @@ impl Argument for Op {
             Self::Zset(key, op) => print_call(f, "Op::Zset", &[key, op]),
             Self::Board(key, handle, op) => print_call(f, "Op::Board", &[key, handle, op]),
             Self::Geo(key, op) => print_call(f, "Op::Geo", &[key, op]),
+            Self::Plane(key, op) => print_call(f, "Op::Plane", &[key, op]),
             Self::Stream(key, op) => print_call(f, "Op::Stream", &[key, op]),
             Self::Group(key, group, op) => print_call(f, "Op::Group", &[key, group, op]),
             Self::Object(key, op) => print_call(f, "Op::Object", &[key, op]),
@@ -124,6 +148,9 @@ impl Argument for Op {
             Self::Wait(op) => print_call(f, "Op::Wait", &[op]),
             Self::Advance(step) => print_call(f, "Op::Advance", &[step]),
             Self::Tick => f.write_str("Op::Tick"),
+            Self::Namespace(name, op) => print_call(f, "Op::Namespace", &[name, op]),
+            Self::Checkpoint => f.write_str("Op::Checkpoint"),
+            Self::Restore => f.write_str("Op::Restore"),
         }
     }
 
@@ -133,6 +160,7 @@ impl Argument for Op {
             Self::Keyspace(op) => op.shrink(nth),
             Self::String(_, op) => op.shrink(nth),
             Self::Counter(_, op) => op.shrink(nth),
+            Self::Value(_, op) => op.shrink(nth),
             Self::Bitmap(_, op) => op.shrink(nth),
             Self::Hll(_, op) => op.shrink(nth),
             Self::Bloom(_, op) => op.shrink(nth),
@@ -142,6 +170,7 @@ impl Argument for Op {
             Self::Zset(_, op) => op.shrink(nth),
             Self::Board(_, handle, op) => op.shrink(nth) || handle.shrink(nth),
             Self::Geo(_, op) => op.shrink(nth),
+            Self::Plane(_, op) => op.shrink(nth),
             Self::Stream(_, op) => op.shrink(nth),
             Self::Group(_, _, op) => op.shrink(nth),
             Self::Object(_, op) => op.shrink(nth),
@@ -155,7 +184,15 @@ impl Argument for Op {
             }
             Self::Wait(op) => op.shrink(nth),
             Self::Advance(step) => step.shrink(nth),
-            Self::Tick => false,
+            Self::Tick | Self::Checkpoint | Self::Restore => false,
+            Self::Namespace(_, op) if *nth == 0 => {
+                *self = Self::clone(op);
+                true
+            }
+            Self::Namespace(_, op) => {
+                *nth -= 1;
+                op.shrink(nth)
+            }
         }
     }
 }

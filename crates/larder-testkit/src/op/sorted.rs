@@ -114,6 +114,10 @@ variants! {
         1 Top { count: usize = count },
         /// Rows by rank.
         2 Range { ranks: Bounds<usize> = bounds(count) },
+        /// How many members have a score in a range.
+        2 CountByScore { scores: Bounds<i64> = bounds(integer) },
+        /// Rows by score.
+        2 RangeByScore { scores: Bounds<i64> = bounds(integer), count: usize = limit },
         /// A page of rows.
         1 Page { index: usize = count, rows: usize = count },
         /// The rows near a member.
@@ -188,8 +192,10 @@ records! {
         lowest_first: bool = board_rule,
         /// Whether ties go by subscore.
         ties_by_subscore: bool = board_rule,
-        /// How many members stay after a write.
+        /// The cap that a write of a score stores.
         cap: Option<usize> = cap,
+        /// Whether no place is skipped after a tie.
+        dense_places: bool = flag,
     }
 
     /// A [`GeoSearch`](larder::GeoSearch).
@@ -224,7 +230,7 @@ fn subscore(dice: &mut Dice<'_>) -> Option<i64> {
 }
 
 fn cap(dice: &mut Dice<'_>) -> Option<usize> {
-    dice.one_in(8).then(|| dice.pick(&[3, 5, 200, 0]))
+    dice.one_in(8).then(|| dice.pick(&[3, 5, 200, 0, usize::MAX, usize::MAX]))
 }
 
 /// Points lie on a grid, so that distances tie: in a city, or by the pole across the date line.

@@ -75,6 +75,16 @@ variants! {
         3 Take { amount: u64 = amount },
     }
 
+    /// A call on a [`TypedValue`](larder::TypedValue) that is a `Vec<f64>`, as JSON.
+    ValueOp {
+        /// Reads it.
+        3 Get,
+        /// Sets it.
+        3 Set { items: Vec<f64> = few(float), expiry: Expiry = expiry },
+        /// Adds an item to it, and gives its new length.
+        4 Update { item: f64 = float },
+    }
+
     /// A call on a [`Bitmap`](larder::Bitmap).
     BitmapOp {
         /// Reads bits.

@@ -81,6 +81,7 @@ pub(super) fn on_keyspace(db: &impl Scope, op: &KeyspaceOp) -> Result<Reply> {
     match op {
         KeyspaceOp::Len => db.transact(|tx| tx.len()).reply(),
         KeyspaceOp::Clear => db.transact(|tx| tx.clear()).reply(),
+        KeyspaceOp::ClearOwnKeys => db.transact(|tx| tx.clear_own_keys()).reply(),
         KeyspaceOp::RandomKey => db.transact(|tx| {
             Ok(count_picks(Vec::from_iter(tx.random_key()?), tx.scan("*")?, Repeats::Allowed))
         }),
@@ -99,12 +100,13 @@ pub(super) fn on_keyspace(db: &impl Scope, op: &KeyspaceOp) -> Result<Reply> {
 
 pub(super) fn on_object(db: &impl Scope, key: &Blob, op: &ObjectOp) -> Result<Reply> {
     let object = db.object(key);
+    let options = |expiry| larder::ObjectOptions::from(expiry).transient();
     let found: Option<Arc<u64>> = match *op {
         ObjectOp::Set { value, expiry, if_absent: true } => {
-            return object.set_if_absent(Arc::new(value), expiry).reply();
+            return object.set_if_absent(Arc::new(value), options(expiry)).reply();
         }
         ObjectOp::Set { value, expiry, .. } => {
-            return object.set_with(Arc::new(value), expiry).map(|()| true).reply();
+            return object.set_with(Arc::new(value), options(expiry)).map(|()| true).reply();
         }
         ObjectOp::Get => object.get()?,
         ObjectOp::GetAndExpire { expiry } => object.get_and_expire(expiry)?,

@@ -3,6 +3,7 @@
 mod collections;
 mod keys;
 mod members;
+mod plane;
 mod sorted;
 mod state;
 mod stream;
@@ -15,7 +16,12 @@ pub(crate) use wait::has_blocking_form;
 use crate::Reply;
 use crate::op::{Locks, Op};
 use crate::reply::{ToReply, list};
-use larder::{AllKeys, Cursor, Error, ErrorKind, ManualClock, Page, Result, Scope, Store, Txn};
+use larder::{
+    AllKeys, Checkpoint, Cursor, Error, ErrorKind, ManualClock, Page, Result, Scope, Store,
+    StoreId, Txn,
+};
+use parking_lot::Mutex;
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 /// Longer strings would take the model too long to compare.
@@ -31,8 +37,30 @@ pub(crate) enum Company {
     Threads,
 }
 
-pub(crate) fn perform(store: &Store, clock: &ManualClock, op: &Op, company: Company) -> Reply {
+/// The last checkpoint of each store, which keeps its id from changing.
+pub(crate) type Checkpoints = Mutex<BTreeMap<StoreId, Checkpoint>>;
+
+pub(crate) fn perform(
+    store: &Store,
+    clock: &ManualClock,
+    checkpoints: &Checkpoints,
+    op: &Op,
+    company: Company,
+) -> Reply {
     let outcome = match op {
+        Op::Namespace(name, op) if !op.is_on_time() => {
+            Ok(perform(&store.namespace(name), clock, checkpoints, op, company))
+        }
+        Op::Checkpoint => {
+            // Locked first, so that the last to be taken is the one that stays.
+            let mut checkpoints = checkpoints.lock();
+            checkpoints.insert(store.id(), store.checkpoint());
+            Ok(Reply::Done)
+        }
+        Op::Restore => match checkpoints.lock().get(&store.id()) {
+            Some(checkpoint) => store.restore(checkpoint).map(|()| Reply::Bool(true)),
+            None => Ok(Reply::Bool(false)),
+        },
         Op::Advance(step) => {
             clock.advance(*step);
             Ok(Reply::Done)
@@ -102,6 +130,7 @@ fn step(tx: &Txn<'_>, op: &Op) -> Result<Reply> {
             unpack(tx.try_transact(|tx| end(op, steps(tx, ops, Company::Alone))))
         }
         Op::Wait(op) => wait::in_transaction(tx, op),
+        Op::Namespace(name, op) => step(&tx.namespace(name), op),
         _ => call(tx, op),
     }
 }
@@ -112,6 +141,7 @@ fn call(db: &impl Scope, op: &Op) -> Result<Reply> {
         Op::Keyspace(op) => keys::on_keyspace(db, op),
         Op::String(key, op) => strings::on_string(db, key, op),
         Op::Counter(key, op) => strings::on_counter(db, key, op),
+        Op::Value(key, op) => strings::on_value(db, key, op),
         Op::Bitmap(key, op) => strings::on_bitmap(db, key, op),
         Op::Hll(key, op) => strings::on_hll(db, key, op),
         Op::Bloom(key, op) => strings::on_bloom(db, key, op),
@@ -121,11 +151,16 @@ fn call(db: &impl Scope, op: &Op) -> Result<Reply> {
         Op::Zset(key, op) => sorted::on_zset(db, key, op),
         Op::Board(key, handle, op) => sorted::on_board(db, key, handle, op),
         Op::Geo(key, op) => sorted::on_geo(db, key, op),
+        Op::Plane(key, op) => plane::on_plane(db, key, op),
         Op::Stream(key, op) => stream::on_stream(db, key, op),
         Op::Group(key, group, op) => stream::on_group(db, key, group, op),
         Op::Object(key, op) => keys::on_object(db, key, op),
         Op::Transaction(..) | Op::Rollback(..) | Op::Wait(_) | Op::Advance(_) | Op::Tick => {
             Err(Error::new(ErrorKind::InvalidArgument, "time stands still in a transaction"))
+        }
+        Op::Namespace(name, op) => call(&db.namespace(name), op),
+        Op::Checkpoint | Op::Restore => {
+            Err(Error::new(ErrorKind::InvalidArgument, "a transaction has no checkpoints"))
         }
     }
 }

@@ -165,6 +165,7 @@ pub(super) fn on_board(
     let board = handle.cap.into_iter().fold(db.board(key), Board::capped);
     let board = if handle.lowest_first { board.lowest_first() } else { board };
     let board = if handle.ties_by_subscore { board.ties_by_subscore() } else { board };
+    let board = if handle.dense_places { board.dense_places() } else { board };
     match *op {
         BoardOp::Members { ref op } => on_members!(board, op, |prefix, len| {
             Ok(starting_with(prefix, all_pages(|cursor| board.scan_page(cursor, len))?))
@@ -185,6 +186,8 @@ pub(super) fn on_board(
         BoardOp::Standing { ref member } => board.standing(member).reply(),
         BoardOp::Top { count } => board.top(count).reply(),
         BoardOp::Range { ranks } => board.range(ranks).reply(),
+        BoardOp::CountByScore { scores } => board.count_by_score(scores).reply(),
+        BoardOp::RangeByScore { scores, count } => board.range_by_score(scores, count).reply(),
         BoardOp::Page { index, rows } => board.page(index, rows).reply(),
         BoardOp::Around { ref member, each_side } => board.around(member, each_side).reply(),
         BoardOp::Among { ref members } => board.among(members).reply(),

@@ -7,9 +7,16 @@ use larder::{Blob, Kind, Result, Store, Ttl};
 
 pub(crate) fn state_of(store: &Store) -> State {
     // Reading the store itself would reclaim what has expired, and count as a use of each key.
-    let (store, mut state) = (store.fork(), State::default());
+    state_of_fork(&store.fork())
+}
+
+fn state_of_fork(store: &Store) -> State {
+    let mut state = State::default();
     for key in store.scan("*") {
-        note_key(&mut state, &store, &key).expect("a key can be read as the type that it has");
+        note_key(&mut state, store, &key).expect("a key can be read as the type that it has");
+    }
+    for name in store.namespaces() {
+        state.note_namespace(&name, state_of_fork(&store.namespace(&name)));
     }
     state
 }
@@ -51,6 +58,7 @@ fn note_key(state: &mut State, store: &Store, key: &Blob) -> Result<()> {
         Some(Kind::Board) => {
             let board = store.board(key);
             state.note(key, "lowest first", board.clone().lowest_first().len().is_ok());
+            state.note(key, "cap", board.cap()?);
             for row in board.range(..)? {
                 state.note_part(
                     key,
@@ -64,6 +72,13 @@ fn note_key(state: &mut State, store: &Store, key: &Blob) -> Result<()> {
                     row.member,
                     record![row.rank, row.score, row.subscore],
                 );
+            }
+        }
+        Some(Kind::Plane) => {
+            let plane = store.plane(key);
+            for (id, position) in plane.get_all()? {
+                state.note_part(key, "deadline of", id, deadline(plane.member_ttl(id)?));
+                state.note_part(key, "member", id, position);
             }
         }
         Some(Kind::Stream) => note_stream(state, store, key)?,

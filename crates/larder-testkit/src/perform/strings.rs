@@ -2,7 +2,9 @@
 
 use super::{Answer, LONGEST_BIT_PAGE, LONGEST_COMPARED_BYTES, all_pages};
 use crate::Reply;
-use crate::op::{BitmapOp, Bits, BloomOp, CounterOp, Expect, Field, FieldStep, HllOp, StringOp};
+use crate::op::{
+    BitmapOp, Bits, BloomOp, CounterOp, Expect, Field, FieldStep, HllOp, StringOp, ValueOp,
+};
 use crate::reply::{ToReply, list, record};
 use larder::{
     BitField, BitRange, Blob, BloomInfo, BloomOptions, Condition, Expiry, FieldOp, Result, Scope,
@@ -75,6 +77,22 @@ pub(super) fn on_counter(db: &impl Scope, key: &Blob, op: &CounterOp) -> Result<
         CounterOp::Incr { delta } => counter.incr(delta).reply(),
         CounterOp::IncrFloat { delta } => counter.incr_float(delta).reply(),
         CounterOp::Take { amount } => counter.take(amount).reply(),
+    }
+}
+
+pub(super) fn on_value(db: &impl Scope, key: &Blob, op: &ValueOp) -> Result<Reply> {
+    let value = db.value::<Vec<f64>>(key);
+    match *op {
+        ValueOp::Get => value.get().map(|items| items.map(list)).reply(),
+        ValueOp::Set { ref items, expiry: Expiry::Never } => value.set(items).reply(),
+        ValueOp::Set { ref items, expiry } => value.set_with(items, expiry).reply(),
+        ValueOp::Update { item } => {
+            let push = |items: &mut Vec<f64>| {
+                items.push(item);
+                items.len()
+            };
+            value.update(push).reply()
+        }
     }
 }
 

@@ -7,9 +7,7 @@ use crate::op::{Extreme, GroupOp, ListOp, Op, StreamOp, ZsetOp};
 use crate::reply::ToReply;
 use larder::{End, Result, Store, StreamStart, Txn, Wait};
 use std::pin::Pin;
-use std::sync::Arc;
-use std::task::{Context, Poll, Wake, Waker};
-use std::thread::{self, Thread};
+use std::task::{Context, Poll, Waker};
 use std::time::{Duration, Instant};
 
 /// How much real time other threads get to end a wait.
@@ -96,20 +94,13 @@ pub(super) fn in_transaction(tx: &Txn<'_>, op: &Op) -> Result<Reply> {
     }))
 }
 
-struct Unpark(Thread);
-
-impl Wake for Unpark {
-    fn wake(self: Arc<Self>) {
-        self.0.unpark();
-    }
-}
-
 fn poll_patiently(wait: &mut Wait<Reply>) -> Option<Result<Reply>> {
-    let (waker, start) = (Waker::from(Arc::new(Unpark(thread::current()))), Instant::now());
+    let (parker, unparker) = parking::pair();
+    let (waker, start) = (Waker::from(unparker), Instant::now());
     loop {
         if let Poll::Ready(outcome) = Pin::new(&mut *wait).poll(&mut Context::from_waker(&waker)) {
             return Some(outcome);
         }
-        thread::park_timeout(PATIENCE.checked_sub(start.elapsed())?);
+        parker.park_timeout(PATIENCE.checked_sub(start.elapsed())?);
     }
 }

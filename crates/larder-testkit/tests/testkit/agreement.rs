@@ -2,15 +2,15 @@
 
 use crate::support::{check, replayable, seeds};
 use larder_testkit::Family::{
-    self, Bitmap, Bloom, Board, Counter, Geo, Hash, Hll, Key, List, Object, Set, Stream, String,
-    Time, Transaction, Wait, Zset,
+    self, Bitmap, Bloom, Board, Counter, Geo, Hash, Hll, Key, List, Object, Plane, Set, Stream,
+    String, Time, Transaction, Value, Wait, Zset,
 };
 use larder_testkit::{Durability, Model, Op, Ops, Simulation, assert_agrees};
 use proptest::collection::vec;
 use proptest::prelude::any;
 
 /// Each type alone, and then those that can meet in one key.
-const TYPES: [&[Family]; 17] = [
+const TYPES: &[&[Family]] = &[
     &[String],
     &[Counter],
     &[Bitmap],
@@ -22,15 +22,17 @@ const TYPES: [&[Family]; 17] = [
     &[Zset],
     &[Board],
     &[Geo],
+    &[Plane],
     &[Stream],
     &[Object],
     &[Key],
     &[String, Counter, Bitmap, Hll],
+    &[String, Value],
     &[Set, Zset],
     &[Zset, Geo],
 ];
 
-fn ops_on(types: &[Family]) -> Ops {
+pub(crate) fn ops_on(types: &[Family]) -> Ops {
     Ops::new().only(types.iter().copied().chain([Key, Transaction, Wait, Time]))
 }
 
@@ -44,7 +46,7 @@ fn simulation(seed: u64) -> Simulation {
     }
 }
 
-fn agrees(cases: u32, ops: Ops) {
+pub(crate) fn agrees(cases: u32, ops: Ops) {
     check(cases, (any::<u64>(), vec(ops, 0..100)), |(seed, ops)| {
         _ = assert_agrees(&simulation(seed), &ops)
     });
@@ -62,6 +64,7 @@ macro_rules! each_type {
 each_type! {
     keys_agree_with_the_model: 24 cases of Object, Counter;
     strings_agree_with_the_model: 24 cases of String, Counter;
+    typed_values_agree_with_the_model: 12 cases of Value;
     bitmaps_agree_with_the_model: 12 cases of Bitmap;
     sketches_agree_with_the_model: 8 cases of Hll;
     filters_agree_with_the_model: 8 cases of Bloom;
@@ -71,13 +74,18 @@ each_type! {
     sorted_sets_agree_with_the_model: 20 cases of Zset;
     boards_agree_with_the_model: 20 cases of Board;
     geo_sets_agree_with_the_model: 12 cases of Geo;
+    planes_agree_with_the_model: 16 cases of Plane;
     streams_agree_with_the_model: 24 cases of Stream;
 }
 
 /// The operations of a seed: of all types, of a few, or of a few on the same two keys.
 pub(crate) fn mix(seed: u64) -> Ops {
     let mut rng = fastrand::Rng::with_seed(seed);
-    let ops = if rng.u8(..8) == 0 { Ops::new() } else { ops_on(TYPES[rng.usize(..TYPES.len())]) };
+    let ops = match (rng.u8(..8), TYPES[rng.usize(..TYPES.len())]) {
+        (0, _) => Ops::new(),
+        (1..4, types) => ops_on(&[types, &[Family::Namespace, Family::Checkpoint]].concat()),
+        (_, types) => ops_on(types),
+    };
     if rng.u8(..4) == 0 { ops.keys(["a", "b"]) } else { ops }
 }
 

@@ -54,6 +54,7 @@ fn an_operation_prints_as_the_rust_that_makes_it() {
             "k".into(),
             KeyOp::Expire { expiry: Expiry::After(Duration::MAX), when: When::Less }
         ),
+        Op::Namespace("room".into(), Box::new(Op::Restore)),
         Op::Advance(Duration::from_millis(500))
     );
 }

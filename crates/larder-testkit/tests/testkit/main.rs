@@ -3,6 +3,7 @@
 mod agreement;
 mod generating;
 mod histories;
+mod namespaces;
 mod simulation;
 mod stand_in;
 mod support;

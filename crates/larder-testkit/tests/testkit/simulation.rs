@@ -68,7 +68,19 @@ fn a_crash_keeps_what_the_durability_promises() -> Result<()> {
         |durability| BTreeSet::from_iter((0..40).map(|seed| survivor(seed, durability)));
     assert_eq!(survivors(None), [0].into());
     assert_eq!(survivors(Some(Durability::EveryWrite)), [6].into());
-    let lax = survivors(Some(Durability::EverySecond));
-    assert!(lax.len() > 1 && lax.iter().all(|count| (3..=6).contains(count)), "{lax:?}");
+    assert_eq!(survivors(Some(Durability::EverySecond)), (3..=6).collect());
+    Ok(())
+}
+
+#[test]
+fn a_crash_can_fall_after_any_commit() -> Result<()> {
+    let mut outcomes = BTreeSet::new();
+    for seed in 0..200 {
+        let mut sim = Simulation::builder(seed).durability(Durability::EverySecond).build();
+        (0..5).try_for_each(|_| sim.store().counter("steps").incr(1).map(drop))?;
+        sim.crash_and_recover();
+        outcomes.insert(sim.store().counter("steps").get()?);
+    }
+    assert_eq!(outcomes, (0..=5).collect());
     Ok(())
 }

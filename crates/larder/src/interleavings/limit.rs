@@ -55,3 +55,40 @@ fn a_limit_that_comes_and_goes_during_writes_counts_each_once() {
         Ok(())
     });
 }
+
+#[test]
+fn room_that_other_threads_have_reserved_in_advance_refuses_no_write_that_fits() {
+    const LIMIT: usize = 1 << 20;
+    explore(|| {
+        let store = builder(&ManualClock::new()).max_memory(LIMIT).build();
+        let jobs = key_of_each_stripe(&store).map(|key| {
+            Job::on(&store, move |store| {
+                (0..2).try_for_each(|_| store.list(key).push_back("x").map(drop))
+            })
+        });
+        store.string("large").set(vec![0_u8; LIMIT - 2_000])?;
+        jobs.into_iter().try_for_each(Job::join)?;
+        let refused = store.string("more").set(vec![0_u8; 2_000]).map_err(|error| error.kind());
+        assert_eq!(refused, Err(ErrorKind::OutOfMemory));
+        store.check_invariants();
+        Ok(())
+    });
+}
+
+#[test]
+fn room_that_is_being_recalled_costs_no_key() {
+    const LIMIT: usize = 1 << 20;
+    explore(|| {
+        let store = builder(&ManualClock::new()).max_memory(LIMIT).eviction(Eviction::AnyKey);
+        let store = store.build();
+        // These leave this thread with credit, and no room beside that for the next two.
+        (100..120).try_for_each(|key| store.string(key).set(0))?;
+        store.string("large").set(vec![0_u8; LIMIT - (140 << 10)])?;
+        let jobs = key_of_each_stripe(&store)
+            .map(|key| Job::on(&store, move |store| store.string(key).set(vec![0_u8; 40 << 10])));
+        jobs.into_iter().try_for_each(Job::join)?;
+        assert_eq!((store.stats().evicted, store.len()), (0, 23));
+        store.check_invariants();
+        Ok(())
+    });
+}

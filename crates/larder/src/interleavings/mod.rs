@@ -5,7 +5,9 @@
 //! sequentially consistent, so this checks the protocol and not its memory orderings.
 
 mod limit;
+mod lock;
 mod messages;
+mod namespaces;
 mod transactions;
 mod waits;
 

@@ -1,5 +1,5 @@
 use super::{Job, SECOND, explore, key_of_each_stripe, store_with_clock};
-use crate::{Blob, End, ErrorKind, Result, Wait};
+use crate::{Blob, End, ErrorKind, Result, StreamStart, Wait};
 use shuttle::future::block_on;
 use std::pin::Pin;
 use std::task::{Context, Poll, Waker};
@@ -65,6 +65,42 @@ fn a_wait_that_is_dropped_or_times_out_takes_its_item_or_passes_it_on() {
         assert_eq!(patient.join()?, "x");
         assert!(store.is_empty());
         time.join().unwrap();
+        Ok(())
+    });
+}
+
+#[test]
+fn a_wait_that_is_skipped_while_it_resumes_loses_no_wake_up() {
+    explore(|| {
+        let (store, clock) = store_with_clock();
+        let [mut idle, mut late] = [(); 2].map(|()| store.list("q").next_front());
+        assert!(poll(&mut idle).is_pending() && poll(&mut late).is_pending());
+        store.list("q").push_back(1)?;
+        let next = store.list("q").next_front();
+        let jobs = [Job::start(|| block_on(late)), Job::start(|| next.wait())];
+        clock.advance(SECOND);
+        store.list("q").push_back(2)?;
+        assert_eq!(
+            sorted(jobs.into_iter().map(Job::join).collect::<Result<Vec<_>>>()?),
+            ["1", "2"]
+        );
+        drop(idle);
+        store.check_invariants();
+        Ok(())
+    });
+}
+
+#[test]
+fn consumers_in_line_each_get_one_entry() {
+    explore(|| {
+        let (store, _) = store_with_clock();
+        let group = store.stream("s").group("g");
+        group.create(StreamStart::End)?;
+        let [a, b, c] = ["a", "b", "c"].map(|name| group.next(name, 1));
+        let jobs = [Job::start(|| a.wait()), Job::start(|| block_on(b)), Job::start(|| c.wait())];
+        (0..3).try_for_each(|item| store.stream("s").add([("item", item)]).map(drop))?;
+        jobs.into_iter().try_for_each(|job| job.join().map(drop))?;
+        assert_eq!(group.pending_summary()?.consumers.len(), 3);
         Ok(())
     });
 }

@@ -1,14 +1,38 @@
 //! A key with its value, deadline and marks, in 48 bytes.
 //!
-//! A short key and a short string share the entry itself, so reading them follows no pointer.
+//! A short key and a short string share the entry itself, so reading them follows no pointer. A long
+//! key and its string share one allocation, so reading them follows one.
 
 use super::marks::{Marks, SharedMarks};
-use super::{Kind, Text, Value};
-use crate::time::{Clock, Moment};
-use crate::{Blob, Result, Retention, Timestamp};
+use crate::base::{Deadline, Due, Moment, Reading, StoreClock};
+use crate::value::{Digester, Text, Value};
+use crate::{Blob, Kind, Result, Retention, SteadyTime};
 use larder_collections::blob::{self, INLINE_BYTES, SharedBytes, copy_short, eq_short};
 
 const PAIR_BYTES: usize = 37;
+/// A key or a string that is longer gets its own allocation, which is shared and never copied.
+pub(crate) const COPIED_BYTES: usize = 1 << 10;
+
+/// A string to be stored, with the `Blob` in which it lies if there is one to share.
+#[derive(Clone, Copy)]
+pub(crate) struct NewText<'a> {
+    pub(crate) bytes: &'a [u8],
+    pub(crate) blob: Option<&'a Blob>,
+}
+
+impl<'a> From<&'a Blob> for NewText<'a> {
+    #[inline]
+    fn from(blob: &'a Blob) -> Self {
+        Self { bytes: blob, blob: Some(blob) }
+    }
+}
+
+impl NewText<'_> {
+    fn into_value(self) -> Value {
+        let shared = self.blob.and_then(SharedBytes::inside);
+        Value::Bytes(shared.cloned().unwrap_or_else(|| self.bytes.into()))
+    }
+}
 
 #[derive(Clone)]
 pub(crate) struct Entry {
@@ -24,6 +48,8 @@ enum Payload {
         text_len: u8,
         bytes: [u8; PAIR_BYTES],
     },
+    /// The key is the string's prefix.
+    Joined(SharedBytes),
     Apart {
         key: Blob,
         value: Value,
@@ -37,25 +63,32 @@ pub(crate) enum Life {
     /// Alive, but holding members that have expired.
     MembersDue,
     /// Expired at this time, itself or with its last member.
-    Dead(Timestamp),
+    Dead(SteadyTime),
 }
 
 impl Payload {
+    /// A key with a string, unless they are to lie apart.
     #[inline]
-    fn text(key: &[u8], text: &Blob) -> Self {
-        if !fits_a_pair(key, text) {
-            return Self::Apart { key: key.into(), value: Value::Bytes(text.clone().into()) };
+    fn together(key: &[u8], text: &[u8]) -> Option<Self> {
+        if fits_a_pair(key.len(), text.len()) {
+            let mut bytes = [0; PAIR_BYTES];
+            copy_short(&mut bytes, text);
+            copy_short(&mut bytes[PAIR_BYTES - key.len()..], key);
+            return Some(Self::Pair {
+                key_len: key.len() as u8,
+                text_len: text.len() as u8,
+                bytes,
+            });
         }
-        let mut bytes = [0; PAIR_BYTES];
-        copy_short(&mut bytes, text);
-        copy_short(&mut bytes[PAIR_BYTES - key.len()..], key);
-        Self::Pair { key_len: key.len() as u8, text_len: text.len() as u8, bytes }
+        let is_joined =
+            (INLINE_BYTES + 1..=COPIED_BYTES).contains(&key.len()) && text.len() <= COPIED_BYTES;
+        is_joined.then(|| Self::Joined(SharedBytes::with_prefix(key, text)))
     }
 }
 
-#[inline]
-fn fits_a_pair(key: &[u8], text: &[u8]) -> bool {
-    text.len() <= INLINE_BYTES && key.len() + text.len() <= PAIR_BYTES
+#[inline(always)]
+fn fits_a_pair(key_bytes: usize, text_bytes: usize) -> bool {
+    text_bytes <= INLINE_BYTES && key_bytes + text_bytes <= PAIR_BYTES
 }
 
 impl Entry {
@@ -66,8 +99,9 @@ impl Entry {
     }
 
     #[inline]
-    pub(crate) fn from_text(key: &[u8], text: &Blob) -> Self {
-        Self::from(Payload::text(key, text))
+    pub(crate) fn from_text(key: &[u8], text: NewText<'_>) -> Self {
+        Payload::together(key, text.bytes)
+            .map_or_else(|| Self::new(key, text.into_value()), Self::from)
     }
 
     #[inline]
@@ -79,8 +113,9 @@ impl Entry {
     pub(crate) fn renamed(&self, key: &[u8]) -> Self {
         let mut entry = match &self.payload {
             Payload::Pair { text_len, bytes, .. } => {
-                Self::from_text(key, &pair_text(bytes, *text_len))
+                Self::from_text(key, (&pair_text(bytes, *text_len)).into())
             }
+            Payload::Joined(text) => Self::from_text(key, NewText { bytes: text, blob: None }),
             Payload::Apart { value, .. } => Self::new(key, value.clone()),
         };
         entry.set_deadline(self.deadline());
@@ -92,20 +127,35 @@ impl Entry {
     pub(crate) fn key(&self) -> &[u8] {
         match &self.payload {
             Payload::Pair { key_len, bytes, .. } => &bytes[PAIR_BYTES - usize::from(*key_len)..],
+            Payload::Joined(text) => text.prefix(),
             Payload::Apart { key, .. } => key,
         }
     }
 
+    /// Whether its key is `key`. A string that lies behind its key starts loading meanwhile.
     #[inline(always)]
-    pub(crate) fn has_key(&self, key: &[u8]) -> bool {
+    pub(super) fn has_key(&self, key: &[u8]) -> bool {
+        if let Payload::Joined(text) = &self.payload {
+            text.warm();
+        }
         eq_short(key, self.key())
     }
 
-    /// The value, unless it is a string that lies in the entry itself.
+    /// Whether its key is `key`, which is short enough to lie in an entry.
+    #[inline(always)]
+    pub(super) fn has_short_key(&self, key: &[u8]) -> bool {
+        if let Payload::Pair { key_len, bytes, .. } = &self.payload {
+            return usize::from(*key_len) == key.len()
+                && eq_short(key, &bytes[PAIR_BYTES - key.len()..]);
+        }
+        matches!(&self.payload, Payload::Apart { key: own, .. } if blob::holds_inline(own, key))
+    }
+
+    /// The value, unless it is a string that lies with its key.
     #[inline]
     pub(crate) fn value(&self) -> Option<&Value> {
         match &self.payload {
-            Payload::Pair { .. } => None,
+            Payload::Pair { .. } | Payload::Joined(_) => None,
             Payload::Apart { value, .. } => Some(value),
         }
     }
@@ -113,7 +163,7 @@ impl Entry {
     #[inline]
     pub(crate) fn value_mut(&mut self) -> Option<&mut Value> {
         match &mut self.payload {
-            Payload::Pair { .. } => None,
+            Payload::Pair { .. } | Payload::Joined(_) => None,
             Payload::Apart { value, .. } => Some(value),
         }
     }
@@ -122,6 +172,7 @@ impl Entry {
     pub(crate) fn into_value(self) -> Option<Value> {
         match self.payload {
             Payload::Pair { .. } => None,
+            Payload::Joined(text) => Some(Value::Bytes(text)),
             Payload::Apart { value, .. } => Some(value),
         }
     }
@@ -137,13 +188,10 @@ impl Entry {
             Payload::Pair { text_len, bytes, .. } => {
                 Ok(Text::Plain(&bytes[..usize::from(*text_len)]))
             }
-            Payload::Apart { value, .. } => match value {
-                Value::Bytes(bytes) => Ok(Text::Plain(bytes)),
-                Value::Integer(number) => Ok(Text::Integer(*number)),
-                Value::Bitmap(bitmap) => Ok(Text::Bitmap(bitmap)),
-                Value::Hll(sketch) => Ok(Text::Hll(sketch)),
-                other => Err(Kind::String.mismatch(other.kind())),
-            },
+            Payload::Joined(text) => Ok(Text::Plain(text)),
+            Payload::Apart { value, .. } => {
+                value.text().ok_or_else(|| Kind::String.mismatch(value.kind()))
+            }
         }
     }
 
@@ -152,7 +200,9 @@ impl Entry {
     pub(crate) fn blob(&self) -> Result<Blob> {
         match &self.payload {
             Payload::Pair { text_len, bytes, .. } => Ok(pair_text(bytes, *text_len)),
-            Payload::Apart { value: Value::Bytes(bytes), .. } => Ok(bytes.clone().into()),
+            Payload::Joined(text) | Payload::Apart { value: Value::Bytes(text), .. } => {
+                Ok(text.to_blob())
+            }
             Payload::Apart { .. } => self.written_out().map(Blob::from),
         }
     }
@@ -162,46 +212,99 @@ impl Entry {
         self.text()?.with_bytes(|bytes| bytes.into())
     }
 
-    /// Whether a short string can be overwritten so, with no change to its size or to any index.
+    /// Whether a string of `len` bytes can take the place of the one that it has, at the same size.
     #[inline(always)]
-    pub(crate) fn takes_in_place(&self, text: &[u8], deadline: Option<Timestamp>) -> bool {
-        let (old, new) = (self.marks().deadline_or_never(), deadline.unwrap_or(Timestamp::NEVER));
-        let Payload::Pair { key_len, .. } = self.payload else { return false };
-        text.len() <= INLINE_BYTES.min(PAIR_BYTES - usize::from(key_len))
-            && (old == new || old < new && deadline.is_some())
+    pub(crate) fn has_room_for(&self, len: usize) -> bool {
+        match &self.payload {
+            Payload::Pair { key_len, .. } => fits_a_pair((*key_len).into(), len),
+            Payload::Joined(text) | Payload::Apart { value: Value::Bytes(text), .. } => {
+                len <= COPIED_BYTES && text.suits(len)
+            }
+            Payload::Apart { .. } => false,
+        }
     }
 
-    /// Makes a change that `takes_in_place` allows.
+    /// Whether it can get `deadline` with no change to its size or to any index.
     #[inline(always)]
-    pub(crate) fn put_in_place(&mut self, text: &[u8], deadline: Option<Timestamp>) {
-        if let Payload::Pair { text_len, bytes, .. } = &mut self.payload {
-            copy_short(bytes, text);
-            *text_len = text.len() as u8;
+    pub(crate) fn can_postpone_to(&self, deadline: Option<Deadline>) -> bool {
+        match (self.deadline(), deadline) {
+            (Some(old), Some(new)) => old <= new && old.is_date() == new.is_date(),
+            (old, new) => old == new,
         }
-        self.set_deadline(deadline);
     }
 
-    /// Replaces the value by `text`, and returns the old one if it lay apart.
-    pub(crate) fn put_text(&mut self, text: &Blob) -> Option<Value> {
-        if !fits_a_pair(self.key(), text) {
-            return self.put_value(Value::Bytes(SharedBytes::from(text.clone())));
+    /// Replaces its string if it has room for `new`, and says whether it did.
+    #[inline(always)]
+    pub(crate) fn put_in_place(&mut self, new: &[u8]) -> bool {
+        match &mut self.payload {
+            Payload::Pair { key_len, text_len, bytes }
+                if fits_a_pair((*key_len).into(), new.len()) =>
+            {
+                copy_short(bytes, new);
+                *text_len = new.len() as u8;
+            }
+            Payload::Joined(text) | Payload::Apart { value: Value::Bytes(text), .. }
+                if new.len() <= COPIED_BYTES && text.suits(new.len()) =>
+            {
+                text.overwrite(new);
+            }
+            _ => return false,
         }
-        let pair = Payload::text(self.key(), text);
+        true
+    }
+
+    /// Replaces the value by `text`, and returns the old one unless it lay in the entry.
+    pub(crate) fn put_text(&mut self, text: NewText<'_>) -> Option<Value> {
+        let Some(together) = Payload::together(self.key(), text.bytes) else {
+            return self.put_value(text.into_value());
+        };
         self.marks.update(|marks| marks.with_member_deadlines(false));
-        Self::from(std::mem::replace(&mut self.payload, pair)).into_value()
+        Self::from(std::mem::replace(&mut self.payload, together)).into_value()
     }
 
-    /// Replaces the value, and returns the old one if it lay apart.
+    /// Replaces the value, and returns the old one unless it lay in the entry.
     pub(crate) fn put_value(&mut self, new: Value) -> Option<Value> {
-        let old = match &mut self.payload {
-            Payload::Apart { value, .. } => Some(std::mem::replace(value, new)),
-            Payload::Pair { .. } => {
-                self.payload = Payload::Apart { key: self.key().into(), value: new };
-                None
+        let old = match self.value_mut() {
+            Some(value) => Some(std::mem::replace(value, new)),
+            None => {
+                let apart = Payload::Apart { key: self.key().into(), value: new };
+                Self::from(std::mem::replace(&mut self.payload, apart)).into_value()
             }
         };
         self.note_member_deadlines();
         old
+    }
+
+    /// A copy with the deadlines that `moved` makes of its own, unless those are the same.
+    pub(super) fn with_moved_deadlines(
+        &self,
+        moved: &impl Fn(Deadline) -> Deadline,
+    ) -> Option<Self> {
+        let deadline = self.deadline().map(moved);
+        let value = self.value().and_then(|value| value.with_moved_deadlines(moved));
+        (deadline != self.deadline() || value.is_some()).then(|| {
+            let mut entry = self.clone();
+            entry.set_deadline(deadline);
+            value.into_iter().for_each(|value| _ = entry.put_value(value));
+            entry
+        })
+    }
+
+    /// Whether both hold the same string, or share one collection or object.
+    pub(crate) fn has_value_of(&self, other: &Self) -> bool {
+        fn plain(entry: &Entry) -> Option<&[u8]> {
+            match &entry.payload {
+                Payload::Pair { text_len, bytes, .. } => Some(&bytes[..usize::from(*text_len)]),
+                Payload::Joined(text) | Payload::Apart { value: Value::Bytes(text), .. } => {
+                    Some(text)
+                }
+                Payload::Apart { .. } => None,
+            }
+        }
+        match (plain(self), plain(other)) {
+            (Some(own), Some(other)) => std::ptr::eq(own, other) || own == other,
+            _ => self.value().zip(other.value()).is_some_and(|(own, other)| own.is_clone_of(other)),
+        }
     }
 
     /// The bytes held outside the entry.
@@ -209,19 +312,8 @@ impl Entry {
     pub(crate) fn heap_bytes(&self) -> usize {
         match &self.payload {
             Payload::Pair { .. } => 0,
+            Payload::Joined(text) => text.heap_bytes(),
             Payload::Apart { key, value } => blob::heap_bytes(key) + value.heap_bytes(),
-        }
-    }
-
-    /// `heap_bytes`, unless its collection has emptied, or has or had members with deadlines.
-    #[inline(always)]
-    pub(super) fn plain_heap_bytes(&self) -> Option<usize> {
-        match &self.payload {
-            _ if self.marks().has_member_deadlines() => None,
-            Payload::Pair { .. } => Some(0),
-            Payload::Apart { key, value } => {
-                Some(blob::heap_bytes(key) + value.plain_heap_bytes()?)
-            }
         }
     }
 
@@ -238,12 +330,12 @@ impl Entry {
     }
 
     #[inline]
-    pub(crate) fn deadline(&self) -> Option<Timestamp> {
-        self.marks().deadline_or_never().unless_never()
+    pub(crate) fn deadline(&self) -> Option<Deadline> {
+        self.marks().deadline()
     }
 
     #[inline]
-    pub(crate) fn set_deadline(&mut self, deadline: Option<Timestamp>) {
+    pub(crate) fn set_deadline(&mut self, deadline: Option<Deadline>) {
         self.marks.update(|marks| marks.with_deadline(deadline));
     }
 
@@ -280,46 +372,69 @@ impl Entry {
         self.marks.update(|marks| marks.with_member_deadlines(any));
     }
 
+    #[inline]
+    pub(crate) fn has_member_deadlines(&self) -> bool {
+        self.marks().has_member_deadlines()
+    }
+
     /// Whether the key or any member has a deadline.
     #[inline]
     pub(crate) fn is_timed(&self) -> bool {
         self.marks().is_timed()
     }
 
-    /// The earliest deadline of the key and its members, or `NEVER`.
+    /// The earliest deadlines of the key and its members.
     #[inline(always)]
-    pub(crate) fn due(&self) -> Timestamp {
+    pub(crate) fn due(&self) -> Due {
         let marks = self.marks();
-        let deadline = marks.deadline_or_never();
-        if marks.has_member_deadlines() {
-            deadline.min(self.first_member_deadline())
-        } else {
-            deadline
-        }
+        if marks.has_member_deadlines() { marks.due().min(self.members_due()) } else { marks.due() }
     }
 
-    fn first_member_deadline(&self) -> Timestamp {
-        self.value()
-            .and_then(Value::member_deadlines)
-            .map_or(Timestamp::NEVER, |members| members.first)
+    /// Like `due`, without the members that have expired by `now`.
+    pub(crate) fn due_after(&self, now: Reading) -> Due {
+        self.marks()
+            .due()
+            .min(self.value().map_or(Due::NEVER, |value| value.members_due_after(now)))
+    }
+
+    fn members_due(&self) -> Due {
+        self.value().and_then(Value::member_deadlines).map_or(Due::NEVER, |members| members.first)
     }
 
     #[inline(always)]
-    pub(crate) fn life(&self, now: &Moment, clock: &Clock) -> Life {
+    pub(crate) fn life(&self, now: &Moment, clock: &StoreClock) -> Life {
         if self.is_timed() && now.has_reached(self.due(), clock) {
-            return self.life_once_due(now.get(clock));
+            return self.life_once_due(now.reading(clock));
         }
         Life::Alive
     }
 
+    pub(crate) fn is_live_at(&self, now: Reading) -> bool {
+        !self.is_timed() || self.life_once_due(now) == Life::MembersDue
+    }
+
     #[cold]
-    fn life_once_due(&self, now: Timestamp) -> Life {
+    fn life_once_due(&self, now: Reading) -> Life {
         let members = self.value().and_then(Value::member_deadlines);
-        let end = self
-            .marks()
-            .deadline_or_never()
-            .min(members.map_or(Timestamp::NEVER, |members| members.all));
-        if end <= now { Life::Dead(end) } else { Life::MembersDue }
+        let last = members.into_iter().flat_map(|members| members.last.deadlines());
+        let ends = |at| {
+            if now.has_reached(at) { now.steady_of(at).min(now.steady) } else { SteadyTime::NEVER }
+        };
+        let end = self.deadline().map(ends).into_iter().chain(last.map(ends).max()).min();
+        end.and_then(SteadyTime::unless_never).map_or(Life::MembersDue, Life::Dead)
+    }
+
+    pub(crate) fn digest(&self, digester: &mut Digester) {
+        digester.bytes(self.key());
+        digester.bytes(&[self.kind() as u8, self.retention() as u8]);
+        digester.deadline(self.deadline());
+        match &self.payload {
+            Payload::Pair { text_len, bytes, .. } => {
+                digester.string(&bytes[..usize::from(*text_len)])
+            }
+            Payload::Joined(text) => digester.string(text),
+            Payload::Apart { value, .. } => value.digest(digester),
+        }
     }
 
     pub(crate) fn check_invariants(&self) {
@@ -332,9 +447,9 @@ impl Entry {
     }
 }
 
-#[inline]
+#[inline(always)]
 fn pair_text(bytes: &[u8; PAIR_BYTES], len: u8) -> Blob {
-    blob::from_prefix(std::array::from_fn(|at| bytes[at]), len)
+    blob::from_words(bytes.first_chunk().expect("a pair is longer than a blob"), len)
 }
 
 #[cfg(test)]

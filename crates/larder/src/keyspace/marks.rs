@@ -1,7 +1,8 @@
 //! An entry's deadline and marks, in one word.
 
 use super::order::Queue;
-use crate::{Eviction, Retention, Timestamp};
+use crate::base::{Deadline, Due};
+use crate::{Eviction, Retention, SteadyTime, Timestamp};
 use std::sync::atomic::{AtomicU64, Ordering};
 
 const PINNED: u64 = 1;
@@ -11,6 +12,7 @@ const IN_MAIN_QUEUE: u64 = 1 << 3;
 /// Two bits count recent uses, up to three.
 const ONE_USE: u64 = 1 << 4;
 const USES: u64 = 3 * ONE_USE;
+const IS_DATE: u64 = 1 << 6;
 const MARK_BITS: u32 = 8;
 const DEADLINE: u64 = u64::MAX << MARK_BITS;
 
@@ -27,13 +29,28 @@ impl Marks {
     }
 
     #[inline]
-    pub(super) fn deadline_or_never(self) -> Timestamp {
-        Timestamp::from_stored(!self.0 >> MARK_BITS)
+    pub(super) fn due(self) -> Due {
+        let millis = !self.0 >> MARK_BITS;
+        match self.0 & IS_DATE {
+            0 => SteadyTime::from_stored(millis).into(),
+            _ => Deadline::date(Timestamp::from_stored(millis)).into(),
+        }
     }
 
     #[inline]
-    pub(super) fn with_deadline(self, deadline: Option<Timestamp>) -> Self {
-        self.with(DEADLINE, !deadline.unwrap_or(Timestamp::NEVER).as_unix_millis() << MARK_BITS)
+    pub(super) fn deadline(self) -> Option<Deadline> {
+        let millis = !self.0 >> MARK_BITS;
+        (self.0 & DEADLINE != 0).then(|| match self.0 & IS_DATE {
+            0 => Deadline::steady(SteadyTime::from_stored(millis)),
+            _ => Deadline::date(Timestamp::from_stored(millis)),
+        })
+    }
+
+    #[inline]
+    pub(super) fn with_deadline(self, deadline: Option<Deadline>) -> Self {
+        let bits =
+            |at: Deadline| !at.millis() << MARK_BITS | if at.is_date() { IS_DATE } else { 0 };
+        self.with(DEADLINE | IS_DATE, deadline.map_or(0, bits))
     }
 
     #[inline]

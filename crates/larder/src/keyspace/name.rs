@@ -3,11 +3,11 @@
 //! A key is hashed once. The high half of the hash picks its stripe; the low half, its tag,
 //! finds it there.
 
-use crate::sizes::{MAX_KEY_BYTES, too_large};
-use crate::{Blob, Result};
-use larder_collections::Seed;
-use larder_collections::blob::padded;
+use crate::base::too_large;
+use crate::{Blob, MAX_KEY_BYTES, Result};
+use larder_collections::blob::{pad_to, padded};
 use larder_collections::table::stagger;
+use larder_collections::{Seed, SeededHasher};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) struct KeyHash(pub(crate) u64);
@@ -64,19 +64,36 @@ pub(crate) struct KeyName {
 }
 
 impl KeyName {
+    /// Each range of lengths gets code of its own, in which the words never leave the registers.
     #[inline]
-    pub(crate) fn new(key: &[u8], seed: Seed) -> Self {
-        let (hash, long) = match key.len() {
-            ..=SHORT_KEY_BYTES => (KeyHash::of(key, seed), None),
-            _ => Self::long(key, seed),
-        };
-        Self { hash, len: key.len(), short: padded(key), long }
+    pub(crate) fn new(key: &[u8], hasher: &SeededHasher) -> Self {
+        match key.len() {
+            9..=16 => Self::short::<2>(key, hasher),
+            _ => Self::of_other_length(key, hasher),
+        }
     }
 
-    #[cold]
-    fn long(key: &[u8], seed: Seed) -> (KeyHash, Option<Box<[u8]>>) {
-        let kept = if key.len() > MAX_KEY_BYTES { &key[..1_024] } else { key };
-        (KeyHash::of(kept, seed), Some(kept.into()))
+    #[inline(always)]
+    fn short<const WORDS: usize>(key: &[u8], hasher: &SeededHasher) -> Self {
+        let short = pad_to(padded::<WORDS>(key));
+        Self { hash: KeyHash(hasher.hash(key)), len: key.len(), short, long: None }
+    }
+
+    #[inline(never)]
+    fn of_other_length(key: &[u8], hasher: &SeededHasher) -> Self {
+        match key.len() {
+            ..=8 => Self::short::<1>(key, hasher),
+            17..=24 => Self::short::<3>(key, hasher),
+            25..=32 => Self::short::<4>(key, hasher),
+            33..=40 => Self::short::<5>(key, hasher),
+            41..=48 => Self::short::<6>(key, hasher),
+            49..=SHORT_KEY_BYTES => Self::short::<8>(key, hasher),
+            len => {
+                let kept = if len > MAX_KEY_BYTES { &key[..1_024] } else { key };
+                let (short, long) = (Default::default(), Some(kept.into()));
+                Self { hash: KeyHash(hasher.hash(kept)), len, short, long }
+            }
+        }
     }
 
     #[inline]
@@ -93,7 +110,7 @@ impl KeyName {
         self.bytes().into()
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn checked(&self) -> Result<Name<'_>> {
         let bytes = match self.short.as_flattened().get(..self.len) {
             Some(short) => short,

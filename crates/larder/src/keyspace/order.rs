@@ -8,7 +8,8 @@
 //! built, the tag of each key that the policy covers is in the queue that its mark names. Tags of
 //! keys that have gone stay until they outnumber the rest.
 
-use super::{Footprint, Marks, Tag, Usage};
+use super::marks::Marks;
+use super::{Footprint, Tag, Usage};
 use crate::Eviction;
 use std::collections::VecDeque;
 
@@ -108,6 +109,13 @@ impl Order {
         (tags.len() as i64
             > self.totals[queue as usize].keys * 2 + self.totals[1 - queue as usize].keys / 8 + 16)
             .then_some(queue)
+    }
+
+    #[inline]
+    pub(super) fn settle_size(&mut self, marks: Marks, grown_bytes: i64) {
+        if let Some(queue) = self.queue_of(marks) {
+            self.totals[queue as usize].bytes += grown_bytes;
+        }
     }
 
     /// The oldest tag of the queue that should give up a key.

@@ -8,9 +8,9 @@
 use super::deadlines::Deadlines;
 use super::order::Order;
 use super::{Entry, Footprint, KeyHash, Name, Tag, Usage};
-use crate::Timestamp;
+use crate::base::{Deadline, Due, Reading};
 use larder_collections::Seed;
-use larder_collections::table::{Place, Table};
+use larder_collections::table::{Guess, Place, Table};
 use std::collections::BTreeMap;
 
 #[repr(C)]
@@ -18,6 +18,8 @@ pub(crate) struct Stripe {
     table: Table<Entry>,
     seed: Seed,
     bytes: i64,
+    /// Its share of what its namespace takes, which counts while it has keys.
+    overhead_bytes: u32,
     /// How many entries have a deadline, or a member with one.
     timed: usize,
     /// `None` in a fork, until it is needed.
@@ -40,10 +42,27 @@ impl Stripe {
             table: Table::new(),
             seed,
             bytes: 0,
+            overhead_bytes: 0,
             timed: 0,
             deadlines: Some(Deadlines::default()),
             order: None,
         }
+    }
+
+    pub(crate) fn with_overhead(self, bytes: usize) -> Self {
+        Self { overhead_bytes: bytes as u32, ..self }
+    }
+
+    #[inline]
+    pub(crate) fn overhead_bytes(&self) -> usize {
+        self.overhead_bytes as usize
+    }
+
+    /// A stripe like this one, with no keys.
+    pub(crate) fn emptied(&self) -> Self {
+        let mut empty = Self::new(self.seed).with_overhead(self.overhead_bytes());
+        empty.set_policy(self.policy());
+        empty
     }
 
     /// A copy that shares the entries and has no indexes yet.
@@ -64,7 +83,8 @@ impl Stripe {
     }
 
     pub(crate) fn usage(&self) -> Usage {
-        Usage { keys: self.table.len() as i64, bytes: self.bytes }
+        let overhead_bytes = if self.table.is_empty() { 0 } else { self.overhead_bytes };
+        Usage { keys: self.table.len() as i64, bytes: self.bytes + i64::from(overhead_bytes) }
     }
 
     pub(crate) fn timed(&self) -> usize {
@@ -82,8 +102,32 @@ impl Stripe {
 
     #[inline(always)]
     pub(crate) fn locate(&self, name: Name<'_>) -> Option<(Place, &Entry)> {
-        let hash = name.hash.tag().table_hash();
-        self.table.locate_warming(hash, Entry::warm, |entry| entry.has_key(name.bytes))
+        self.locate_key(name.hash, name.bytes)
+    }
+
+    /// Not inlined, and with no loop or call of its own, so that it needs few registers.
+    #[inline(never)]
+    fn locate_key(&self, hash: KeyHash, key: &[u8]) -> Option<(Place, &Entry)> {
+        let hash = hash.tag().table_hash();
+        if let 8..=16 = key.len() {
+            match self.table.guess(hash) {
+                Guess::Likely((place, entry)) if entry.has_short_key(key) => {
+                    return Some((place, entry));
+                }
+                Guess::Missing => return None,
+                Guess::Likely(_) | Guess::Unsure => {}
+            }
+        }
+        self.search(hash, key)
+    }
+
+    #[inline(never)]
+    fn search(&self, hash: u64, key: &[u8]) -> Option<(Place, &Entry)> {
+        self.table.locate(
+            hash,
+            #[inline(always)]
+            |entry| entry.has_key(key),
+        )
     }
 
     /// The entries that `tag` may stand for, with their hashes.
@@ -122,11 +166,22 @@ impl Stripe {
         self.table.remove_at(place, rehash(self.seed))
     }
 
-    /// Brings the totals and indexes up to date with a change to one key.
+    /// Adds a key that is missing, to a stripe that no store has yet.
+    pub(crate) fn add(&mut self, hash: KeyHash, entry: Entry) {
+        let place = self.insert(hash, entry);
+        self.settle(hash.tag(), Footprint::MISSING, Footprint::of(self.table.at(place)));
+    }
+
+    /// Brings the totals and indexes up to date with a change to one key, and returns the growth.
     #[inline]
-    pub(crate) fn settle(&mut self, tag: Tag, before: Footprint, after: Footprint) {
-        self.bytes += (after.usage() - before.usage()).bytes;
-        if after.due < before.due {
+    pub(crate) fn settle(&mut self, tag: Tag, before: Footprint, after: Footprint) -> Usage {
+        let mut growth = after.usage() - before.usage();
+        self.bytes += growth.bytes;
+        if self.table.len() == usize::from(growth.keys > 0) {
+            // The first key has come, or the last has gone.
+            growth.bytes += growth.keys * i64::from(self.overhead_bytes);
+        }
+        if after.due.may_precede(before.due) {
             self.timed += usize::from(!before.is_timed());
             self.remind(after.due, tag);
         } else if before.is_timed() && !after.is_timed() {
@@ -137,9 +192,32 @@ impl Stripe {
         {
             self.drop_stale_tags(queue);
         }
+        growth
     }
 
-    pub(crate) fn remind(&mut self, at: Timestamp, tag: Tag) {
+    /// `settle`, for a key of which only the size has changed.
+    #[inline(always)]
+    pub(crate) fn settle_size(&mut self, place: Place, grown_bytes: i64) {
+        self.bytes += grown_bytes;
+        if let Some(order) = &mut self.order {
+            order.settle_size(self.table.at(place).marks(), grown_bytes);
+        }
+    }
+
+    /// Gives every deadline, of keys and of members, the one that `moved` makes of it.
+    pub(crate) fn move_deadlines(&mut self, moved: &impl Fn(Deadline) -> Deadline) {
+        let timed = self.table.places(Entry::is_timed).take(self.timed);
+        for place in timed.collect::<Vec<_>>() {
+            if let Some(entry) = self.table.at(place).with_moved_deadlines(moved) {
+                let old = std::mem::replace(self.table.at_mut(place), entry);
+                let grown = self.table.at(place).heap_bytes() as i64 - old.heap_bytes() as i64;
+                self.settle_size(place, grown);
+            }
+        }
+        self.deadlines = Some(self.fresh_deadlines());
+    }
+
+    pub(crate) fn remind(&mut self, at: Due, tag: Tag) {
         if let Some(deadlines) = &mut self.deadlines {
             deadlines.remind(at, tag);
             self.drop_stale_reminders();
@@ -167,21 +245,21 @@ impl Stripe {
 
     /// A time before which nothing here expires.
     #[inline]
-    pub(crate) fn next_due(&self) -> Timestamp {
-        self.deadlines.as_ref().map_or(Timestamp::EPOCH, Deadlines::earliest)
+    pub(crate) fn next_due(&self) -> Due {
+        self.deadlines.as_ref().map_or(Due::AT_ONCE, Deadlines::earliest)
     }
 
     /// Takes out a reminder that has come. The caller sets it again for whatever it leaves timed.
-    pub(crate) fn pop_reminder(&mut self, now: Timestamp) -> Option<Tag> {
+    pub(crate) fn pop_reminder(&mut self, now: Reading) -> Option<Tag> {
         if self.deadlines.is_none() {
             self.deadlines = Some(self.fresh_deadlines());
         }
-        self.deadlines.as_mut().filter(|index| index.earliest() <= now)?.pop()
+        self.deadlines.as_mut()?.pop(now)
     }
 
     /// The true value of `next_due`, by a look at every entry.
-    pub(crate) fn earliest_deadline(&self) -> Timestamp {
-        self.table.iter().map(Entry::due).min().unwrap_or(Timestamp::NEVER)
+    pub(crate) fn earliest_deadline(&self) -> Due {
+        self.table.iter().map(Entry::due).fold(Due::NEVER, Due::min)
     }
 
     pub(crate) fn check_invariants(&self, index: usize, stripes: usize) {
@@ -196,7 +274,7 @@ impl Stripe {
             let hash = KeyHash::of(entry.key(), self.seed);
             assert_eq!(hash.stripe(stripes), index);
             if entry.is_timed() && self.deadlines.is_some() {
-                assert!(reminders.get(&hash.tag()).is_some_and(|&at| at <= entry.due()));
+                assert!(reminders.get(&hash.tag()).is_some_and(|&at| !entry.due().may_precede(at)));
             }
         }
         if let Some(order) = &self.order {

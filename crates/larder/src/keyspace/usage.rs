@@ -1,9 +1,10 @@
 //! What keys cost.
 
+use super::Entry;
 use super::deadlines::Deadlines;
-use super::{Entry, Marks};
-use crate::Timestamp;
-use crate::sync::atomic::{AtomicI64, Ordering};
+use super::marks::Marks;
+use crate::base::Due;
+use crate::base::sync::atomic::{AtomicI64, Ordering};
 use larder_collections::table::Table;
 use std::iter::Sum;
 use std::ops::{Add, AddAssign, Sub};
@@ -46,6 +47,14 @@ impl Sum for Usage {
     }
 }
 
+impl Usage {
+    /// Without whatever shrinks.
+    #[inline]
+    pub(crate) fn gains(self) -> Self {
+        Self { keys: self.keys.max(0), bytes: self.bytes.max(0) }
+    }
+}
+
 /// A [`Usage`] that is read without a lock.
 #[derive(Debug, Default)]
 pub(crate) struct SharedUsage {
@@ -54,6 +63,10 @@ pub(crate) struct SharedUsage {
 }
 
 impl SharedUsage {
+    pub(crate) fn new(usage: Usage) -> Self {
+        Self { keys: AtomicI64::new(usage.keys), bytes: AtomicI64::new(usage.bytes) }
+    }
+
     #[inline]
     pub(crate) fn get(&self) -> Usage {
         Usage { keys: self.keys.load(Ordering::Relaxed), bytes: self.bytes.load(Ordering::Relaxed) }
@@ -83,32 +96,24 @@ impl SharedUsage {
 pub(crate) struct Footprint {
     /// Zero if the key is missing.
     pub(crate) bytes: usize,
-    pub(crate) due: Timestamp,
-    pub(super) marks: Marks,
+    pub(crate) due: Due,
+    pub(crate) marks: Marks,
 }
 
 impl Footprint {
-    pub(crate) const MISSING: Self = Self { bytes: 0, due: Timestamp::NEVER, marks: Marks::NONE };
+    pub(crate) const MISSING: Self = Self { bytes: 0, due: Due::NEVER, marks: Marks::NONE };
 
     /// What the eviction queues and ghosts cost a key, on average. Every key is charged it, so that
     /// sizes stay the same when a limit is set.
     const ORDER_BYTES: usize = 6;
 
-    #[inline(always)]
-    pub(crate) fn of(entry: &Entry) -> Self {
-        Self::new(entry.marks(), entry.due(), entry.heap_bytes())
-    }
-
-    /// `of`, in one look at the value, unless an edit has left more to do than to count bytes.
-    #[inline(always)]
-    pub(crate) fn of_plain(entry: &Entry) -> Option<Self> {
-        let marks = entry.marks();
-        Some(Self::new(marks, marks.deadline_or_never(), entry.plain_heap_bytes()?))
-    }
+    /// The most that a key takes beyond its own bytes and those of its value.
+    pub(crate) const MOST_OVERHEAD_BYTES: usize = 256;
 
     /// An entry is charged its average share of the table, so that removing one always counts.
     #[inline(always)]
-    fn new(marks: Marks, due: Timestamp, heap_bytes: usize) -> Self {
+    pub(crate) fn of(entry: &Entry) -> Self {
+        let (marks, due, heap_bytes) = (entry.marks(), entry.due(), entry.heap_bytes());
         let reminder = if marks.is_timed() { Deadlines::BYTES_EACH } else { 0 };
         let bytes = Table::<Entry>::BYTES_PER_ENTRY + Self::ORDER_BYTES + reminder + heap_bytes;
         Self { bytes, due, marks: marks.settled() }
@@ -121,6 +126,6 @@ impl Footprint {
 
     #[inline]
     pub(super) fn is_timed(self) -> bool {
-        self.due != Timestamp::NEVER
+        self.marks.is_timed()
     }
 }

@@ -1,7 +1,7 @@
 //! A stripe's choice of the next key to evict.
 
-use super::order::{Order, Queue, Scarce};
-use super::{Entry, Footprint, KeyHash, Name, Stripe, Tag, Usage};
+use super::order::{Order, Queue};
+use super::{Entry, Footprint, KeyHash, Name, Scarce, Stripe, Tag, Usage};
 use crate::{Blob, Eviction};
 use smallvec::SmallVec;
 use std::collections::{HashSet, VecDeque};

@@ -1,8 +1,8 @@
 //! Locking the stripes of several keys, and overlapping the cache misses of their lookups.
 
 use crate::Result;
+use crate::engine::Shared;
 use crate::keyspace::{KeyName, Name, Stripe};
-use crate::store::Shared;
 use smallvec::SmallVec;
 
 pub(super) type StripeList = SmallVec<[usize; 8]>;
@@ -32,7 +32,7 @@ impl<'k> Batch<'k> {
             order.push((shared.stripe_of(name.hash()) as u64) << NUMBER_BITS | number);
         }
         order.sort_unstable();
-        let mut stripes = StripeList::with_capacity(names.len().min(shared.shards.len()));
+        let mut stripes = StripeList::with_capacity(names.len().min(shared.stripes.len()));
         for &word in &order {
             let stripe = (word >> NUMBER_BITS) as usize;
             if stripes.last() != Some(&stripe) {

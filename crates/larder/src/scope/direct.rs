@@ -1,162 +1,200 @@
 //! A call on the store itself: lock, run, commit, unlock.
 
+use super::Access;
+use super::access::{count_reads, write_each_with_undo};
 use super::batch::{Batch, warm};
-use super::{Access, Entered, Txn, count_reads, put_text, write_each_with_undo};
-use crate::insight::Stopwatch;
-use crate::keyspace::{Entry, Held, KeyName, Life, Name, Shard, Stripe, Usage};
-use crate::limit::make_room;
-use crate::messages::Delivery;
-use crate::slot::{Ledger, Savepoint, Slot, View, overwrite_unnoticed};
-use crate::store::Shared;
-use crate::time::Moment;
-use crate::{Blob, CallKind, Result, SetOptions, Store};
+use super::txn::{Outcome, Room, Want};
+use crate::base::Moment;
+use crate::engine::{
+    Ending, Entered, ExpiredMembers, Feature, Found, Intent, Shared, Slot, Stopwatch, StripeGuard,
+    StripeLock, View, WriteSet, assist,
+};
+use crate::keyspace::{Entry, KeyName, Life, Name, Stripe, Usage};
+use crate::notify::Delivery;
+use crate::{CallKind, Result, Store, Txn};
 use smallvec::SmallVec;
+use std::ops::ControlFlow;
 
 /// A read has found members that have expired, and must come back once they are removed.
-struct MembersDue;
+pub(crate) struct MembersDue;
 
 #[inline(always)]
-fn find_live<'a>(
+pub(super) fn find_live<'a>(
     shared: &Shared,
-    shard: &Shard,
+    lock: &StripeLock,
     stripe: &'a Stripe,
     name: Name<'_>,
     now: &Moment,
+    expired: ExpiredMembers,
 ) -> Result<Option<&'a Entry>, MembersDue> {
     let Some(entry) = stripe.find(name) else { return Ok(None) };
     match entry.life(now, &shared.clock) {
         Life::Alive => Ok(Some(entry)),
-        Life::MembersDue => Err(MembersDue),
+        Life::MembersDue if expired == ExpiredMembers::Remove => Err(MembersDue),
+        Life::MembersDue => {
+            lock.see_passed(now.steady(&shared.clock));
+            Ok(Some(entry))
+        }
         Life::Dead(deadline) => {
-            shard.see_passed(deadline);
+            lock.see_passed(deadline);
             Ok(None)
         }
     }
 }
 
-impl Store {
-    /// The reader keeps its instant, so however fast members expire, it does not come back twice.
-    #[cold]
-    fn purge(&self, name: Name<'_>) -> Result<()> {
-        let (shared, mut ledger) = (self.shared(), Ledger::for_upkeep(self.shared()));
-        let mut held = Held::lock(shared, shared.stripe_of(name.hash));
-        let purged = Slot::run(shared, &mut held.stripe, &mut ledger, name, |_| Ok(()));
-        ledger.commit_and_finish(shared, held);
-        purged
+/// Locks, runs, commits and unlocks. It continues with the room that it has made, if that was needed.
+#[inline(always)]
+fn try_write<R>(
+    shared: &Shared,
+    name: Name<'_>,
+    intent: Intent,
+    credit: Usage,
+    operation: &mut (impl FnMut(&mut Slot<'_>) -> Result<R> + ?Sized),
+) -> ControlFlow<Result<R>, Usage> {
+    let index = shared.stripe_of(name.hash);
+    let (lock, mut writes) = (&shared.stripes[index], WriteSet::default());
+    let mut stripe = lock.write();
+    let found = stripe.locate(name);
+    let loan = writes.prepare(
+        shared,
+        (name.bytes, found.map(|(_, entry)| entry), &stripe),
+        intent,
+        credit,
+    );
+    let found = Found::new(shared, &mut writes, found);
+    let result = Slot::run_on(shared, lock, &mut stripe, &mut writes, name, found, operation);
+    if let Some(loan) = loan {
+        writes.spend(loan);
     }
-
-    /// Runs `operation`, unless no feature is on and `shortcut` has done the same.
-    #[inline(always)]
-    fn write_unless<R>(
-        &self,
-        key: &KeyName,
-        shortcut: impl FnOnce(&mut Stripe, Name<'_>) -> Option<R>,
-        mut operation: impl FnMut(&mut Slot<'_>) -> Result<R>,
-    ) -> Result<R> {
-        let (shared, name) = (self.shared(), key.checked()?);
-        Entered::refuse(shared);
-        if !shared.features.get().any() {
-            let mut held = Held::lock(shared, shared.stripe_of(name.hash));
-            // A limit is set with every stripe held, so from here on none can come.
-            if !shared.features.get().any() {
-                if let Some(reply) = shortcut(&mut held.stripe, name) {
-                    return Ok(reply);
-                }
-                let mut ledger = Ledger::default();
-                let result = Slot::run(shared, &mut held.stripe, &mut ledger, name, operation);
-                if !ledger.is_blank() {
-                    ledger.commit_and_finish(shared, held);
-                }
-                return result;
-            }
-        }
-        let mut reply = None;
-        self.write_in_full(name, &mut |slot| operation(slot).map(|last| reply = Some(last)))?;
-        Ok(reply.expect("a write that succeeds has replied"))
+    if writes.is_blank() {
+        // It owns nothing, which the compiler cannot tell from here.
+        std::mem::forget(writes);
+        return ControlFlow::Break(result);
     }
+    let ending = if result.is_ok() { Ending::Commit } else { Ending::RollBack };
+    match writes.end_call(shared, StripeGuard { index, stripe }, ending, name.bytes) {
+        Ok(Some(reserved)) => ControlFlow::Continue(reserved),
+        ended => ControlFlow::Break(ended.and(result)),
+    }
+}
 
-    /// A write on a store with some feature on.
-    fn write_in_full(
-        &self,
-        name: Name<'_>,
-        operation: &mut dyn FnMut(&mut Slot<'_>) -> Result<()>,
-    ) -> Result<()> {
-        let (shared, mut credit) = (self.shared(), Usage::default());
-        let _stopwatch =
-            Stopwatch::start(shared, shared.features.get(), CallKind::Write, Some(name.bytes));
-        loop {
-            let mut held = Held::lock(shared, shared.stripe_of(name.hash));
-            if credit == Usage::default()
-                && let Some(mut ledger) = Ledger::unless_refusable(shared)
-            {
-                let result = Slot::run(shared, &mut held.stripe, &mut ledger, name, operation);
-                return shared.await_journal(ledger.commit_and_finish(shared, held)).and(result);
-            }
-            let (mut held, mut ledger) = ([held], Ledger::with_undo(shared, credit));
-            let result = Slot::run(shared, &mut held[0].stripe, &mut ledger, name, &mut *operation)
-                .and_then(|()| ledger.admit(shared).map_err(|error| error.on_key(name.bytes)));
-            let shortfall = if result.is_ok() {
-                ledger
-                    .reserve(shared, &mut held)
-                    .err()
-                    .map(|growth| ledger.give_up(shared, &mut held, growth + credit))
-            } else {
-                ledger.roll_back(shared, &mut held, Savepoint::default());
-                None
-            };
-            let [held] = held;
-            shared.await_journal(ledger.commit_and_finish(shared, held))?;
-            let Some(shortfall) = shortfall else { return result };
-            credit = make_room(shared, &shortfall).map_err(|error| error.on_key(name.bytes))?;
+/// A write that must first start a stopwatch, or has had to make room.
+#[cold]
+#[inline(never)]
+fn write_after_chores<R>(
+    shared: &Shared,
+    key: &KeyName,
+    intent: Intent,
+    credit: Usage,
+    mut operation: impl FnMut(&mut Slot<'_>) -> Result<R>,
+) -> Result<R> {
+    let mut reply = None;
+    let operation = &mut |slot: &mut Slot<'_>| operation(slot).map(|last| reply = Some(last));
+    write_until_it_fits(shared, key.checked()?, intent, credit, operation)?;
+    Ok(reply.expect("a write that succeeds has replied"))
+}
+
+/// One copy of this serves every operation.
+fn write_until_it_fits(
+    shared: &Shared,
+    name: Name<'_>,
+    intent: Intent,
+    mut credit: Usage,
+    operation: &mut dyn FnMut(&mut Slot<'_>) -> Result<()>,
+) -> Result<()> {
+    let _stopwatch =
+        Stopwatch::start(shared, shared.features.get(), CallKind::Write, Some(name.bytes));
+    loop {
+        match try_write(shared, name, intent, credit, operation) {
+            ControlFlow::Break(result) => return result,
+            ControlFlow::Continue(reserved) => credit = reserved,
         }
     }
 }
 
+impl Store {
+    /// A read that must first start a stopwatch, help upkeep, or remove members that have expired.
+    #[cold]
+    #[inline(never)]
+    fn read_after_chores<R>(
+        &self,
+        key: &KeyName,
+        expired: ExpiredMembers,
+        operation: impl FnOnce(View<'_>) -> Result<R>,
+    ) -> Result<R> {
+        self.read_many_with(std::slice::from_ref(key), expired, |views| {
+            operation(views[0]).map_err(|error| error.on_key(key.bytes()))
+        })
+    }
+
+    /// The reader keeps its instant, so however fast members expire, it does not come back twice.
+    #[cold]
+    fn purge(&self, name: Name<'_>) {
+        let (shared, held) =
+            (self.shared(), StripeGuard::lock(&self.0, self.0.stripe_of(name.hash)));
+        WriteSet::for_upkeep(shared, held, |stripe, writes| {
+            Slot::purge(shared, stripe, writes, name, usize::MAX)
+        });
+    }
+}
+
 impl Access for Store {
+    fn with_entry<R>(&self, key: &KeyName, look: impl FnOnce(Option<&Entry>) -> R) -> Result<R> {
+        let (shared, name) = (self.shared(), key.checked()?);
+        Entered::refuse(shared);
+        Ok(look(shared.lock_of(name.hash).read().find(name)))
+    }
+
     #[inline]
     fn shared(&self) -> &Shared {
         &self.0
     }
 
-    #[inline]
-    fn read<R>(&self, key: &KeyName, operation: impl FnOnce(View<'_>) -> Result<R>) -> Result<R> {
-        let (shared, name, now) = (self.shared(), key.checked()?, Moment::default());
-        Entered::refuse(shared);
-        let (shard, features) = (shared.shard(name.hash), shared.features.get());
-        let _stopwatch = Stopwatch::start(shared, features, CallKind::Read, Some(name.bytes));
-        loop {
-            let stripe = shard.read();
-            if let Ok(entry) = find_live(shared, shard, &stripe, name, &now) {
-                shared.count_read(entry, features);
-                return operation(View::new(shared, &now, entry))
-                    .map_err(|error| error.on_key(name.bytes));
-            }
-            drop(stripe);
-            self.purge(name)?;
-        }
-    }
-
-    #[inline]
-    fn write<R>(
+    #[inline(always)]
+    fn read_with<R>(
         &self,
         key: &KeyName,
-        operation: impl FnMut(&mut Slot<'_>) -> Result<R>,
+        expired: ExpiredMembers,
+        operation: impl FnOnce(View<'_>) -> Result<R>,
     ) -> Result<R> {
-        self.write_unless(key, |_, _| None, operation)
+        let (shared, name) = (self.shared(), key.checked()?);
+        Entered::refuse(shared);
+        let (features, now) = (shared.features.get(), Moment::default());
+        if !features.has_either(Feature::SlowLog, Feature::Starvation) {
+            let lock = shared.lock_of(name.hash);
+            let stripe = lock.read_alone();
+            if let Ok(entry) = find_live(shared, lock, &stripe, name, &now, expired) {
+                shared.count_read(entry, features);
+                return operation(View::new(shared, &now, entry))
+                    .map_err(|error| error.on_key(key.bytes()));
+            }
+        }
+        self.read_after_chores(key, expired, operation)
     }
 
-    #[inline]
-    fn write_text(&self, key: &KeyName, text: &Blob, options: SetOptions) -> Result<()> {
-        self.write_unless(
-            key,
-            |stripe, name| overwrite_unnoticed(self.shared(), stripe, name, text, options),
-            put_text(text, options),
-        )
+    #[inline(always)]
+    fn write_with<R>(
+        &self,
+        key: &KeyName,
+        intent: Intent,
+        mut operation: impl FnMut(&mut Slot<'_>) -> Result<R>,
+    ) -> Result<R> {
+        let (shared, name) = (self.shared(), key.checked()?);
+        Entered::refuse(shared);
+        let mut credit = Usage::default();
+        if !shared.features.get().has(Feature::SlowLog) {
+            match try_write(shared, name, intent, credit, &mut operation) {
+                ControlFlow::Break(result) => return result,
+                ControlFlow::Continue(reserved) => credit = reserved,
+            }
+        }
+        write_after_chores(shared, key, intent, credit, operation)
     }
 
-    fn read_many<R>(
+    fn read_many_with<R>(
         &self,
         keys: &[KeyName],
+        expired: ExpiredMembers,
         operation: impl FnOnce(&[View<'_>]) -> Result<R>,
     ) -> Result<R> {
         let (shared, now) = (self.shared(), Moment::default());
@@ -164,16 +202,19 @@ impl Access for Store {
         Entered::refuse(shared);
         let _stopwatch =
             Stopwatch::start(shared, features, CallKind::Read, keys.first().map(KeyName::bytes));
+        if features.has(Feature::Starvation) {
+            batch.stripes.iter().for_each(|&index| assist(shared, index));
+        }
         loop {
             let stripes: SmallVec<[_; 4]> =
-                batch.stripes.iter().map(|&index| shared.shards[index].read()).collect();
+                batch.stripes.iter().map(|&index| shared.stripes[index].read()).collect();
             let mut views = SmallVec::<[_; 4]>::with_capacity(keys.len());
             let (held, indexes, mut due) = (&stripes[..], &batch.stripes[..], Vec::new());
             for run in batch.runs() {
                 warm(run, |place| &held[place]);
                 for &(name, place) in run {
-                    let shard = &shared.shards[indexes[place]];
-                    match find_live(shared, shard, &held[place], name, &now) {
+                    let lock = &shared.stripes[indexes[place]];
+                    match find_live(shared, lock, &held[place], name, &now, expired) {
                         Ok(entry) => views.push(View::new(shared, &now, entry)),
                         Err(MembersDue) => due.push(name),
                     }
@@ -185,7 +226,7 @@ impl Access for Store {
             }
             drop(views);
             drop(stripes);
-            due.into_iter().try_for_each(|name| self.purge(name))?;
+            due.into_iter().for_each(|name| self.purge(name));
         }
     }
 
@@ -194,12 +235,16 @@ impl Access for Store {
         keys: &[KeyName],
         mut operation: impl FnMut(&Txn<'_>) -> Result<R>,
     ) -> Result<R> {
-        let mut credit = Usage::default();
+        let plan = Want::Keys(Batch::new(self.shared(), keys)?).into();
+        let ending =
+            |reply: &Result<R>| if reply.is_ok() { Ending::Commit } else { Ending::RollBack };
+        let mut room = Room::default();
         loop {
-            let mut txn = Txn::on_keys(self.shared(), &Batch::new(self.shared(), keys)?, credit);
-            let reply = operation(&txn)?;
-            let Some(reserved) = txn.commit_or_make_room(credit)? else { return Ok(reply) };
-            credit = reserved;
+            let (reply, outcome) =
+                Txn::run(self.shared(), &plan, &mut room, &mut operation, ending);
+            if let Outcome::Done = outcome? {
+                return reply;
+            }
         }
     }
 
@@ -213,9 +258,9 @@ impl Access for Store {
             let batch = Batch::new(shared, keys)?;
             Entered::refuse(shared);
             let mut held: SmallVec<[_; 4]> =
-                batch.stripes.iter().map(|&index| Held::lock(shared, index)).collect();
+                batch.stripes.iter().map(|&index| StripeGuard::lock(shared, index)).collect();
             if !shared.features.get().any() {
-                let (mut ledger, mut numbers, mut sum) = (Ledger::default(), 0.., 0);
+                let (mut writes, mut numbers, mut sum) = (WriteSet::default(), 0.., 0);
                 for run in batch.runs() {
                     let held = &mut held[..];
                     warm(run, |place| &held[place].stripe);
@@ -223,13 +268,10 @@ impl Access for Store {
                         let (stripe, change) = (&mut held[place].stripe, |slot: &mut Slot<'_>| {
                             Ok(change(number, slot))
                         });
-                        sum += Slot::run(shared, stripe, &mut ledger, name, change)?;
+                        sum += Slot::run(shared, stripe, &mut writes, name, change)?;
                     }
                 }
-                ledger.commit(shared, &held);
-                drop(held);
-                ledger.finish(shared);
-                return Ok(sum);
+                return writes.end(shared, &mut held, None, Ending::Commit).map(|_| sum);
             }
         }
         write_each_with_undo(self, keys, change)
@@ -237,7 +279,7 @@ impl Access for Store {
 
     fn send(&self, deliveries: Vec<Delivery>) {
         let mut waiting = Vec::new();
-        deliveries.into_iter().for_each(|delivery| delivery.deliver(&mut waiting));
+        self.shared().family.broker.deliver(deliveries, &mut waiting);
         waiting.iter().for_each(|signal| signal.raise_and_wake());
     }
 }

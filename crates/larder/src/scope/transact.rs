@@ -1,42 +1,16 @@
 //! Starting transactions, and running them again.
 
-use super::batch::{Batch, StripeList};
-use super::{Access, KeyNames, Txn};
-use crate::keyspace::Usage;
-use crate::{Error, Result, Store, ToBytes};
+use super::Access;
+use super::batch::StripeList;
+use super::declared::KeySet;
+use super::txn::{Outcome, Plan, Room, Want};
+use crate::engine::Ending;
+use crate::{Error, Result, Store, Txn};
 use std::sync::atomic::Ordering;
 
-/// A closure may pick new keys on each run, so this rerun takes every stripe and must finish.
+/// A closure may pick new keys on each run, so this rerun takes every stripe, and if that is not
+/// enough, the next takes every namespace too.
 const LAST_RERUN: u32 = 4;
-
-/// Every key, for [`Store::transact_on`]. Nothing else runs on the store meanwhile.
-#[derive(Clone, Copy, Debug)]
-pub struct AllKeys;
-
-/// The keys of a [`Store::transact_on`]: an array or other iterable of keys, or [`AllKeys`].
-#[expect(private_bounds, reason = "it seals the trait")]
-pub trait KeySet: Declare {}
-
-trait Declare {
-    /// `None` for every key.
-    fn declare(self, store: &Store) -> Option<KeyNames>;
-}
-
-impl<T: IntoIterator<Item: ToBytes>> KeySet for T {}
-
-impl<T: IntoIterator<Item: ToBytes>> Declare for T {
-    fn declare(self, store: &Store) -> Option<KeyNames> {
-        Some(store.names(self))
-    }
-}
-
-impl KeySet for AllKeys {}
-
-impl Declare for AllKeys {
-    fn declare(self, _: &Store) -> Option<KeyNames> {
-        None
-    }
-}
 
 impl Store {
     /// Runs `body` as one serializable transaction, which an error or a panic rolls back.
@@ -80,26 +54,38 @@ impl Store {
         body: impl Fn(&Txn<'_>) -> Result<R, E>,
     ) -> Result<R, E> {
         let shared = self.shared();
-        let (mut stripes, mut reruns, mut credit) = (StripeList::new(), 0, Usage::default());
+        let mut plan = Plan::from(Want::Stripes(StripeList::new()));
+        let (mut reruns, mut room) = (0, Room::default());
         loop {
-            // Declared first, so that the user's result is dropped only after the locks.
-            let result;
-            let mut txn = Txn::holding(shared, stripes.iter().copied(), credit);
-            result = body(&txn);
-            if let Some(known) = txn.stripes_for_rerun() {
-                shared.shards[known[0]].counts.reruns.fetch_add(1, Ordering::Relaxed);
-                reruns += 1;
-                #[cfg(feature = "tracing")]
-                tracing::debug!(reruns, stripes = known.len(), "a transaction runs again");
-                stripes =
-                    if reruns < LAST_RERUN { known } else { (0..shared.shards.len()).collect() };
-                credit = Usage::default();
-            } else if result.is_ok()
-                && let Some(reserved) = txn.commit_or_make_room(credit)?
-            {
-                credit = reserved;
-            } else {
-                return result;
+            let ending = |result: &Result<R, E>| {
+                if result.is_ok() { Ending::Commit } else { Ending::RollBack }
+            };
+            let (result, outcome) = Txn::run(shared, &plan, &mut room, &body, ending);
+            match outcome? {
+                Outcome::Done => return result,
+                Outcome::MadeRoom => {}
+                Outcome::Conflict(known) => {
+                    shared.stripes[known.own_stripes().first().map_or(0, |&at| at)]
+                        .counts
+                        .reruns
+                        .fetch_add(1, Ordering::Relaxed);
+                    reruns += 1;
+                    #[cfg(feature = "tracing")]
+                    tracing::debug!(
+                        reruns,
+                        stripes = known.own_stripes().len(),
+                        "a transaction runs again"
+                    );
+                    plan = match reruns {
+                        ..LAST_RERUN => *known,
+                        LAST_RERUN
+                            if known.others.is_empty() && !matches!(known.first, Want::Tree) =>
+                        {
+                            Want::Stripes((0..shared.stripes.len()).collect()).into()
+                        }
+                        _ => Want::Tree.into(),
+                    };
+                }
             }
         }
     }
@@ -144,15 +130,13 @@ impl Store {
         keys: impl KeySet,
         body: impl FnOnce(&Txn<'_>) -> Result<R, E>,
     ) -> Result<R, E> {
-        let (shared, keys) = (self.shared(), keys.declare(self));
-        // Declared first, so that the user's reply is dropped only after the locks.
-        let reply;
-        let mut txn = match &keys {
-            Some(keys) => Txn::on_keys(shared, &Batch::new(shared, keys)?, Usage::default()),
-            None => Txn::holding(shared, 0..shared.shards.len(), Usage::default()),
+        let ending = |reply: &Result<R, E>| {
+            if reply.is_ok() { Ending::CommitOnce } else { Ending::RollBack }
         };
-        reply = body(&txn)?;
-        txn.commit_and_make_room()?;
-        Ok(reply)
+        let keys = keys.declare(self);
+        let (reply, outcome) =
+            Txn::run(self.shared(), &keys.plan(self)?, &mut Room::default(), body, ending);
+        outcome?;
+        reply
     }
 }

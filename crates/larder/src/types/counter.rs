@@ -1,8 +1,8 @@
 //! Integers.
 
-use crate::bytes::parse_integer;
-use crate::keyspace::{Text, Value};
-use crate::slot::{Slot, View};
+use crate::base::parse_integer;
+use crate::engine::{Intent, Slot, View};
+use crate::value::{Text, Value};
 use crate::{Error, ErrorKind, Expiry, FromBytes, Result, Scope, SetOptions, ToBytes};
 
 handle! {
@@ -60,7 +60,11 @@ impl<S: Scope> Counter<'_, S> {
     #[doc(alias = "INCR", alias = "INCRBY", alias = "DECR", alias = "DECRBY")]
     #[inline]
     pub fn incr(&self, delta: i64) -> Result<i64> {
-        self.key.write(|slot| update(slot, |count| checked_add(count, delta)))
+        self.key.write_with(
+            Intent::SET_INTEGER,
+            #[inline(always)]
+            move |slot| slot.update_integer(get, |count| checked_add(count, delta)),
+        )
     }
 
     /// Adds `delta` to the number that the string spells, and returns the sum. The deadline stays.
@@ -79,11 +83,16 @@ impl<S: Scope> Counter<'_, S> {
 
     /// Subtracts `amount` if that much is there, and returns what is left. The deadline stays.
     ///
+    /// Taking zero changes nothing, and so creates no key.
+    ///
     /// # Errors
     /// As for [`get`](Self::get), and [`ErrorKind::Insufficient`].
     #[inline]
     pub fn take(&self, amount: u64) -> Result<i64> {
-        self.key.write(|slot| update(slot, |count| checked_take(count, amount)))
+        self.key.write_with(Intent::SET_INTEGER, |slot| match amount {
+            0 => checked_take(get(slot.view())?, 0),
+            _ => slot.update_integer(get, |count| checked_take(count, amount)),
+        })
     }
 }
 
@@ -119,20 +128,21 @@ fn get(view: View<'_>) -> Result<i64> {
     match view.text()? {
         None => Ok(0),
         Some(Text::Integer(count)) => Ok(count),
-        Some(text) => text.with_bytes(parse_integer)?,
+        Some(text) => parse(text, parse_integer),
     }
 }
 
-#[inline]
-fn update(slot: &mut Slot<'_>, change: impl FnOnce(i64) -> Result<i64>) -> Result<i64> {
-    let count = change(get(slot.view())?)?;
-    slot.put_integer(count);
-    Ok(count)
+/// Looks at the length first, since a sparse string would have to be written out.
+fn parse<T>(text: Text<'_>, parse: impl FnOnce(&[u8]) -> Result<T>) -> Result<T> {
+    match text.len() {
+        ..=0xffff => text.with_bytes(parse)?,
+        len => Err(Error::new(ErrorKind::Parse, format!("{len} bytes are too many for a number"))),
+    }
 }
 
 fn incr_float(slot: &mut Slot<'_>, delta: f64) -> Result<f64> {
     let text = slot.view().text()?.unwrap_or(Text::Integer(0));
-    let sum = text.with_bytes(|text| add_float(text, delta))??;
+    let sum = parse(text, |text| add_float(text, delta))?;
     slot.put_text(&sum.to_blob(), Expiry::Keep.into());
     Ok(sum)
 }

@@ -1,11 +1,13 @@
 //! Counting distinct items in a few kilobytes.
 
-use crate::keyspace::{KeyName, Stored};
+use crate::engine::{Slot, View};
+use crate::keyspace::KeyName;
 use crate::scope::Access;
-use crate::slot::{Slot, View};
+use crate::value::{Collection, Stored, Text};
 use crate::{Expiry, Result, Scope, ToBytes};
 use larder_collections::hll::{Hll as Sketch, Register};
 use smallvec::SmallVec;
+use std::borrow::Cow;
 
 handle! {
     /// A HyperLogLog: an estimate of how many distinct items were added, in at most 17 KB.
@@ -56,7 +58,7 @@ impl<S: Scope> Hll<'_, S> {
     #[doc(alias = "PFCOUNT")]
     #[inline]
     pub fn count(&self) -> Result<u64> {
-        self.key.read(|view| Ok(view.sketch()?.map_or(0, |sketch| sketch.count())))
+        self.key.read(|view| Ok(sketch_of(view)?.map_or(0, |sketch| sketch.count())))
     }
 
     /// The estimated number of distinct items in this sketch and `others` together.
@@ -92,14 +94,14 @@ impl<S: Scope> Hll<'_, S> {
 
 #[inline]
 fn would_change(view: View<'_>, registers: &[Register]) -> Result<bool> {
-    let sketch = view.sketch()?;
+    let sketch = sketch_of(view)?;
     Ok(sketch.is_none_or(|sketch| registers.iter().any(|&new| sketch.is_raised_by(new))))
 }
 
 fn raise(slot: &mut Slot<'_>, registers: &[Register]) -> Result<bool> {
     let changes = would_change(slot.view(), registers)?;
     if changes {
-        let mut sketch = slot.edit_sketch()?;
+        let mut sketch = slot.edit_string_as(Sketch::new)?;
         registers.iter().for_each(|&register| sketch.raise(register));
     }
     Ok(changes)
@@ -109,8 +111,18 @@ fn union(scope: &impl Access, keys: &[KeyName]) -> Result<Sketch> {
     scope.read_many(keys, |views| {
         let mut sketches = Vec::with_capacity(views.len());
         for (view, key) in views.iter().zip(keys) {
-            sketches.extend(view.sketch().map_err(|error| error.on_key(key.bytes()))?);
+            sketches.extend(sketch_of(*view).map_err(|error| error.on_key(key.bytes()))?);
         }
         Ok(Sketch::union(sketches.iter().map(|sketch| &**sketch)))
+    })
+}
+
+/// The sketch, if the key exists; an error if it holds anything else.
+#[inline]
+fn sketch_of(view: View<'_>) -> Result<Option<Cow<'_, Sketch>>> {
+    Ok(match view.text()? {
+        None => None,
+        Some(Text::Hll(sketch)) => Some(Cow::Borrowed(sketch)),
+        Some(text) => Some(Cow::Owned(Sketch::from_text(text)?)),
     })
 }

@@ -1,11 +1,12 @@
 //! A key of any type, which every typed handle wraps.
 
+use crate::base::Deadline;
+use crate::engine::{Entered, ExpiredMembers, Feature, Intent, Slot, View};
 use crate::keyspace::{Entry, KeyName};
-use crate::scope::{Access, Entered, KeyNames};
-use crate::slot::{Slot, View};
+use crate::scope::{Access, KeyNames};
 use crate::{
-    Blob, Error, ErrorKind, Expiry, FromBytes, Kind, Result, Retention, Scope, Store, Timestamp,
-    ToBytes, Ttl, When,
+    Blob, Error, ErrorKind, EventKind, Expiry, FromBytes, Kind, Result, Retention, Scope,
+    SteadyTime, Store, Timestamp, ToBytes, Ttl, When,
 };
 use std::fmt;
 use std::sync::Arc;
@@ -52,7 +53,7 @@ impl<'a, S: Scope> Key<'a, S> {
         Self { name: scope.name(key), scope: ScopeRef::Borrowed(scope) }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn scope(&self) -> &S {
         match &self.scope {
             ScopeRef::Borrowed(scope) => scope,
@@ -60,9 +61,14 @@ impl<'a, S: Scope> Key<'a, S> {
         }
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn read<R>(&self, operation: impl FnOnce(View<'_>) -> Result<R>) -> Result<R> {
         self.scope().read(&self.name, operation)
+    }
+
+    #[inline(always)]
+    pub(crate) fn peek<R>(&self, operation: impl FnOnce(View<'_>) -> Result<R>) -> Result<R> {
+        self.scope().peek(&self.name, operation)
     }
 
     /// `read`, for an operation that runs a user's closure.
@@ -79,9 +85,30 @@ impl<'a, S: Scope> Key<'a, S> {
         self.scope().write(&self.name, operation)
     }
 
-    #[inline]
-    pub(crate) fn write_text(&self, text: &Blob, options: crate::SetOptions) -> Result<()> {
-        self.scope().write_text(&self.name, text, options)
+    /// `write`, for an operation that does no more than `intent` says.
+    #[inline(always)]
+    pub(crate) fn write_with<R>(
+        &self,
+        intent: Intent,
+        operation: impl FnMut(&mut Slot<'_>) -> Result<R>,
+    ) -> Result<R> {
+        self.scope().write_with(&self.name, intent, operation)
+    }
+
+    /// `write`, for an operation that adds or replaces one item of so many `bytes`.
+    #[inline(always)]
+    pub(crate) fn add<R>(
+        &self,
+        bytes: usize,
+        operation: impl FnMut(&mut Slot<'_>) -> Result<R>,
+    ) -> Result<R> {
+        self.write_with(Intent::add(bytes), operation)
+    }
+
+    /// `write`, for an operation that only removes.
+    #[inline(always)]
+    pub(crate) fn remove<R>(&self, operation: impl FnMut(&mut Slot<'_>) -> Result<R>) -> Result<R> {
+        self.write_with(Intent::REMOVE, operation)
     }
 
     /// Names this key in an error that arose outside its scope.
@@ -112,19 +139,19 @@ impl<S: Scope> Key<'_, S> {
     /// Whether the key exists.
     #[doc(alias = "EXISTS")]
     pub fn exists(&self) -> Result<bool> {
-        self.read(|view| Ok(view.entry().is_some()))
+        self.peek(|view| Ok(view.entry().is_some()))
     }
 
     /// The type of the key's value.
     #[doc(alias = "TYPE")]
     pub fn kind(&self) -> Result<Option<Kind>> {
-        self.read(|view| Ok(view.entry().map(Entry::kind)))
+        self.peek(|view| Ok(view.entry().map(Entry::kind)))
     }
 
     /// Deletes the key, and returns whether it existed. Upkeep frees a big value afterwards.
     #[doc(alias = "DEL", alias = "UNLINK")]
     pub fn delete(&self) -> Result<bool> {
-        self.write(|slot| Ok(slot.remove()))
+        self.remove(|slot| Ok(slot.remove()))
     }
 
     /// Sets when the key expires, and returns whether it exists.
@@ -148,25 +175,38 @@ impl<S: Scope> Key<'_, S> {
     /// How long the key has left.
     #[doc(alias = "TTL", alias = "PTTL")]
     pub fn ttl(&self) -> Result<Ttl> {
-        self.read(|view| {
+        self.peek(|view| {
             Ok(view.entry().map_or(Ttl::Missing, |entry| view.ttl_until(entry.deadline())))
         })
     }
 
-    /// When the key expires, if it exists and has a deadline.
+    /// The date at which the key expires, if it exists and has a deadline.
+    ///
+    /// If the deadline was given as a duration, this moves when the system's date is set.
     #[doc(alias = "EXPIRETIME", alias = "PEXPIRETIME")]
     pub fn deadline(&self) -> Result<Option<Timestamp>> {
-        self.read(|view| Ok(view.deadline()))
+        self.peek(|view| Ok(view.deadline().map(|at| view.now().date_of(at))))
+    }
+
+    /// [`deadline`](Self::deadline) in steady time.
+    pub fn steady_deadline(&self) -> Result<Option<SteadyTime>> {
+        self.peek(|view| Ok(view.deadline().map(|at| view.steady_of(at))))
     }
 
     /// Whether a memory limit may evict the key, if it exists.
     pub fn retention(&self) -> Result<Option<Retention>> {
-        self.read(|view| Ok(view.entry().map(Entry::retention)))
+        self.peek(|view| Ok(view.entry().map(Entry::retention)))
     }
 
     /// Sets whether a memory limit may evict the key, and returns whether it exists.
+    ///
+    /// # Errors
+    /// [`ErrorKind::NotStorable`] in a durable store, for an object that was taken only because it
+    /// was evictable.
     pub fn set_retention(&self, retention: Retention) -> Result<bool> {
         self.write(|slot| {
+            let value = slot.entry().and_then(Entry::value);
+            value.map_or(Ok(()), |value| slot.check_storable(value, retention))?;
             slot.set_retention(retention);
             Ok(slot.exists())
         })
@@ -237,11 +277,19 @@ fn expire(slot: &mut Slot<'_>, expiry: Expiry, when: When) -> bool {
         return false;
     }
     let deadline = slot.resolve(expiry);
-    let allowed = when.allows_deadline(slot.view().deadline(), deadline);
+    let allowed = when.allows_deadline(slot.view().deadline(), deadline, slot.now());
     if allowed && expiry != Expiry::Keep {
-        slot.set_expiry(deadline.map_or(Expiry::Never, Expiry::At));
+        slot.set_expiry(Deadline::expiry(deadline));
     }
     allowed
+}
+
+/// What `key` holds. Its expired members come along, unless each needs its event under this name.
+fn source(scope: &impl Access, key: &KeyName) -> Result<Option<Entry>> {
+    let is_announced = scope.shared().features.get().has(Feature::Events)
+        && scope.shared().events.is_subscribed(EventKind::Expired, key.bytes());
+    let expired = if is_announced { ExpiredMembers::Remove } else { ExpiredMembers::Skip };
+    scope.read_with(key, expired, |view| Ok(view.entry().cloned()))
 }
 
 fn put_copy(slot: &mut Slot<'_>, source: &Entry, target: Target) -> bool {
@@ -255,7 +303,7 @@ fn put_copy(slot: &mut Slot<'_>, source: &Entry, target: Target) -> bool {
 fn rename(scope: &impl Access, keys: &[KeyName], target: Target) -> Result<bool> {
     scope.write_many(keys, |tx| {
         let missing = || Error::new(ErrorKind::NotFound, "it does not exist");
-        let source = tx.read(&keys[0], |view| view.entry().cloned().ok_or_else(missing))?;
+        let source = source(tx, &keys[0])?.ok_or_else(|| missing().on_key(keys[0].bytes()))?;
         if keys[0].bytes() == keys[1].bytes() {
             return Ok(target == Target::Replace);
         }
@@ -270,7 +318,7 @@ fn copy(scope: &impl Access, keys: &[KeyName], target: Target) -> Result<bool> {
             return Err(Error::new(ErrorKind::InvalidArgument, "it cannot be copied to itself")
                 .on_key(keys[0].bytes()));
         }
-        let Some(source) = tx.read(&keys[0], |view| Ok(view.entry().cloned()))? else {
+        let Some(source) = source(tx, &keys[0])? else {
             return Ok(false);
         };
         tx.write(&keys[1], |slot| Ok(put_copy(slot, &source, target)))

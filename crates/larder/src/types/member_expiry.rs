@@ -1,6 +1,8 @@
 //! Deadlines on members, for every type that has them.
 
-use crate::slot::{Collection, Keyed, MemberChange, Members, Slot, View};
+use crate::base::Deadline;
+use crate::engine::{Slot, View};
+use crate::value::{Keyed, Members};
 use crate::{Expiry, Result, Ttl, When};
 
 pub(super) fn expire<K: Keyed>(
@@ -8,27 +10,23 @@ pub(super) fn expire<K: Keyed>(
     member: &[u8],
     expiry: Expiry,
     when: When,
-) -> Result<bool>
-where
-    Members<K>: Collection<Change = MemberChange<K::Item>>,
-{
-    let Some(mut members) = slot.edit::<Members<K>>()?.filter(|members| members.contains(member))
-    else {
+) -> Result<bool> {
+    let now = slot.now();
+    let Some(mut members) = slot.edit::<Members<K>>()? else { return Ok(false) };
+    members.expire_if_due(member);
+    if !members.contains(member) {
         return Ok(false);
-    };
+    }
     let deadline = members.resolve(member, expiry);
-    let allowed = when.allows_deadline(members.deadline_of(member), deadline);
+    let allowed = when.allows_deadline(members.deadline_of(member), deadline, now);
     if allowed {
-        members.expire_member(member, deadline.map_or(Expiry::Never, Expiry::At));
+        members.expire_member(member, Deadline::expiry(deadline));
     }
     Ok(allowed)
 }
 
-pub(super) fn ttl<K: Keyed>(view: View<'_>, member: &[u8]) -> Result<Ttl>
-where
-    Members<K>: Collection,
-{
-    let members = view.get::<Members<K>>()?.filter(|members| members.contains(member));
+pub(super) fn ttl<K: Keyed>(view: View<'_>, member: &[u8]) -> Result<Ttl> {
+    let members = view.about::<K>(member)?.filter(|members| members.contains(member));
     Ok(members.map_or(Ttl::Missing, |members| view.ttl_until(members.deadline_of(member))))
 }
 
@@ -38,7 +36,7 @@ macro_rules! member_expiry {
         member_expiry!($handle, $keyed, member: expire_member, expire_member_with, persist_member, member_ttl);
     };
     ($handle:ident, $keyed:ty, $member:ident: $expire:ident, $expire_with:ident, $persist:ident, $ttl:ident) => {
-        /// Deadlines inside the key, which goes with the last thing in it. Each takes O(log n) time
+        /// Deadlines inside the key. What expires goes as if removed. Each takes O(log n) time
         /// for n deadlines, and fails with [`ErrorKind::WrongType`](crate::ErrorKind::WrongType) if
         /// the key holds another type.
         #[expect(clippy::missing_errors_doc, reason = "the block's docs give the one error")]
@@ -69,7 +67,7 @@ macro_rules! member_expiry {
             #[doc = concat!("How long `", stringify!($member), "` has left.")]
             pub fn $ttl(&self, $member: impl $crate::ToBytes) -> $crate::Result<$crate::Ttl> {
                 $member.with_bytes(|member| {
-                    self.key.read(|view| $crate::types::member_expiry::ttl::<$keyed>(view, member))
+                    self.key.peek(|view| $crate::types::member_expiry::ttl::<$keyed>(view, member))
                 })
             }
         }

@@ -1,8 +1,9 @@
 //! Rust values, kept as they are.
 
-use crate::keyspace::{AnyObject, Value};
-use crate::slot::View;
-use crate::{Error, ErrorKind, Expiry, Kind, Result, Scope, SetOptions, Timestamp};
+use crate::engine::View;
+use crate::keyspace::Entry;
+use crate::value::{AnyObject, Value};
+use crate::{Error, ErrorKind, Expiry, Kind, Result, Scope, SetOptions, SteadyTime};
 use larder_collections::allocation_bytes;
 use std::any::{Any, type_name};
 use std::sync::Arc;
@@ -15,8 +16,10 @@ type Erased = Arc<dyn Any + Send + Sync>;
 handle! {
     /// A Rust value behind an `Arc`, so that reading it decodes and copies nothing.
     ///
-    /// Objects are never persisted, and the store drops them outside its locks. Every method takes
-    /// O(1) time.
+    /// The store drops objects outside its locks. Every method takes O(1) time.
+    ///
+    /// An object cannot be written to a file. So a durable store takes one only if it may be lost: its
+    /// key is [evictable](crate::Retention::Evictable), or it is [transient](ObjectOptions::transient).
     ///
     /// # Examples
     /// ```
@@ -41,6 +44,7 @@ handle! {
 pub struct ObjectOptions {
     key: SetOptions,
     weight_bytes: usize,
+    is_transient: bool,
 }
 
 impl ObjectOptions {
@@ -53,12 +57,18 @@ impl ObjectOptions {
     pub fn weight_bytes(self, weight_bytes: usize) -> Self {
         Self { weight_bytes, ..self }
     }
+
+    /// Says that the object need not outlive the process, so that a durable store takes it and
+    /// `save` leaves it out.
+    pub fn transient(self) -> Self {
+        Self { is_transient: true, ..self }
+    }
 }
 
 impl<T: Into<SetOptions>> From<T> for ObjectOptions {
     #[inline]
     fn from(key: T) -> Self {
-        Self { key: key.into(), weight_bytes: 0 }
+        Self { key: key.into(), weight_bytes: 0, is_transient: false }
     }
 }
 
@@ -105,17 +115,22 @@ impl<S: Scope> Object<'_, S> {
             .lend(|view| Ok(find::<T>(view)?.and_then(|value| value.downcast_ref()).map(reader)))
     }
 
-    /// The value, whatever its type, and its deadline, in one lookup. The loading cache needs it.
-    #[doc(hidden)]
+    /// The value, whatever its type, and its deadline, in one lookup.
+    ///
+    /// # Errors
+    /// [`ErrorKind::WrongType`] if the key holds anything but an object.
     #[inline]
-    pub fn get_any(&self) -> Result<Option<(Erased, Option<Timestamp>)>> {
-        self.key.read(|view| Ok(find_any(view)?.map(|value| (value.clone(), view.deadline()))))
+    pub fn get_any(&self) -> Result<Option<(Erased, Option<SteadyTime>)>> {
+        self.key.read(|view| {
+            Ok(find_any(view)?
+                .map(|value| (value.clone(), view.deadline().map(|at| view.steady_of(at)))))
+        })
     }
 
     /// Makes the key hold `value`, whatever it held, with no deadline.
     ///
     /// # Errors
-    /// Only those of every [`Key`](crate::Key).
+    /// [`ErrorKind::NotStorable`] in a durable store, unless the key is evictable already.
     pub fn set<T: Any + Send + Sync>(&self, value: T) -> Result<()> {
         self.set_with(Arc::new(value), ObjectOptions::new())
     }
@@ -123,7 +138,8 @@ impl<S: Scope> Object<'_, S> {
     /// Makes the key hold `value`, which the caller may go on sharing, with options.
     ///
     /// # Errors
-    /// [`ErrorKind::TooLarge`] for a weight over 64 GiB.
+    /// [`ErrorKind::TooLarge`] for a weight over 64 GiB, and [`ErrorKind::NotStorable`] in a
+    /// durable store unless the object is evictable or transient.
     pub fn set_with<T: Any + Send + Sync>(
         &self,
         value: Arc<T>,
@@ -157,8 +173,11 @@ impl<S: Scope> Object<'_, S> {
         }
         let weight_bytes = allocation_bytes(size_of::<(usize, usize, T)>()) + options.weight_bytes;
         // This reference outlives the lock, so a value that is refused is dropped outside it.
-        let value = Value::Object(triomphe::Arc::new(AnyObject { value, weight_bytes }));
+        let object = AnyObject { value, weight_bytes, is_transient: options.is_transient };
+        let value = Value::Object(triomphe::Arc::new(object));
         self.key.write(|slot| {
+            let retention = options.key.retention.or(slot.entry().map(Entry::retention));
+            slot.check_storable(&value, retention.unwrap_or_default())?;
             Ok(allowed(slot.view()).then(|| slot.put_value(value.clone(), options.key)).is_some())
         })
     }

@@ -1,27 +1,56 @@
 //! What hashes and sets do alike, being rows of two strings and of one.
 
-use crate::sizes::check_len;
-use crate::slot::{Collection, Keyed, MemberChange, Members, Slot, View};
-use crate::{Cursor, Page, Result};
+use crate::base::check_len;
+use crate::engine::{Slot, View};
+use crate::value::{Collection, Keyed, LiveMembers, Members};
+use crate::{Blob, Cursor, Key, Page, Result, Scope, ToBytes};
 use larder_collections::rows::{Row, Rows};
 
 /// Removes `members`, and returns how many were there.
 #[inline]
-pub(super) fn remove<K: Keyed>(slot: &mut Slot<'_>, members: &[impl AsRef<[u8]>]) -> Result<usize>
-where
-    Members<K>: Collection<Change = MemberChange<K::Item>>,
-{
+pub(super) fn remove<K: Keyed>(slot: &mut Slot<'_>, members: &[impl AsRef<[u8]>]) -> Result<usize> {
     let Some(mut present) = slot.edit::<Members<K>>()? else { return Ok(0) };
     Ok(members.iter().filter_map(|member| present.remove(member.as_ref())).count())
 }
 
 /// What `reader` makes of the key's rows. A missing key gives the default.
 #[inline]
-pub(super) fn look<K, R: Default>(view: View<'_>, reader: impl FnOnce(&K) -> R) -> Result<R>
-where
-    Members<K>: Collection,
-{
+pub(super) fn look<K: Keyed, R: Default>(
+    view: View<'_>,
+    reader: impl FnOnce(&K) -> R,
+) -> Result<R> {
     Ok(view.get::<Members<K>>()?.map(|rows| reader(rows)).unwrap_or_default())
+}
+
+/// The number of live members.
+#[inline]
+pub(super) fn len<K: Keyed>(view: View<'_>) -> Result<usize> {
+    Ok(view.live::<K>()?.as_ref().map_or(0, LiveMembers::len))
+}
+
+/// What `reader` finds out about `member`. If that or the key is gone, it gives the default.
+#[inline]
+pub(super) fn look_up<K: Keyed, R: Default>(
+    key: &Key<'_, impl Scope>,
+    member: impl ToBytes,
+    reader: impl Fn(&Members<K>, &[u8]) -> R,
+) -> Result<R> {
+    member.with_bytes(|member| {
+        key.peek(|view| Ok(view.about(member)?.map_or_else(R::default, |all| reader(all, member))))
+    })
+}
+
+/// `look_up` for each of `members`, at one instant.
+pub(super) fn look_up_many<K: Keyed, R: Default>(
+    key: &Key<'_, impl Scope>,
+    members: &[Blob],
+    reader: impl Fn(&Members<K>, &[u8]) -> R,
+) -> Result<Vec<R>> {
+    key.peek(|view| {
+        let live = view.live::<K>()?;
+        let find = |member: &Blob| Some(reader(live.as_ref()?.about(member)?, member));
+        Ok(members.iter().map(|member| find(member).unwrap_or_default()).collect())
+    })
 }
 
 pub(super) fn page<const N: usize, T>(
@@ -39,6 +68,7 @@ pub(super) fn random_with_repeats<const N: usize, T>(
     own: fn(Row<'_, N>) -> T,
 ) -> Result<Vec<T>>
 where
+    Rows<N>: Keyed,
     Members<Rows<N>>: Collection,
 {
     let Some(rows) = view.get::<Members<Rows<N>>>()? else { return Ok(Vec::new()) };
@@ -76,7 +106,7 @@ macro_rules! row_methods {
             #[doc = concat!("The number of ", stringify!($many), ".")]
             #[doc(alias = $len)]
             pub fn len(&self) -> $crate::Result<usize> {
-                self.look(<$rows>::len)
+                self.key.peek($crate::types::rows::len::<$rows>)
             }
 
             #[doc = concat!("Whether there are no ", stringify!($many), ", which is to say that the key is missing.")]
@@ -88,20 +118,20 @@ macro_rules! row_methods {
             #[doc(alias = $contains)]
             #[inline]
             pub fn contains(&self, $one: impl $crate::ToBytes) -> $crate::Result<bool> {
-                $one.with_bytes(|name| self.look(|rows| rows.contains(name)))
+                $crate::types::rows::look_up::<$rows, _>(&self.key, $one, |rows, name| rows.contains(name))
             }
 
             #[doc = concat!("Removes `", stringify!($one), "`, and returns whether it was there.")]
             #[doc(alias = $remove)]
             #[inline]
             pub fn remove(&self, $one: impl $crate::ToBytes) -> $crate::Result<bool> {
-                $one.with_bytes(|name| Ok(self.key.write(|slot| $crate::types::rows::remove::<$rows>(slot, &[name]))? == 1))
+                $one.with_bytes(|name| Ok(self.key.remove(|slot| $crate::types::rows::remove::<$rows>(slot, &[name]))? == 1))
             }
 
             #[doc = concat!("Removes `", stringify!($many), "`, and returns how many were there.")]
             pub fn remove_many(&self, $many: impl IntoIterator<Item: $crate::ToBytes>) -> $crate::Result<usize> {
-                let names = $crate::bytes::blobs($many);
-                self.key.write(|slot| $crate::types::rows::remove::<$rows>(slot, &names))
+                let names = $crate::base::blobs($many);
+                self.key.remove(|slot| $crate::types::rows::remove::<$rows>(slot, &names))
             }
 
             #[doc = concat!("A ", stringify!($one), ", each as likely as any other.")]
@@ -130,7 +160,7 @@ macro_rules! row_methods {
             ///
             /// It holds no lock between pages, and ends after an error.
             pub fn iter(&self) -> impl Iterator<Item = $crate::Result<$item>> {
-                $crate::page::Pages::new(|cursor, count| self.scan_page(cursor, count))
+                $crate::base::Pages::new(|cursor, count| self.scan_page(cursor, count))
             }
 
             #[doc = concat!("About `count` ", stringify!($many), " from `cursor` on, as for [`iter`](Self::iter).")]

@@ -31,3 +31,14 @@ fn a_float_is_stored_as_redis_prints_it() -> Result<()> {
     assert_eq!(store.counter("new").incr_float(0.5)?, 0.5);
     Ok(())
 }
+
+#[test]
+fn taking_nothing_creates_nothing() -> Result<()> {
+    let (store, _) = store_with_clock();
+    assert_eq!((store.counter("gold").take(0)?, store.hash("bag").take("arrows", 0)?), (0, 0));
+    assert!(store.is_empty());
+    store.hash("bag").set("bolts", 3)?;
+    assert_eq!((store.hash("bag").take("arrows", 0)?, store.hash("bag").take("bolts", 0)?), (0, 3));
+    assert_eq!(store.hash("bag").len()?, 1);
+    Ok(())
+}

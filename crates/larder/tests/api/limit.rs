@@ -266,3 +266,110 @@ fn keys_stay_evictable_while_another_comes_and_goes() -> Result<()> {
     store.check_invariants();
     store.string("large").set(vec![0_u8; LIMIT * 3 / 4])
 }
+
+#[test]
+fn the_spare_room_of_a_refused_write_never_passes_the_limit() {
+    const LIMIT: usize = 150_000;
+    let bulk: [Addition; 3] = [
+        |store, key, item| store.set(key).add_many(item..item + 6_000).map(drop),
+        |store, key, item| store.zset(key).add_many((0..6_000).map(|n| (item + n, 0.0))).map(drop),
+        |store, _, item| {
+            store.transact(|tx| (0..4_000).try_for_each(|n| tx.set(n % 9).add(item + n).map(drop)))
+        },
+    ];
+    let ways = ADDITIONS.map(|add| (add, add)).into_iter();
+    let ways = ways.chain([1, 3, 1].map(|way| ADDITIONS[way]).into_iter().zip(bulk));
+    for (way, (fill, add)) in ways.enumerate() {
+        let store = builder(Eviction::Refuse).max_memory(LIMIT).build();
+        let is_roomy = |_: &u32| store.stats().memory_bytes < LIMIT * 7 / 10;
+        (0..).take_while(is_roomy).for_each(|item| fill(&store, item % 3, item).unwrap());
+        (100_000..).filter(|&item| add(&store, item % 3, item).is_err()).take(4).for_each(drop);
+        assert!(store.stats().memory_bytes <= LIMIT, "way {way}");
+        store.check_invariants();
+    }
+}
+
+#[test]
+fn the_allowance_lets_transactions_pass_the_limit_only_so_far() -> Result<()> {
+    let store = builder(Eviction::Refuse).max_memory(LIMIT).build();
+    let add = |id: usize| {
+        store.transact(|tx| {
+            tx.use_allowance();
+            tx.string(id).set([0_u8; 10_000])
+        })
+    };
+    let fill = |from| (from..1_000).find(|&id| add(id).is_err()).unwrap();
+    let added = fill(0);
+    let over = store.stats().memory_bytes - LIMIT;
+    assert!(((1 << 20) - 11_000..=1 << 20).contains(&over), "{over}");
+    assert_eq!(error_kind(add(added)), ErrorKind::OutOfMemory);
+    assert_eq!(error_kind(store.string("plain").set("x")), ErrorKind::OutOfMemory);
+
+    // Under a limit that is lowered, it starts from what is there.
+    let mut limits = store.limits();
+    limits.max_memory = Some(LIMIT / 2);
+    store.set_limits(limits);
+    assert!((100..105).contains(&(fill(added) - added)));
+    store.check_invariants();
+    Ok(())
+}
+
+#[test]
+fn writes_that_keep_no_undo_log_fill_the_store_exactly_to_its_limit() -> Result<()> {
+    type Write = fn(&Store, u32) -> Result<()>;
+    let writes: [Write; 8] = [
+        |store, id| store.string(id).set_with([0_u8; 40], SECOND),
+        |store, id| store.string(("a key that is too long for an entry", id)).set([0_u8; 200]),
+        |store, id| store.counter(id).incr(1).map(drop),
+        |store, id| store.list(id % 3).push_back([0_u8; 100]).map(drop),
+        |store, id| store.hash(id % 50).set_with(id, [0_u8; 30], SECOND).map(drop),
+        |store, id| store.set(id / 200).add(id).map(drop),
+        |store, id| store.zset(id / 3_000).add(id, id.into()).map(drop),
+        |store, id| store.board(0).incr(id, 1).map(drop),
+    ];
+    for (number, write) in writes.into_iter().enumerate() {
+        let limit = 1_500_000;
+        let store = builder(Eviction::Refuse).max_memory(limit).build();
+        let refused = (0..).find_map(|id| write(&store, id).err()).unwrap();
+        assert_eq!(refused.kind(), ErrorKind::OutOfMemory);
+        let used = store.stats().memory_bytes;
+        assert!((limit - 70_000..=limit).contains(&used), "{number}: {used}");
+        store.check_invariants();
+    }
+    Ok(())
+}
+
+#[test]
+fn keys_that_several_threads_add_stop_exactly_at_the_limit() {
+    let store = builder(Eviction::Refuse).max_keys(5_000).build();
+    std::thread::scope(|threads| {
+        for thread in 0..4 {
+            let store = &store;
+            threads.spawn(move || (0..).find(|id| store.counter((thread, id)).incr(1).is_err()));
+        }
+    });
+    assert_eq!(store.len(), 5_000);
+    store.check_invariants();
+}
+
+#[test]
+fn a_short_member_that_parts_two_long_ones_stays_within_the_limit() -> Result<()> {
+    const LONG_BYTES: usize = 4 << 20;
+    type Add = fn(&Store, &[u8]) -> Result<()>;
+    let adds: [Add; 2] = [
+        |store, member| store.zset("k").add(member, 0.0).map(drop),
+        |store, member| store.set("k").add_with(member, SECOND).map(drop),
+    ];
+    for (copies, add) in (1..).zip(adds) {
+        let limit = copies * 2 * LONG_BYTES + LONG_BYTES * 3 / 4;
+        let store = builder(Eviction::Refuse).max_memory(limit).build();
+        // The 129th member cuts them into blocks, of which the first ends between the long ones.
+        (0..62).try_for_each(|last| add(&store, &[0, last]))?;
+        (0..64).try_for_each(|last| add(&store, &[2, last]))?;
+        (0..2).try_for_each(|last| add(&store, &[vec![1; LONG_BYTES], vec![last]].concat()))?;
+        assert_eq!(error_kind(add(&store, &[3])), ErrorKind::OutOfMemory);
+        assert!(store.stats().memory_bytes <= limit);
+        store.check_invariants();
+    }
+    Ok(())
+}

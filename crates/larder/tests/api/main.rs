@@ -2,16 +2,26 @@
 
 mod support;
 
+mod backend;
 mod bytes;
+mod checkpoints;
+mod contention;
+mod dates;
 mod events;
 mod expiry;
 mod insight;
 mod keyspace;
 mod limit;
+mod lines;
+mod long_transactions;
+mod member_expiry;
 mod messages;
+mod namespace_limits;
+mod namespace_timers;
+mod namespaces;
 mod object;
-mod parts;
 mod pitfalls;
+mod serials;
 mod transactions;
 mod upkeep;
 mod waits;
@@ -21,6 +31,8 @@ mod counter;
 mod bitmap;
 mod bloom;
 mod string;
+#[cfg(feature = "serde")]
+mod typed;
 
 mod hash;
 mod list;
@@ -31,5 +43,6 @@ mod zset;
 
 mod geo;
 mod hll;
+mod plane;
 
 mod stream;

@@ -74,3 +74,50 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn all_subscribers_share_one_bound_and_the_oldest_go_first() -> Result<()> {
+    let store = larder::Store::builder().max_memory(16 << 20).build();
+    store.string("kept").set_with(vec![0_u8; 15 << 20], larder::Retention::Evictable)?;
+    let [early, middle, late] = ["early", "middle", "late"].map(|name| store.subscribe(name));
+    let text = vec![1_u8; 100_000];
+    for channel in ["early", "middle", "late"] {
+        (0..30).try_for_each(|_| store.channel(channel).publish(&text).map(drop))?;
+    }
+    assert_eq!(early.try_recv().unwrap_err().missed(), Some(30));
+    let missed = middle.try_recv().unwrap_err().missed().unwrap();
+    assert!(missed < 30 && missed + received(&middle).len() as u64 == 30);
+    assert_eq!(received(&late).len(), 30);
+    assert!(store.key("kept").exists()?);
+    Ok(())
+}
+
+#[test]
+fn a_payload_counts_once_however_many_get_it_and_a_larger_capacity_holds() -> Result<()> {
+    let store = larder::Store::builder().max_memory(1 << 20).build();
+    let (crowd, text) = ([(); 50].map(|()| store.subscribe("all")), vec![1_u8; 1 << 20]);
+    (0..3).try_for_each(|_| store.channel("all").publish(&text).map(drop))?;
+    assert!(crowd.iter().all(|subscription| received(subscription).len() == 3));
+    store.channel("all").publish(vec![1_u8; 5 << 20])?;
+    assert!(crowd.iter().all(|subscription| received(subscription).len() == 1));
+    let patient = store.subscribe("one").capacity_bytes(20 << 20);
+    (0..15).try_for_each(|_| store.channel("one").publish(&text).map(drop))?;
+    assert_eq!(received(&patient).len(), 15);
+    Ok(())
+}
+
+#[test]
+fn what_a_long_transaction_cannot_hold_is_counted_as_missed() -> Result<()> {
+    let store = larder::Store::builder().max_memory(1 << 20).build();
+    let (subscription, text) = (store.subscribe("c"), vec![1_u8; 1 << 20]);
+    store.channel("c").publish("before")?;
+    store.transact(|tx| {
+        (0..20).try_for_each(|_| tx.channel("c").publish(&text).map(drop))?;
+        tx.channel("c").publish("last")
+    })?;
+    let missed = subscription.try_recv().unwrap_err().missed().unwrap();
+    let kept = received(&subscription);
+    assert_eq!(missed + kept.len() as u64, 22);
+    assert_eq!(kept.last().unwrap().payload, "last");
+    Ok(())
+}

@@ -80,7 +80,7 @@ fn an_object_of_any_type_comes_with_its_deadline() -> Result<()> {
     assert!(store.object("o").get_any()?.is_none());
     store.object("o").set_with(Arc::new(7_u8), SECOND)?;
     let (value, deadline) = store.object("o").get_any()?.unwrap();
-    assert_eq!((value.downcast_ref(), deadline), (Some(&7_u8), Some(store.now() + SECOND)));
+    assert_eq!((value.downcast_ref(), deadline), (Some(&7_u8), Some(store.steady_now() + SECOND)));
     store.string("o").set("text")?;
     assert_eq!(error_kind(store.object("o").get_any()), ErrorKind::WrongType);
     Ok(())

@@ -106,16 +106,36 @@ fn the_common_subsequence_is_the_one_redis_finds() -> Result<()> {
 fn an_update_sees_the_live_string_and_may_leave_it() -> Result<()> {
     let (store, clock) = store_with_clock();
     let claim = || {
-        store.string("k").update(|old, now| {
-            let new = old.is_none().then(|| ("v".into(), (now + SECOND).into()));
-            Ok((old.map(|(text, deadline)| (text.to_vec(), deadline)), new))
+        store.string("k").update(|update| {
+            if update.value.is_none() {
+                update.set_with("v", update.now + SECOND);
+            }
+            Ok(update.value.map(|text| (text.to_vec(), update.deadline)))
         })
     };
     assert_eq!(claim()?, None);
-    assert_eq!(claim()?, Some((b"v".to_vec(), Some(clock.now() + SECOND))));
+    assert_eq!(claim()?, Some((b"v".to_vec(), Some(store.steady_now() + SECOND))));
     clock.advance(SECOND);
     assert_eq!(claim()?, None);
     Ok(())
+}
+
+#[test]
+fn an_update_that_fails_stores_nothing() -> Result<()> {
+    let (store, _) = store_with_clock();
+    let failed = store.string("k").update(|update| {
+        update.set_with("v", SECOND);
+        Err::<(), _>(larder::Error::new(ErrorKind::Busy, "not now"))
+    });
+    assert_eq!((error_kind(failed), store.string("k").get()?), (ErrorKind::Busy, None));
+    Ok(())
+}
+
+#[test]
+#[should_panic(expected = "inside one of its own closures")]
+fn an_update_that_uses_the_store_panics_instead_of_hanging() {
+    let (store, _) = store_with_clock();
+    _ = store.string("k").update(|_| store.string("k").get());
 }
 
 #[test]

@@ -134,14 +134,10 @@ fn writers_that_outrun_upkeep_free_what_they_overwrite_themselves() -> Result<()
 }
 
 #[test]
-fn a_huge_value_is_left_to_upkeep_that_is_behind_but_not_to_one_that_never_came() -> Result<()> {
-    let slices_after = |ticks: usize| {
-        let (store, _) = store_with_clock();
-        (0..ticks).for_each(|_| _ = store.tick(Duration::ZERO));
-        (0..100).try_for_each(|_| store.string("page").set([0_u8; 40_000]))?;
-        store.list("huge").push_back_many(0..60_000).and(store.key("huge").delete())?;
-        Result::Ok(slices_to_free(&store))
-    };
-    assert!(slices_after(1)? > slices_after(0)? + 10);
+fn a_huge_value_is_left_to_upkeep_that_is_behind_even_before_its_first_tick() -> Result<()> {
+    let (store, _) = store_with_clock();
+    (0..100).try_for_each(|_| store.string("page").set([0_u8; 40_000]))?;
+    store.list("huge").push_back_many(0..60_000).and(store.key("huge").delete())?;
+    assert!(slices_to_free(&store) > 400);
     Ok(())
 }

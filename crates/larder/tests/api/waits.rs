@@ -1,5 +1,5 @@
 use crate::support::{SECOND, abort, error_kind, panic_message, store_with_clock};
-use larder::{Blob, End, ErrorKind, Result, Store};
+use larder::{Blob, End, ErrorKind, Maintenance, Result, Store};
 use std::pin::Pin;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -16,36 +16,41 @@ impl Wake for Wakes {
 }
 
 /// A future that is polled by hand.
-struct Task<F>(F, Arc<Wakes>);
+pub(crate) struct Task<F>(F, Arc<Wakes>);
 
 impl<T, F: Future<Output = Result<T>> + Unpin> Task<F> {
     #[track_caller]
-    fn pending(future: F) -> Self {
+    pub(crate) fn pending(future: F) -> Self {
         let mut task = Self(future, Arc::default());
         assert!(task.poll().is_pending());
         task
     }
 
-    fn poll(&mut self) -> Poll<Result<T>> {
+    pub(crate) fn poll(&mut self) -> Poll<Result<T>> {
         self.1.0.store(0, Ordering::SeqCst);
         Pin::new(&mut self.0).poll(&mut Context::from_waker(&self.1.clone().into()))
     }
 
-    fn is_woken(&self) -> bool {
+    pub(crate) fn is_woken(&self) -> bool {
         self.1.0.load(Ordering::SeqCst) > 0
     }
 
     #[track_caller]
-    fn finish(mut self) -> Result<T> {
+    pub(crate) fn finish(mut self) -> Result<T> {
         assert!(self.is_woken());
         let Poll::Ready(result) = self.poll() else { panic!("still pending") };
         result
     }
 }
 
+/// Nothing runs its timers, so no task is passed over however late it is polled.
+pub(crate) fn unticked_store() -> Store {
+    Store::builder().stripes(4).maintenance(Maintenance::Manual).build()
+}
+
 #[test]
 fn pops_are_served_in_order_of_arrival_and_only_the_first_is_woken() -> Result<()> {
-    let (store, _) = store_with_clock();
+    let store = unticked_store();
     let [first, mut second] = [(); 2].map(|()| Task::pending(store.list("q").next_front()));
     store.list("q").push_back_many([1, 2, 3])?;
     let newcomer = Task::pending(store.list("q").next_front());
@@ -127,7 +132,7 @@ fn a_pop_that_an_earlier_key_holds_back_goes_on_however_that_key_goes() -> Resul
 
 #[test]
 fn pops_that_share_their_first_key_sleep_until_there_is_something_for_them() -> Result<()> {
-    let (store, _) = store_with_clock();
+    let store = unticked_store();
     let [first, second, third] = ["own:1", "own:2", "own:3"]
         .map(|own| Task::pending(store.list("jobs").next_front_or([own], 1)));
     store.string("own:3").set("another type")?;
@@ -292,6 +297,33 @@ fn a_pop_on_another_type_fails_at_once_even_behind_earlier_waiters() -> Result<(
         let polled = Task(wait, Arc::default()).poll().map(error_kind);
         assert_eq!(polled, Poll::Ready(ErrorKind::WrongType));
     }
+    Ok(())
+}
+
+#[test]
+fn a_pop_in_line_keeps_waiting_while_its_key_holds_another_type() -> Result<()> {
+    let (store, clock) = store_with_clock();
+    let mut pop = Task::pending(store.list("a").next_front());
+    let mut mover = Task::pending(store.list("b").next_move_to("c", End::Front, End::Back));
+    let either = Task::pending(store.zset("d").next_min_or(["e"], 1));
+    let timed = Task::pending(store.zset("f").next_min().timeout(SECOND));
+    store.list("a").push_back("gone")?;
+    store.list("b").push_back("gone")?;
+    ["a", "b", "d", "f"].iter().try_for_each(|key| store.string(key).set("text"))?;
+    assert!(pop.poll().is_pending() && mover.poll().is_pending());
+    store.zset("e").add("ann", 1.0)?;
+    assert_eq!(either.finish()?.0, "e");
+    clock.advance(SECOND);
+    assert_eq!(timed.finish()?, None);
+
+    for key in ["a", "b"] {
+        store.key(key).delete()?;
+        store.list(key).push_back("x")?;
+    }
+    store.string("c").set("no list")?;
+    assert_eq!(pop.finish()?, "x");
+    assert_eq!(error_kind(mover.finish()), ErrorKind::WrongType);
+    assert_eq!(store.list("b").len()?, 1);
     Ok(())
 }
 

@@ -15,6 +15,8 @@ use std::{fmt, mem};
 
 use triomphe::Arc;
 
+pub(super) use self::walk::Finger;
+use crate::blob::{Blob, eq_short};
 use crate::{Shed, allocation_bytes};
 
 /// Tests use narrow nodes, so that a few dozen keys make a deep tree.
@@ -288,7 +290,6 @@ impl<K: Ord + Clone, V: Clone> Tree<K, V> {
         }
     }
 
-    #[inline]
     pub(super) fn get_mut<Q: Ord + ?Sized>(&mut self, key: &Q) -> Option<&mut V>
     where
         K: Borrow<Q>,
@@ -392,6 +393,32 @@ impl<K: Ord + Clone, V: Clone> Tree<K, V> {
         assert_eq!(self.bytes, bytes, "a tree's bytes are miscounted");
         assert_eq!(self.len, self.iter().count(), "a tree's keys are miscounted");
         assert!(self.iter().is_sorted_by(|a, b| a.0 < b.0), "keys do not ascend");
+    }
+}
+
+/// Groups and consumers are mostly few. Testing each name for equality then beats ordering them.
+impl<V: Clone> Tree<Blob, V> {
+    #[inline(always)]
+    pub(super) fn named(&self, name: &[u8]) -> Option<&V> {
+        match self.root.as_deref()? {
+            Node::Leaf(row) => {
+                row.0.iter().find(|item| eq_short(&item.0, name)).map(|item| &item.1)
+            }
+            Node::Branch(_) => self.get(name),
+        }
+    }
+
+    #[inline(always)]
+    pub(super) fn named_mut(&mut self, name: &[u8]) -> Option<&mut V> {
+        if !self
+            .root
+            .as_ref()
+            .is_some_and(|root| matches!(**root, Node::Leaf(_)) && root.is_unique())
+        {
+            return self.get_mut(name);
+        }
+        let Node::Leaf(row) = Arc::get_mut(self.root.as_mut()?)? else { return None };
+        row.0.iter_mut().find(|item| eq_short(&item.0, name)).map(|item| &mut item.1)
     }
 }
 

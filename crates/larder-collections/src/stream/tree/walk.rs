@@ -3,7 +3,11 @@
 use std::collections::vec_deque;
 use std::iter;
 
-use super::{Node, Tree};
+use super::{Node, Tree, WIDTH};
+
+/// The way from the root to an item: an index for each level, in base `WIDTH`.
+#[derive(Clone, Copy, Debug, Default)]
+pub(in crate::stream) struct Finger(u32);
 
 /// Some items of one leaf, and the label that parts them from the next leaf of the walk.
 type Run<'a, K, V> = (vec_deque::Iter<'a, (K, V)>, Option<&'a K>);
@@ -11,7 +15,42 @@ type Run<'a, K, V> = (vec_deque::Iter<'a, (K, V)>, Option<&'a K>);
 impl<K: Ord + Clone, V: Clone> Tree<K, V> {
     #[inline]
     pub(in crate::stream) fn first(&self) -> Option<&(K, V)> {
-        self.run_from(None)?.0.next()
+        let mut node = self.root.as_deref()?;
+        loop {
+            match node {
+                Node::Leaf(row) => return row.0.front(),
+                Node::Branch(row) => node = &row.0.front()?.1,
+            }
+        }
+    }
+
+    /// The item that `finger` leads to, which after a change to the tree may be any or none.
+    #[inline]
+    pub(in crate::stream) fn at(&self, Finger(mut path): Finger) -> Option<&(K, V)> {
+        let mut node = self.root.as_deref()?;
+        loop {
+            let index = path as usize % WIDTH;
+            match node {
+                Node::Leaf(row) => return row.0.get(index),
+                Node::Branch(row) => node = &row.0.get(index)?.1,
+            }
+            path /= WIDTH as u32;
+        }
+    }
+
+    /// A finger that leads to the item of `key`, unless that is missing or the tree is very deep.
+    pub(in crate::stream) fn finger(&self, key: &K) -> Finger {
+        let (mut next, mut path, mut weight) = (self.root.as_deref(), 0_u32, 1_u32);
+        while let Some(node) = next {
+            let index;
+            (index, next) = match node {
+                Node::Leaf(row) => (row.search(key).unwrap_or(0), None),
+                Node::Branch(row) => (row.child(key), Some(&*row.0[row.child(key)].1)),
+            };
+            path |= weight.wrapping_mul(index as u32);
+            weight = weight.wrapping_mul(WIDTH as u32);
+        }
+        Finger(path)
     }
 
     #[inline]

@@ -2,8 +2,8 @@
 
 mod search;
 
-use crate::args::Args;
 use crate::failure::{Outcome, SYNTAX, require};
+use crate::table::Args;
 use crate::{Command, Reply};
 use larder::{Distance, GeoOptions, Point, Scope};
 use search::{Form, search};
@@ -13,21 +13,21 @@ pub(super) const ROWS: &[Command] = commands! { "geo":
     "GEOPOS" -2 [Read] One, direct(positions) "key [member ...]" "Gives the positions of members." "Geo::position_many";
     "GEOHASH" -2 [Read] One, direct(geohashes) "key [member ...]" "Gives the geohashes of members." "Geo::geohash_many";
     "GEODIST" -4 [Read] One, direct(distance) "key member1 member2 [M|KM|FT|MI]" "Gives the distance between two members." "Geo::distance";
-    "GEOSEARCH" -7 [Read] One, direct(search, Form::Search)
+    "GEOSEARCH" -7 [Read; Part] One, direct(search, Form::Search)
         "key FROMMEMBER member|FROMLONLAT longitude latitude BYRADIUS radius unit|BYBOX width height unit [ASC|DESC] [COUNT count [ANY]] [WITHCOORD] [WITHDIST] [WITHHASH]"
         "Finds the members in a circle or a box." "Geo::search" "With no order given, the nearest come first.";
-    "GEOSEARCHSTORE" -8 [Write] Range(1, 2, 1), direct(search, Form::SearchAndStore)
+    "GEOSEARCHSTORE" -8 [Write; StoresFirst] Range(1, 2, 1), direct(search, Form::SearchAndStore)
         "destination source FROMMEMBER member|FROMLONLAT longitude latitude BYRADIUS radius unit|BYBOX width height unit [ASC|DESC] [COUNT count [ANY]] [STOREDIST]"
         "Stores the members in a circle or a box." "Geo::store_search Geo::store_distances";
-    "GEORADIUS" -6 [Write] Storing(6), direct(search, Form::AroundPoint)
+    "GEORADIUS" -6 [Write; StoresLast] Storing(6), direct(search, Form::AroundPoint)
         "key longitude latitude radius unit [WITHCOORD] [WITHDIST] [WITHHASH] [COUNT count [ANY]] [ASC|DESC] [STORE key|STOREDIST key]"
         "Finds or stores the members near a point." "Geo::within";
-    "GEORADIUS_RO" -6 [Read] One, direct(search, Form::AroundPoint)
+    "GEORADIUS_RO" -6 [Read; Part] One, direct(search, Form::AroundPoint)
         "key longitude latitude radius unit [WITHCOORD] [WITHDIST] [WITHHASH] [COUNT count [ANY]] [ASC|DESC]" "Finds the members near a point." "Geo::within";
-    "GEORADIUSBYMEMBER" -5 [Write] Storing(5), direct(search, Form::AroundMember)
+    "GEORADIUSBYMEMBER" -5 [Write; StoresLast] Storing(5), direct(search, Form::AroundMember)
         "key member radius unit [WITHCOORD] [WITHDIST] [WITHHASH] [COUNT count [ANY]] [ASC|DESC] [STORE key|STOREDIST key]"
         "Finds or stores the members near another." "Geo::search";
-    "GEORADIUSBYMEMBER_RO" -5 [Read] One, direct(search, Form::AroundMember)
+    "GEORADIUSBYMEMBER_RO" -5 [Read; Part] One, direct(search, Form::AroundMember)
         "key member radius unit [WITHCOORD] [WITHDIST] [WITHHASH] [COUNT count [ANY]] [ASC|DESC]" "Finds the members near another." "Geo::search";
 };
 

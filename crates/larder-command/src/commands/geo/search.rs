@@ -1,9 +1,9 @@
 //! `GEOSEARCH`, `GEORADIUS` and their kin.
 
 use super::{METER, distance_reply, point, point_reply, unit};
-use crate::args::Args;
 use crate::failure::{Outcome, Reword, SYNTAX, require};
 use crate::number::clamped;
+use crate::table::Args;
 use crate::{Flag, Reply};
 use larder::{Distance, ErrorKind, Geo, GeoHit, GeoSearch, Point, Scope};
 

@@ -1,20 +1,21 @@
 //! Pending entries: listing and claiming them.
 
 use super::group::no_key_or_group;
-use super::id;
-use crate::args::{Args, Keyword};
+use super::{id, spend};
+use crate::budget::Budget;
 use crate::commands::time::millis;
 use crate::failure::{Failure, Outcome, SYNTAX, require};
 use crate::number::clamped;
+use crate::table::{Args, Keyword};
 use crate::{Command, Reply};
 use larder::{
     ClaimIdleOptions, ClaimOptions, ConsumerGroup, Deliveries, PendingOptions, PendingSummary,
-    StreamEntry, StreamId, Timestamp, Txn,
+    Stream, StreamEntry, StreamId, Timestamp, Txn,
 };
 use std::time::Duration;
 
 pub(crate) const ROWS: &[Command] = commands! { "stream":
-    "XPENDING" -3 [Read] One, atomic(pending) "key group [[IDLE ms] start end count [consumer]]" "Lists the entries that are not acknowledged." "ConsumerGroup::pending_summary ConsumerGroup::pending_with";
+    "XPENDING" -3 [Read; Part] One, atomic(pending) "key group [[IDLE ms] start end count [consumer]]" "Lists the entries that are not acknowledged." "ConsumerGroup::pending_summary ConsumerGroup::pending_with";
     "XCLAIM" -6 [Write] One, atomic(claim) "key group consumer min-idle-ms id [id ...] [IDLE ms] [TIME time-ms] [RETRYCOUNT count] [FORCE] [JUSTID] [LASTID id]"
         "Hands pending entries to a consumer." "ConsumerGroup::claim_with";
     "XAUTOCLAIM" -6 [Write] One, atomic(claim_idle) "key group consumer min-idle-ms start [COUNT count] [JUSTID]" "Hands idle entries to a consumer." "ConsumerGroup::claim_idle_with";
@@ -51,7 +52,7 @@ fn pending(tx: &Txn<'_>, mut args: Args<'_>) -> Outcome {
     if args.accept("IDLE") {
         options = options.min_idle(idle_time(args.integer()?));
     }
-    let (mut bounds, limit) = (args.split(2)?, clamped(args.integer()?));
+    let (mut bounds, limit) = (args.split(2)?, args.budget.clip(clamped(args.integer()?)));
     let ids = id::range(&mut bounds)?;
     if let Some(consumer) = args.optional() {
         options = options.consumer(consumer);
@@ -71,11 +72,29 @@ fn entries_or_ids(entries: Vec<StreamEntry>, only_ids: bool) -> Reply {
     if only_ids { Reply::array(entries.iter().map(|entry| entry.id)) } else { entries.into() }
 }
 
+/// An entry is copied each time that it is named.
+fn check_repeats(
+    stream: &Stream<'_, Txn<'_>>,
+    ids: &[StreamId],
+    mut budget: Budget,
+) -> Outcome<()> {
+    let mut ids = ids.to_vec();
+    ids.sort_unstable();
+    for same in ids.chunk_by(PartialEq::eq).filter(|same| same.len() > 1) {
+        for entry in stream.range(same[0]..=same[0], 1)? {
+            same.iter().try_for_each(|_| spend(&mut budget, entry.fields()))?;
+        }
+    }
+    Ok(())
+}
+
 fn claim(tx: &Txn<'_>, mut args: Args<'_>) -> Outcome {
+    let stream = tx.stream({ args }.bytes()?);
     let (group, consumer) = (existing(tx, args.split(2)?)?, args.bytes()?);
     let min_idle = idle_time(args.integer_or("ERR Invalid min-idle-time argument for XCLAIM")?);
     let ids: Vec<_> = { args }.rest().iter().map_while(|text| id::exact(text).ok()).collect();
     args.take(ids.len());
+    check_repeats(&stream, &ids, *args.budget)?;
 
     let (mut options, mut only_ids, mut count) = (ClaimOptions::new(), false, None);
     while let Some(word) = args.optional() {

@@ -2,9 +2,9 @@
 
 use super::id;
 use crate::Command;
-use crate::args::Args;
 use crate::commands::help;
 use crate::failure::{Failure, Outcome, Reword, before_zero, require};
+use crate::table::Args;
 use larder::{ConsumerGroup, ErrorKind, GroupStart, StreamId, StreamStart, Txn};
 
 pub(crate) const ROWS: &[Command] = commands! { "stream":
@@ -17,7 +17,7 @@ const XGROUP: &[Command] = commands! { sub "stream":
     "XGROUP DESTROY" 4 [Write] Range(2, 2, 1), atomic(delete) "key group" "Deletes a group." "ConsumerGroup::delete";
     "XGROUP CREATECONSUMER" 5 [Write] Range(2, 2, 1), atomic(add_consumer) "key group consumer" "Adds a consumer." "ConsumerGroup::add_consumer";
     "XGROUP DELCONSUMER" 5 [Write] Range(2, 2, 1), atomic(remove_consumer) "key group consumer" "Removes a consumer and what is pending for it." "ConsumerGroup::remove_consumer";
-    "XGROUP HELP" 2 [] None, direct(help) "" "Lists the subcommands." "";
+    "XGROUP HELP" 2 [] None, direct(help, XGROUP) "" "Lists the subcommands." "";
 };
 
 /// The error for a missing group on a stream that exists.

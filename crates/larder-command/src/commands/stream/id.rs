@@ -1,8 +1,8 @@
 //! The ways that commands write a stream id.
 
-use crate::args::Args;
 use crate::failure::Outcome;
 use crate::number::parse_unsigned;
+use crate::table::Args;
 use larder::StreamId;
 use std::ops::RangeInclusive;
 

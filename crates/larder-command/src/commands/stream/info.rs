@@ -1,11 +1,11 @@
 //! `XINFO`.
 
 use super::group::no_group;
-use crate::args::Args;
 use crate::commands::help;
 use crate::commands::time::millis;
 use crate::failure::{NO_SUCH_KEY, Outcome, Reword};
 use crate::number::{clamped, zero_as_unlimited};
+use crate::table::Args;
 use crate::{Command, Reply};
 use larder::{
     ConsumerInfo, ErrorKind, GroupDetails, PendingEntry, StreamId, StreamInfo, Timestamp, Txn,
@@ -16,11 +16,11 @@ pub(crate) const ROWS: &[Command] = commands! { "stream":
 };
 
 const XINFO: &[Command] = commands! { sub "stream":
-    "XINFO STREAM" -3 [Read] Range(2, 2, 1), atomic(stream) "key [FULL [COUNT count]]" "Describes a stream." "Stream::info Stream::details"
+    "XINFO STREAM" -3 [Read; Part] Range(2, 2, 1), atomic(stream) "key [FULL [COUNT count]]" "Describes a stream." "Stream::info Stream::details"
         "The fields on Redis's radix tree are 0, and those on IDMP and XNACK are left out.";
-    "XINFO GROUPS" 3 [Read] Range(2, 2, 1), atomic(groups) "key" "Describes a stream's groups." "Stream::groups";
-    "XINFO CONSUMERS" 4 [Read] Range(2, 2, 1), atomic(consumers) "key group" "Describes a group's consumers." "ConsumerGroup::consumers";
-    "XINFO HELP" 2 [] None, direct(help) "" "Lists the subcommands." "";
+    "XINFO GROUPS" 3 [Read; Part] Range(2, 2, 1), atomic(groups) "key" "Describes a stream's groups." "Stream::groups";
+    "XINFO CONSUMERS" 4 [Read; Part] Range(2, 2, 1), atomic(consumers) "key group" "Describes a group's consumers." "ConsumerGroup::consumers";
+    "XINFO HELP" 2 [] None, direct(help, XINFO) "" "Lists the subcommands." "";
 };
 
 fn existing(tx: &Txn<'_>, key: &[u8]) -> Outcome<StreamInfo> {

@@ -8,14 +8,16 @@ pub(super) mod read;
 mod trim;
 
 use super::zset::Side;
-use crate::args::Args;
+use crate::budget::Budget;
 use crate::failure::{NO_SUCH_KEY, Outcome, Reword, SYNTAX, require};
-use crate::number::{clamped, parse_unsigned};
+use crate::number::{FEW_ELEMENTS, clamped, parse_unsigned};
+use crate::table::Args;
 use crate::{Command, Reply};
 use larder::{
     ErrorKind, References, Removal, Scope, StreamAddOptions, StreamEntry, StreamHistory, StreamId,
     Txn,
 };
+use std::ops::RangeBounds;
 use trim::TrimOptions;
 
 pub(super) const ROWS: &[Command] = commands! { "stream":
@@ -24,8 +26,8 @@ pub(super) const ROWS: &[Command] = commands! { "stream":
     "XTRIM" -4 [Write] One, direct(trim) "key MAXLEN|MINID [=|~] threshold [LIMIT count] [KEEPREF|DELREF|ACKED]" "Removes the oldest entries." "Stream::trim"
         "With `~`, another number of entries may stay.";
     "XLEN" 2 [Read] One, direct(len) "key" "Counts the entries." "Stream::len";
-    "XRANGE" -4 [Read] One, direct(range, Side::Min) "key start end [COUNT count]" "Gives the entries between two ids." "Stream::range";
-    "XREVRANGE" -4 [Read] One, direct(range, Side::Max) "key end start [COUNT count]" "Gives the entries between two ids, newest first." "Stream::rev_range";
+    "XRANGE" -4 [Read; Part] One, direct(range, Side::Min) "key start end [COUNT count]" "Gives the entries between two ids." "Stream::range";
+    "XREVRANGE" -4 [Read; Part] One, direct(range, Side::Max) "key end start [COUNT count]" "Gives the entries between two ids, newest first." "Stream::rev_range";
     "XDEL" -3 [Write] One, direct(remove) "key id [id ...]" "Removes entries." "Stream::remove_many";
     "XDELEX" -5 [Write] One, direct(remove_with) "key [KEEPREF|DELREF|ACKED] IDS numids id [id ...]" "Removes entries, with regard to the groups." "Stream::remove_many_with";
     "XACK" -4 [Write] One, direct(ack) "key group id [id ...]" "Marks entries as done." "ConsumerGroup::ack_many";
@@ -99,14 +101,50 @@ fn len(db: &impl Scope, mut args: Args<'_>) -> Outcome {
     Ok(db.stream(args.bytes()?).len()?.into())
 }
 
+/// Refuses, before they are copied, the `limit` entries at `side` of `ids` if they do not fit.
+fn check_entries(
+    db: &impl Scope,
+    key: &[u8],
+    ids: impl RangeBounds<StreamId>,
+    limit: usize,
+    side: Side,
+    budget: Budget,
+) -> Outcome<()> {
+    if limit <= FEW_ELEMENTS {
+        return Ok(());
+    }
+    budget.check_ahead(db, key, |budget| {
+        db.stream(key).read(|entries| {
+            Some(match side {
+                Side::Min => {
+                    entries.range(ids).take(limit).try_for_each(|entry| spend(budget, entry.1))
+                }
+                Side::Max => {
+                    entries.rev_range(ids).take(limit).try_for_each(|entry| spend(budget, entry.1))
+                }
+            })
+        })
+    })
+}
+
+/// Spends what an entry with `fields` takes, but for its id.
+fn spend<'a>(
+    budget: &mut Budget,
+    fields: impl Iterator<Item = (&'a [u8], &'a [u8])>,
+) -> Outcome<()> {
+    budget.spend_elements(fields.flat_map(|(name, value)| [name.len(), value.len()]))
+}
+
 fn range(db: &impl Scope, mut args: Args<'_>, side: Side) -> Outcome {
-    let (stream, first, second) = (db.stream(args.bytes()?), args.bytes()?, args.bytes()?);
+    let (key, first, second) = (args.bytes()?, args.bytes()?, args.bytes()?);
     let (start, end) = if side == Side::Min { (first, second) } else { (second, first) };
     let (ids, mut limit) = (id::start(start)?..=id::end(end)?, usize::MAX);
     while !args.is_empty() {
         require(args.accept("COUNT"), SYNTAX)?;
         limit = clamped(args.integer()?);
     }
+    check_entries(db, key, ids.clone(), limit, side, *args.budget)?;
+    let stream = db.stream(key);
     let entries =
         if side == Side::Min { stream.range(ids, limit)? } else { stream.rev_range(ids, limit)? };
     Ok(if limit == 0 && stream.exists()? { Reply::NilArray } else { entries.into() })

@@ -1,20 +1,22 @@
 //! `XREAD` and `XREADGROUP`.
 
 use super::group::no_key_or_group;
-use super::{fields, id};
-use crate::args::Args;
+use super::{Side, check_entries, fields, id, spend};
+use crate::budget::Budget;
 use crate::commands::time::{millis, timeout_millis};
 use crate::failure::{Failure, Outcome, SYNTAX, require};
 use crate::number::{clamped, zero_as_unlimited};
+use crate::table::{Args, Words};
 use crate::{Blocked, Command, Flag, Protocol, Reply, Step};
 use larder::{Blob, FetchOptions, Fetched, Scope, Store, StreamId, StreamStart, Timestamp, Txn};
+use std::ops::Bound;
 use std::time::Duration;
 
 pub(crate) const ROWS: &[Command] = commands! { "stream":
-    "XREAD" -4 [Read Blocking] Streams(1), split(read, read_in) "[COUNT count] [BLOCK ms] STREAMS key [key ...] id [id ...]"
-        "Gives the entries after an id in each stream, or waits for some." "Stream::since Store::next_in_streams";
+    "XREAD" -4 [Read Blocking; Part] Streams(1), split(read, read_in) "[COUNT count] [BLOCK ms] STREAMS key [key ...] id [id ...]"
+        "Gives the entries after an id in each stream, or waits for some." "Stream::since Store::next_in_streams" "With BLOCK, it may name a stream at most 8 times.";
     "XREADGROUP" -7 [Write Blocking] Streams(4), split(consume, consume_in) "GROUP group consumer [COUNT count] [BLOCK ms] [CLAIM min-idle-ms] [NOACK] STREAMS key [key ...] id [id ...]"
-        "Gives a consumer entries, or waits for some." "ConsumerGroup::fetch_with ConsumerGroup::redeliver Store::next_in_groups";
+        "Gives a consumer entries, or waits for some." "ConsumerGroup::fetch_with ConsumerGroup::redeliver Store::next_in_groups" "As for XREAD.";
 };
 
 #[derive(Default)]
@@ -71,7 +73,19 @@ fn request(mut args: Args<'_>, now: Timestamp) -> Outcome<Request<'_>> {
     require(has_group == for_group, "ERR Missing GROUP option for XREADGROUP")?;
     let half = args.len() / 2;
     (request.keys, request.ids) = args.rest().split_at(half);
+    if request.block.is_some() {
+        check_repeats(request.keys)?;
+    }
     Ok(request)
+}
+
+/// What a wait will find is not known, and it is copied each time that its stream is named.
+fn check_repeats(keys: &[&[u8]]) -> Outcome<()> {
+    const MAX_REPEATS: usize = 8;
+    let mut keys = Words::from(keys);
+    keys.sort_unstable();
+    let fits = keys.chunk_by(PartialEq::eq).all(|same| same.len() <= MAX_REPEATS);
+    require(fits, "ERR a read with BLOCK names a stream more than the limit of 8 times")
 }
 
 fn by_stream(streams: Vec<(Blob, impl Into<Reply>)>, protocol: Protocol) -> Reply {
@@ -96,26 +110,44 @@ fn starts<'a>(db: &impl Scope, request: &Request<'a>) -> Outcome<Vec<(&'a [u8], 
     request.keys.iter().zip(request.ids).map(start).collect()
 }
 
-fn read_now(db: &impl Scope, request: &Request<'_>, protocol: Protocol) -> Outcome {
-    let mut found = Vec::new();
+/// Refuses, before they are copied, the entries from `start` on if they do not fit.
+fn check_since(
+    db: &impl Scope,
+    key: &[u8],
+    start: StreamStart,
+    limit: usize,
+    budget: Budget,
+) -> Outcome<()> {
+    let StreamStart::After(id) = start else { return Ok(()) };
+    check_entries(db, key, (Bound::Excluded(id), Bound::Unbounded), limit, Side::Min, budget)
+}
+
+fn read_now(db: &impl Scope, request: &Request<'_>, args: Args<'_>) -> Outcome {
+    let (mut found, mut budget) = (Vec::new(), *args.budget);
     for (key, start) in starts(db, request)? {
+        check_since(db, key, start, request.limit, budget)?;
         let entries = db.stream(key).since(start, request.limit)?;
+        entries.iter().try_for_each(|entry| spend(&mut budget, entry.fields()))?;
         found.extend((!entries.is_empty()).then(|| (key.into(), entries)));
     }
-    Ok(by_stream(found, protocol))
+    Ok(by_stream(found, args.protocol))
 }
 
 fn read_in(tx: &Txn<'_>, args: Args<'_>) -> Outcome {
-    read_now(tx, &request(args, tx.now())?, args.protocol)
+    read_now(tx, &request(args, tx.now())?, args)
 }
 
 fn read(store: &Store, args: Args<'_>) -> Outcome<Step> {
     let (request, protocol) = (request(args, store.now())?, args.protocol);
     match (request.block, request.keys) {
-        (None, [_]) => read_now(store, &request, protocol).map(Step::Done),
-        (None, _) => store.try_transact(|tx| read_now(tx, &request, protocol)).map(Step::Done),
+        (None, [_]) => read_now(store, &request, args).map(Step::Done),
+        (None, _) => store.try_transact(|tx| read_now(tx, &request, args)).map(Step::Done),
         (Some(timeout), _) => {
-            let wait = store.next_in_streams(starts(store, &request)?, request.limit);
+            let starts = starts(store, &request)?;
+            for &(key, start) in &starts {
+                check_since(store, key, start, request.limit, *args.budget)?;
+            }
+            let wait = store.next_in_streams(starts, request.limit);
             Ok(Blocked::start(wait.map(move |found| by_stream(found, protocol)), timeout))
         }
     }
@@ -156,33 +188,34 @@ fn histories(tx: &Txn<'_>, request: &Request<'_>) -> Outcome<Vec<Option<StreamId
     request.keys.iter().zip(request.ids).map(history).collect()
 }
 
-fn consume_now(tx: &Txn<'_>, request: &Request<'_>, protocol: Protocol) -> Outcome {
-    let mut found = Vec::new();
+fn consume_now(tx: &Txn<'_>, request: &Request<'_>, args: Args<'_>) -> Outcome {
+    let (mut found, mut budget) = (Vec::new(), *args.budget);
+    let limit = budget.clip(request.limit);
     for (&key, history) in request.keys.iter().zip(histories(tx, request)?) {
         let group = tx.stream(key).group(request.group);
         if let Some(after) = history {
-            let entries = group.redeliver(request.consumer, after, request.limit)?.into_iter();
+            let entries = group.redeliver(request.consumer, after, limit)?.into_iter();
             let entries =
                 entries.map(|(id, entry)| (id, Reply::or_nil_array(entry.as_ref().map(fields))));
-            found.push((key.into(), Reply::array(entries)));
+            found.push((key.into(), budget.spend_on(Reply::array(entries))?));
         } else {
-            let entries = group.fetch_with(request.consumer, request.limit, request.options)?;
-            found.extend(
-                (!entries.is_empty()).then(|| (key.into(), fetched(entries, request.claims))),
-            );
+            let entries = group.fetch_with(request.consumer, limit, request.options)?;
+            if !entries.is_empty() {
+                found.push((key.into(), budget.spend_on(fetched(entries, request.claims))?));
+            }
         }
     }
-    Ok(by_stream(found, protocol))
+    Ok(by_stream(found, args.protocol))
 }
 
 fn consume_in(tx: &Txn<'_>, args: Args<'_>) -> Outcome {
     let request = request(args, tx.now())?;
-    tx.try_transact(|tx| consume_now(tx, &request, args.protocol))
+    tx.try_transact(|tx| consume_now(tx, &request, args))
 }
 
 fn consume(store: &Store, args: Args<'_>) -> Outcome<Step> {
     let (request, protocol) = (request(args, store.now())?, args.protocol);
-    let reply = store.try_transact(|tx| consume_now(tx, &request, protocol))?;
+    let reply = store.try_transact(|tx| consume_now(tx, &request, args))?;
     let (Reply::NilArray, Some(timeout)) = (&reply, request.block) else {
         return Ok(Step::Done(reply));
     };

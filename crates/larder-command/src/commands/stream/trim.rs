@@ -1,9 +1,9 @@
 //! The options that `XADD` and `XTRIM` share.
 
 use super::{REFERENCES, id};
-use crate::args::Args;
 use crate::failure::{Outcome, require};
 use crate::number::{clamped, zero_as_unlimited};
+use crate::table::Args;
 use larder::{References, Trim};
 
 #[derive(Default)]

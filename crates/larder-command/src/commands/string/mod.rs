@@ -3,16 +3,16 @@
 mod options;
 
 use super::time::Time;
-use crate::args::Args;
 use crate::failure::{NOT_A_FLOAT, NOT_AN_INTEGER, Outcome, Reword, SYNTAX, require};
-use crate::number::clamped;
+use crate::number::{clamped, indexes};
+use crate::table::Args;
 use crate::{Command, Reply};
-use larder::{CommonRun, Condition, ErrorKind, Expiry, Scope};
+use larder::{CommonRun, Condition, ErrorKind, Expiry, Scope, Str};
 use options::{COMPARISONS, Of, Options, Test};
 use std::ops::Range;
 
 pub(super) const ROWS: &[Command] = commands! { "string":
-    "GET" 2 [Read] One, direct(get) "key" "Gives a string." "Str::get";
+    "GET" 2 [Read; Part] One, direct(get) "key" "Gives a string." "Str::get";
     "SET" -3 [Write] One, direct(set) "key value [NX|XX|IFEQ value|IFNE value|IFDEQ digest|IFDNE digest] [GET] [EX seconds|PX ms|EXAT time|PXAT time-ms|KEEPTTL]"
         "Sets a string, whatever the key held." "Str::set_with Str::set_if Str::get_and_set_if" "Two different conditions are a syntax error.";
     "SETNX" 3 [Write] One, direct(set_if_absent) "key value" "Sets a string unless the key exists." "Str::set_if_absent";
@@ -22,37 +22,45 @@ pub(super) const ROWS: &[Command] = commands! { "string":
     "GETDEL" 2 [Write] One, direct(get_and_delete) "key" "Gives a string and deletes it." "Str::get_and_delete";
     "GETEX" -2 [Write] One, direct(get_and_expire) "key [EX seconds|PX ms|EXAT time|PXAT time-ms|PERSIST]" "Gives a string and sets when it expires." "Str::get_and_expire";
     "DELEX" -2 [Write] One, direct(delete_if) "key [IFEQ value|IFNE value|IFDEQ digest|IFDNE digest]" "Deletes a key if its string passes a test." "Str::delete_if";
-    "DIGEST" 2 [Read] One, direct(digest) "key" "Gives a string's XXH3 hash, for IFDEQ." "Str::checksum";
-    "MGET" -2 [Read] Range(1, -1, 1), direct(get_many) "key [key ...]" "Gives several strings." "Store::get_many";
+    "DIGEST" 2 [Read; Part] One, direct(digest) "key" "Gives a string's XXH3 hash, for IFDEQ." "Str::checksum";
+    "MGET" -2 [Read; Part] Range(1, -1, 1), direct(get_many) "key [key ...]" "Gives several strings." "Store::get_many";
     "MSET" -3 [Write] Range(1, -1, 2), direct(set_many) "key value [key value ...]" "Sets several strings." "Store::set_many";
     "MSETNX" -3 [Write] Range(1, -1, 2), direct(set_many_if_absent) "key value [key value ...]" "Sets several strings if none exists." "Store::set_many_if";
     "MSETEX" -4 [Write] CountedPairs, direct(set_many_with) "numkeys key value [key value ...] [NX|XX] [EX seconds|PX ms|EXAT time|PXAT time-ms|KEEPTTL]"
         "Sets several strings with one deadline." "Store::set_many_if";
     "STRLEN" 2 [Read] One, direct(len) "key" "Gives a string's length in bytes." "Str::len";
     "APPEND" 3 [Write] One, direct(append) "key value" "Adds to the end of a string." "Str::append";
-    "GETRANGE" 4 [Read] One, direct(get_range) "key start end" "Gives a part of a string." "Str::get_range";
-    "SUBSTR" 4 [Read] One, direct(get_range) "key start end" "An old name for GETRANGE." "Str::get_range";
-    "SETRANGE" 4 [Write] One, direct(set_range) "key offset value" "Overwrites a part of a string." "Str::set_range";
-    "LCS" -3 [Read] Range(1, 2, 1), direct(common_subsequence) "key1 key2 [LEN] [IDX] [MINMATCHLEN len] [WITHMATCHLEN]"
-        "Finds the longest common subsequence of two strings." "Str::common_subsequence";
+    "GETRANGE" 4 [Read; Part] One, direct(get_range) "key start end" "Gives a part of a string." "Str::get_range";
+    "SUBSTR" 4 [Read; Part] One, direct(get_range) "key start end" "An old name for GETRANGE." "Str::get_range";
+    "SETRANGE" 4 [Write; Pads] One, direct(set_range) "key offset value" "Overwrites a part of a string." "Str::set_range";
+    "LCS" -3 [Read; Unbounded] Range(1, 2, 1), direct(common_subsequence) "key1 key2 [LEN] [IDX] [MINMATCHLEN len] [WITHMATCHLEN]"
+        "Finds the longest common subsequence of two strings." "Str::common_subsequence" "Is refused past 128 MiB of work space, which is enough for two strings of 32,000 bytes.";
     "INCR" 2 [Write] One, direct(add, 1) "key" "Adds 1 to an integer." "Counter::incr";
     "DECR" 2 [Write] One, direct(add, -1) "key" "Takes 1 from an integer." "Counter::incr";
     "INCRBY" 3 [Write] One, direct(add_given, 1) "key increment" "Adds to an integer." "Counter::incr";
     "DECRBY" 3 [Write] One, direct(add_given, -1) "key decrement" "Takes from an integer." "Counter::incr";
     "INCRBYFLOAT" 3 [Write] One, direct(add_float) "key increment" "Adds to a number." "Counter::incr_float"
-        "Adds as `f64`, not `long double`, so the last digits can differ.";
+        "Adds as `f64`, not `long double`, so the last digits and the range differ.";
 };
 
 pub(super) const OVERFLOW: &str = "ERR increment or decrement would overflow";
 pub(super) const NOT_FINITE: &str = "ERR increment would produce NaN or Infinity";
 const TOO_LONG: &str = "ERR string exceeds maximum allowed size (proto-max-bulk-len)";
 
+/// Reads the key of a string that the reply will hold.
+#[inline]
+fn returned<'a, S: Scope>(db: &'a S, args: &mut Args<'_>) -> Outcome<Str<'a, S>> {
+    let key = args.bytes()?;
+    args.budget.check_strings(db, &[key]).map(|()| db.string(key))
+}
+
 fn get(db: &impl Scope, mut args: Args<'_>) -> Outcome {
-    Ok(db.string(args.bytes()?).get()?.into())
+    Ok(returned(db, &mut args)?.get()?.into())
 }
 
 fn set(db: &impl Scope, mut args: Args<'_>) -> Outcome {
-    let (string, value) = (db.string(args.bytes()?), args.bytes()?);
+    let (key, value) = (args.bytes()?, args.bytes()?);
+    let string = db.string(key);
     if args.is_empty() {
         return Ok(string.set(value)?.into());
     }
@@ -62,6 +70,7 @@ fn set(db: &impl Scope, mut args: Args<'_>) -> Outcome {
         .test
         .map_or(Ok(Condition::ALWAYS), |(test, operand)| test.condition(operand, &string))?;
     Ok(if options.get {
+        args.budget.check_strings(db, &[key])?;
         string.get_and_set_if(value, condition, expiry)?.0.into()
     } else {
         string.set_if(value, condition, expiry)?.then(Reply::ok).into()
@@ -78,15 +87,15 @@ fn set_expiring(db: &impl Scope, mut args: Args<'_>, time: Time) -> Outcome {
 }
 
 fn get_and_set(db: &impl Scope, mut args: Args<'_>) -> Outcome {
-    Ok(db.string(args.bytes()?).get_and_set(args.bytes()?, Expiry::Never)?.into())
+    Ok(returned(db, &mut args)?.get_and_set(args.bytes()?, Expiry::Never)?.into())
 }
 
 fn get_and_delete(db: &impl Scope, mut args: Args<'_>) -> Outcome {
-    Ok(db.string(args.bytes()?).get_and_delete()?.into())
+    Ok(returned(db, &mut args)?.get_and_delete()?.into())
 }
 
 fn get_and_expire(db: &impl Scope, mut args: Args<'_>) -> Outcome {
-    let string = db.string(args.bytes()?);
+    let string = returned(db, &mut args)?;
     match Options::parse(args, Of::Get)?.expiry(db, Expiry::Keep) {
         Ok(expiry) => Ok(string.get_and_expire(expiry)?.into()),
         Err(failure) => string.get()?.map_or(Ok(Reply::Nil), |_| Err(failure)),
@@ -116,7 +125,9 @@ fn digest(db: &impl Scope, mut args: Args<'_>) -> Outcome {
 }
 
 fn get_many(db: &impl Scope, mut args: Args<'_>) -> Outcome {
-    Ok(db.get_many(args.rest())?.into())
+    let keys = args.rest();
+    args.budget.check_strings(db, keys)?;
+    Ok(db.get_many(keys)?.into())
 }
 
 fn set_many(db: &impl Scope, mut args: Args<'_>) -> Outcome {
@@ -148,7 +159,9 @@ fn append(db: &impl Scope, mut args: Args<'_>) -> Outcome {
 }
 
 fn get_range(db: &impl Scope, mut args: Args<'_>) -> Outcome {
-    Ok(db.string(args.bytes()?).get_range(args.integer()?..=args.integer()?)?.into())
+    let (key, start, end) = (args.bytes()?, args.integer()?, args.integer()?);
+    args.budget.check_string_parts(db, &[key], |len| indexes(start, end, len).len())?;
+    Ok(db.string(key).get_range(start..=end)?.into())
 }
 
 fn set_range(db: &impl Scope, mut args: Args<'_>) -> Outcome {

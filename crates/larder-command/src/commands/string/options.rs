@@ -1,8 +1,8 @@
 //! The options of `SET`, `GETEX` and `MSETEX`, and the conditions of `DELEX`.
 
-use crate::args::Args;
 use crate::commands::time::{TIMES, Time};
 use crate::failure::{Outcome, Reword, SYNTAX, require};
+use crate::table::Args;
 use larder::{Condition, Expiry, Scope, Str};
 
 /// The command whose options are read.

@@ -1,21 +1,21 @@
 //! Sorted sets: unions, intersections and differences.
 
-use crate::args::Args;
 use crate::commands::names;
 use crate::commands::set::{Algebra, counting_limit};
 use crate::failure::{Outcome, Reword, SYNTAX};
 use crate::number::clamped;
+use crate::table::Args;
 use crate::{Command, Flag, Reply};
 use larder::{Aggregate, CombineOptions, Scope};
 
 pub(crate) const ROWS: &[Command] = commands! { "sorted-set":
-    "ZUNION" -3 [Read] Counted(1), direct(combine, Algebra::Union) "numkeys key [key ...] [WEIGHTS weight ...] [AGGREGATE SUM|MIN|MAX|COUNT] [WITHSCORES]" "Gives the members that any of the sets has." "Zset::union_with";
-    "ZINTER" -3 [Read] Counted(1), direct(combine, Algebra::Intersection) "numkeys key [key ...] [WEIGHTS weight ...] [AGGREGATE SUM|MIN|MAX|COUNT] [WITHSCORES]" "Gives the members that all the sets have." "Zset::intersection_with";
-    "ZDIFF" -3 [Read] Counted(1), direct(combine, Algebra::Difference) "numkeys key [key ...] [WITHSCORES]" "Gives the members that only the first set has." "Zset::difference";
-    "ZUNIONSTORE" -4 [Write] StoredAndCounted, direct(store, Algebra::Union) "destination numkeys key [key ...] [WEIGHTS weight ...] [AGGREGATE SUM|MIN|MAX|COUNT]" "Stores a union." "Zset::store_union_with";
-    "ZINTERSTORE" -4 [Write] StoredAndCounted, direct(store, Algebra::Intersection) "destination numkeys key [key ...] [WEIGHTS weight ...] [AGGREGATE SUM|MIN|MAX|COUNT]" "Stores an intersection." "Zset::store_intersection_with";
-    "ZDIFFSTORE" -4 [Write] StoredAndCounted, direct(store, Algebra::Difference) "destination numkeys key [key ...]" "Stores a difference." "Zset::store_difference";
-    "ZINTERCARD" -3 [Read] Counted(1), direct(count_intersection) "numkeys key [key ...] [LIMIT limit]" "Counts an intersection." "Zset::count_intersection_up_to";
+    "ZUNION" -3 [Read; Whole] Counted(1), direct(combine, Algebra::Union) "numkeys key [key ...] [WEIGHTS weight ...] [AGGREGATE SUM|MIN|MAX|COUNT] [WITHSCORES]" "Gives the members that any of the sets has." "Zset::union_with";
+    "ZINTER" -3 [Read; Part] Counted(1), direct(combine, Algebra::Intersection) "numkeys key [key ...] [WEIGHTS weight ...] [AGGREGATE SUM|MIN|MAX|COUNT] [WITHSCORES]" "Gives the members that all the sets have." "Zset::intersection_with";
+    "ZDIFF" -3 [Read; Part] Counted(1), direct(combine, Algebra::Difference) "numkeys key [key ...] [WITHSCORES]" "Gives the members that only the first set has." "Zset::difference";
+    "ZUNIONSTORE" -4 [Write; StoresFirst] StoredAndCounted, direct(store, Algebra::Union) "destination numkeys key [key ...] [WEIGHTS weight ...] [AGGREGATE SUM|MIN|MAX|COUNT]" "Stores a union." "Zset::store_union_with";
+    "ZINTERSTORE" -4 [Write; StoresFirst] StoredAndCounted, direct(store, Algebra::Intersection) "destination numkeys key [key ...] [WEIGHTS weight ...] [AGGREGATE SUM|MIN|MAX|COUNT]" "Stores an intersection." "Zset::store_intersection_with";
+    "ZDIFFSTORE" -4 [Write; StoresFirst] StoredAndCounted, direct(store, Algebra::Difference) "destination numkeys key [key ...]" "Stores a difference." "Zset::store_difference";
+    "ZINTERCARD" -3 [Read; Part] Counted(1), direct(count_intersection) "numkeys key [key ...] [LIMIT limit]" "Counts an intersection." "Zset::count_intersection_up_to";
 };
 
 const AGGREGATES: [(&str, Aggregate); 4] = [

@@ -5,8 +5,8 @@ pub(super) mod range;
 
 use super::key::Conditions;
 use super::{random, scan};
-use crate::args::Args;
 use crate::failure::{Outcome, Reword, SYNTAX, require};
+use crate::table::Args;
 use crate::{Command, Reply};
 use larder::{ErrorKind, Scope};
 
@@ -21,8 +21,8 @@ pub(super) const ROWS: &[Command] = commands! { "sorted-set":
     "ZREVRANK" -3 [Read] One, direct(rank, Side::Max) "key member [WITHSCORE]" "Counts the members above one." "Zset::rev_rank Zset::rev_rank_and_score";
     "ZPOPMIN" -2 [Write] One, direct(pop, Side::Min) "key [count]" "Removes the lowest members." "Zset::pop_min Zset::pop_min_many";
     "ZPOPMAX" -2 [Write] One, direct(pop, Side::Max) "key [count]" "Removes the highest members." "Zset::pop_max Zset::pop_max_many";
-    "ZRANDMEMBER" -2 [Read] One, direct(random::zset) "key [count [WITHSCORES]]" "Gives members at random." "Zset::random_many Zset::random_with_repeats" "As for SRANDMEMBER.";
-    "ZSCAN" -3 [Read] One, direct(scan::zset) "key cursor [MATCH pattern] [COUNT count]" "Lists some members, and says where to go on." "Zset::scan_page_with";
+    "ZRANDMEMBER" -2 [Read; Count] One, direct(random::zset) "key [count [WITHSCORES]]" "Gives members at random." "Zset::random_many Zset::random_with_repeats" "As for SRANDMEMBER.";
+    "ZSCAN" -3 [Read; Part] One, direct(scan::zset) "key cursor [MATCH pattern] [COUNT count]" "Lists some members, and says where to go on." "Zset::scan_page_with";
 };
 
 /// The end of a sorted set that a command starts from.

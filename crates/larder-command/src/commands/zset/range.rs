@@ -2,21 +2,21 @@
 
 use super::Side;
 use crate::Command;
-use crate::args::Args;
 use crate::commands::names;
 use crate::failure::{Outcome, SYNTAX, require};
 use crate::number::{clamped, parse_lenient_float};
+use crate::table::Args;
 use larder::{Scope, ZsetRange};
 use std::ops::Bound;
 
 pub(crate) const ROWS: &[Command] = commands! { "sorted-set":
-    "ZRANGE" -4 [Read] One, direct(range, None) "key start stop [BYSCORE|BYLEX] [REV] [LIMIT offset count] [WITHSCORES]" "Gives a run of members." "Zset::range Zset::range_with";
-    "ZREVRANGE" -4 [Read] One, direct(range, Some((By::Rank, Side::Max))) "key start stop [WITHSCORES]" "Gives members by rank, highest first." "Zset::rev_range";
-    "ZRANGEBYSCORE" -4 [Read] One, direct(range, Some((By::Score, Side::Min))) "key min max [WITHSCORES] [LIMIT offset count]" "Gives members by score." "Zset::range_by_score";
-    "ZREVRANGEBYSCORE" -4 [Read] One, direct(range, Some((By::Score, Side::Max))) "key max min [WITHSCORES] [LIMIT offset count]" "Gives members by score, highest first." "Zset::range_with";
-    "ZRANGEBYLEX" -4 [Read] One, direct(range, Some((By::Lex, Side::Min))) "key min max [LIMIT offset count]" "Gives members by their bytes." "Zset::range_by_lex";
-    "ZREVRANGEBYLEX" -4 [Read] One, direct(range, Some((By::Lex, Side::Max))) "key max min [LIMIT offset count]" "Gives members by their bytes, last first." "Zset::range_with";
-    "ZRANGESTORE" -5 [Write] Range(1, 2, 1), direct(store) "destination source start stop [BYSCORE|BYLEX] [REV] [LIMIT offset count]" "Stores a run of members." "Zset::store_range";
+    "ZRANGE" -4 [Read; Ranks] One, direct(range, None) "key start stop [BYSCORE|BYLEX] [REV] [LIMIT offset count] [WITHSCORES]" "Gives a run of members." "Zset::range Zset::range_with";
+    "ZREVRANGE" -4 [Read; Ranks] One, direct(range, Some((By::Rank, Side::Max))) "key start stop [WITHSCORES]" "Gives members by rank, highest first." "Zset::rev_range";
+    "ZRANGEBYSCORE" -4 [Read; Part] One, direct(range, Some((By::Score, Side::Min))) "key min max [WITHSCORES] [LIMIT offset count]" "Gives members by score." "Zset::range_by_score";
+    "ZREVRANGEBYSCORE" -4 [Read; Part] One, direct(range, Some((By::Score, Side::Max))) "key max min [WITHSCORES] [LIMIT offset count]" "Gives members by score, highest first." "Zset::range_with";
+    "ZRANGEBYLEX" -4 [Read; Part] One, direct(range, Some((By::Lex, Side::Min))) "key min max [LIMIT offset count]" "Gives members by their bytes." "Zset::range_by_lex";
+    "ZREVRANGEBYLEX" -4 [Read; Part] One, direct(range, Some((By::Lex, Side::Max))) "key max min [LIMIT offset count]" "Gives members by their bytes, last first." "Zset::range_with";
+    "ZRANGESTORE" -5 [Write; StoresFirst] Range(1, 2, 1), direct(store) "destination source start stop [BYSCORE|BYLEX] [REV] [LIMIT offset count]" "Stores a run of members." "Zset::store_range";
     "ZCOUNT" 4 [Read] One, direct(count_by_score) "key min max" "Counts members by score." "Zset::count_by_score";
     "ZLEXCOUNT" 4 [Read] One, direct(count_by_lex) "key min max" "Counts members by their bytes." "Zset::count_by_lex";
     "ZREMRANGEBYRANK" 4 [Write] One, direct(remove, By::Rank) "key start stop" "Removes members by rank." "Zset::remove_range";
@@ -92,12 +92,14 @@ fn query(mut args: Args<'_>, fixed: Option<(By, Side)>) -> Outcome<(ZsetRange, b
         "ERR syntax error, WITHSCORES not supported in combination with BYLEX",
     )?;
     let range = bounds(&mut limits, by, side.unwrap_or(Side::Min))?;
-    let range = match (by, offset, count) {
-        (By::Rank, ..) => range,
-        (_, ..0, _) => range.take(0),
-        (_, _, ..0) => range.skip(clamped(offset)),
-        _ => range.skip(clamped(offset)).take(clamped(count)),
+    let (skipped, taken) = match (by, offset, count) {
+        (By::Rank, ..) => (0, usize::MAX),
+        (_, ..0, _) => (0, 0),
+        (_, _, ..0) => (clamped(offset), usize::MAX),
+        _ => (clamped(offset), clamped(count)),
     };
+    let taken = if args.command.has(crate::Flag::Write) { taken } else { args.budget.clip(taken) };
+    let range = range.skip(skipped).take(taken);
     Ok((range, with_scores))
 }
 

@@ -114,7 +114,9 @@ fn the_grammar_has_every_command_on_keys() {
     let missing: Vec<_> = service
         .commands()
         .filter(|command| command.has(Flag::Read) || command.has(Flag::Write))
-        .filter(|command| !["scripting", "server", "bloom", "board"].contains(&command.group()))
+        .filter(|command| {
+            !["scripting", "server", "bloom", "board", "plane"].contains(&command.group())
+        })
         .filter(|command| !names.contains(command.name()))
         .collect();
     assert!(missing.is_empty(), "{missing:?}");

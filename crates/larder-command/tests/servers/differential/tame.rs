@@ -1,8 +1,10 @@
 //! Keeps commands away from what Redis leaves open, and from Larder's stated limits.
+//!
+//! `docs/commands.md` lists each thing that is kept from the comparison here.
 
 use super::call::{Call, number};
 use fastrand::Rng;
-use larder::{Geo, Kind, Store, Timestamp};
+use larder::{Blob, Geo, Kind, Store, Timestamp};
 
 /// An idle time that no round lasts, and that is shorter than any that `XCLAIM` sets.
 const LONG_IDLE_MILLIS: i64 = 500_000;
@@ -93,14 +95,6 @@ pub(super) fn arguments(call: &mut Call, rng: &mut Rng) {
         }
         _ => {}
     }
-    // Redis adds as `long double`, which has a wider range, and reads stored hexadecimal.
-    if !call.name.starts_with(['Z', 'G', 'B']) || call.name == "GETSET" {
-        for word in &mut call.words {
-            if matches!(&word[..], b"1e308" | b"-1e308" | b"1e400" | b"1e-400" | b"0x10") {
-                *word = b"1e30".into();
-            }
-        }
-    }
 }
 
 /// Whether `SORT` may put some items in any order.
@@ -138,6 +132,17 @@ fn stays_on_map(call: &Call, geo: &Geo<'_>) -> bool {
     let reach = lengths.fold(0.0, f64::max) / METERS_A_DEGREE;
     !call.has("180")
         && latitudes.iter().all(|latitude| latitude + reach < 85.0 || *latitude > 85.06)
+}
+
+/// Whether a sum needs neither the range of Redis's `long double`, nor a stored hexadecimal number.
+fn adds_as_f64(stored: Option<Blob>, delta: &[u8]) -> bool {
+    let stored = stored.unwrap_or_default();
+    let [old, added] = [&stored[..], delta].map(|text| number::<f64>(text).unwrap_or(0.0));
+    // Both refuse an infinity that is spelled out.
+    let is_infinity = |text: &[u8]| text.contains(&b'i');
+    let overflows = (old + added).is_infinite() && !is_infinity(&stored) && !is_infinity(delta);
+    let is_out_of_range = |text: &[u8]| matches!(text, b"1e400" | b"1e-400");
+    !(overflows || is_out_of_range(delta) || stored.starts_with(b"0x"))
 }
 
 /// Whether `call` may spoil a watch on one side only. Redis's `PFCOUNT` writes a cache into its key,
@@ -205,12 +210,11 @@ pub(super) fn is_defined(call: &Call, store: Option<&Store>) -> bool {
         "SORT" | "SORT_RO" if call.has("ALPHA") => {
             store.is_some_and(|store| !differs_only_after_a_zero(call.word(1), store))
         }
-        // Hexadecimal is a stated limit.
-        "INCRBYFLOAT" => !store.is_some_and(|store| {
-            store
-                .string(call.word(1))
-                .get()
-                .is_ok_and(|old| old.is_some_and(|old| old.starts_with(b"0x")))
+        "INCRBYFLOAT" => store.is_some_and(|store| {
+            adds_as_f64(store.string(call.word(1)).get().ok().flatten(), call.word(2))
+        }),
+        "HINCRBYFLOAT" => store.is_some_and(|store| {
+            adds_as_f64(store.hash(call.word(1)).get(call.word(2)).ok().flatten(), call.word(3))
         }),
         // Its time and memory grow with the product of the lengths.
         "LCS" => store.is_some_and(|store| {

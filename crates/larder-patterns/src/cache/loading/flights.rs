@@ -4,10 +4,12 @@
 //! its result be stored. No user's code runs under the table's lock, which a transaction may take.
 
 use super::Answer;
+use super::deadlock::Node;
+use super::source::Epoch;
 use event_listener::{Event, EventListener};
 use hashbrown::HashMap;
 use hashbrown::hash_map::Entry;
-use larder::{Blob, Timestamp};
+use larder::{Blob, SteadyTime};
 use parking_lot::Mutex;
 use std::any::Any;
 use std::sync::Arc;
@@ -24,8 +26,11 @@ pub struct Flights<V>(Mutex<HashMap<Blob, Arc<Flight<V>>, ahash::RandomState>>);
 #[derive(Debug)]
 pub(super) struct Flight<V> {
     pub(super) name: Blob,
+    pub(super) node: Node,
     state: Mutex<State<V>>,
     changed: Event,
+    /// When a follower may next lead it too, if loads have a [term](super::Tier::term).
+    term_ends: Mutex<Option<SteadyTime>>,
 }
 
 #[derive(Debug)]
@@ -37,7 +42,8 @@ pub(super) enum State<V> {
 /// When a call of a loader, which may serve many flights, times out.
 #[derive(Debug)]
 pub(super) struct TimeLimit {
-    pub(super) until: Timestamp,
+    pub(super) until: SteadyTime,
+    pub(super) began: Epoch,
     is_reported: AtomicBool,
 }
 
@@ -82,10 +88,25 @@ impl<V> Flights<V> {
             Entry::Occupied(current) => Role::Follow(current.get().clone()),
             Entry::Vacant(place) => {
                 let (name, state) = (place.key().clone(), Mutex::new(State::Running(None)));
-                let flight = place.insert(Arc::new(Flight { name, state, changed: Event::new() }));
+                let (changed, term_ends) = (Event::new(), Mutex::new(None));
+                let flight = Flight { name, node: Node::new(), state, changed, term_ends };
+                let flight = place.insert(Arc::new(flight));
                 Role::Lead(Lead { flights: self.clone(), flight: flight.clone() })
             }
         }
+    }
+
+    /// Makes the caller one more leader of `flight`, if its term is over, and starts the next.
+    pub(super) fn relieve(
+        self: &Arc<Self>,
+        flight: &Arc<Flight<V>>,
+        now: SteadyTime,
+        term: Duration,
+    ) -> Option<Lead<V>> {
+        let mut term_ends = flight.term_ends.lock();
+        term_ends.filter(|&end| end <= now)?;
+        *term_ends = Some(now + term);
+        Some(Lead { flights: self.clone(), flight: flight.clone() })
     }
 
     /// Keeps the load of `name`, if there is one, from being joined or stored.
@@ -120,6 +141,11 @@ impl<V> Flight<V> {
             State::Running(limit) => State::Running(limit.clone()),
             State::Ended(outcome) => State::Ended(outcome.clone()),
         }
+    }
+
+    /// When its term ends, which is at `first` if it has had none.
+    pub(super) fn term_ends(&self, first: SteadyTime) -> SteadyTime {
+        *self.term_ends.lock().get_or_insert(first)
     }
 
     pub(super) fn next_change(&self) -> EventListener {
@@ -165,8 +191,8 @@ impl<V> Drop for Lead<V> {
 }
 
 impl TimeLimit {
-    pub(super) fn new(until: Timestamp) -> Arc<Self> {
-        Arc::new(Self { until, is_reported: AtomicBool::new(false) })
+    pub(super) fn new(until: SteadyTime, began: Epoch) -> Arc<Self> {
+        Arc::new(Self { until, began, is_reported: AtomicBool::new(false) })
     }
 
     /// Whether the caller is the first to report how the load went.

@@ -1,9 +1,10 @@
 //! The leader's side of a load: claim, call the loader, keep the result, tell the followers.
 
+use super::deadlock::{self, Node};
 use super::flights::{Failure, Outcome, TimeLimit};
 use super::{Claim, Count, Kept, Lead, Tier, nesting};
 use futures_util::future::{Either, join_all, select};
-use larder::Timestamp;
+use larder::SteadyTime;
 use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
@@ -27,6 +28,7 @@ where
     F: Future<Output = Result<Vec<Option<T::Value>>, E>>,
 {
     let (mut outcomes, mut pause, mut patience) = (Vec::new(), LOOK_AGAIN.0, None);
+    let mut waited = Duration::ZERO;
     let mut end = |place, lead: &Lead<_>, outcome: Outcome<_>| {
         lead.end(outcome.clone());
         outcomes.push((place, outcome));
@@ -38,7 +40,13 @@ where
         for ((place, key, lead), claim) in std::mem::take(&mut led).into_iter().zip(claims) {
             match claim? {
                 Claim::Needless(answer) => end(place, &lead, Outcome::Answered(answer)),
-                Claim::Elsewhere => led.push((place, key, lead)),
+                Claim::Elsewhere => match tier.stop_waiting(waited).filter(|_| is_needed(&lead)) {
+                    None => led.push((place, key, lead)),
+                    Some(right) => {
+                        granted.push((place, key, lead));
+                        rights.push(right);
+                    }
+                },
                 Claim::Granted(right) => {
                     granted.push((place, key, lead));
                     rights.push(right);
@@ -46,7 +54,8 @@ where
             }
         }
         if !granted.is_empty() {
-            let results = match call(tier, &granted, loader).await {
+            let flights = granted.iter().chain(&led).map(|(_, _, lead)| lead.flight.node).collect();
+            let results = match call(tier, &granted, flights, loader).await {
                 Ok(values) => keep_all(tier, &granted, rights, values).await?,
                 Err(failure) => vec![Outcome::Failed(failure); granted.len()],
             };
@@ -62,6 +71,7 @@ where
                 }
             } else {
                 tier.pause(pause).await;
+                waited += pause;
                 pause = (pause * 2).min(LOOK_AGAIN.1);
             }
         }
@@ -69,10 +79,16 @@ where
     Ok(outcomes)
 }
 
-/// Calls `loader` once, under the cap, the timeout and the breaker.
+/// Whether a loader is waiting for the flight of `lead`.
+fn is_needed<V>(lead: &Lead<V>) -> bool {
+    !nesting::held().is_empty() || deadlock::is_awaited(lead.flight.node)
+}
+
+/// Calls `loader` once, under the cap, the timeout and the breaker. `flights` wait for that.
 async fn call<T, E, F>(
     tier: &T,
     granted: &Led<T>,
+    flights: Vec<Node>,
     loader: &mut impl FnMut(Vec<T::Key>) -> F,
 ) -> Result<Vec<Option<T::Value>>, Failure>
 where
@@ -94,7 +110,7 @@ where
         granted.iter().for_each(|(_, _, lead)| lead.limit(limit.clone()));
     }
     let attempt = async {
-        let _permit = source.permit().await;
+        let (_permit, frame) = source.permit(flights).await;
         // A permit and the deadline can come together, as when the load ahead has timed out.
         if until.is_some_and(|until| until <= tier.now()) {
             return Err(Failure::TimedOut);
@@ -104,16 +120,15 @@ where
         }
         counts.add(Count::Load);
         let keys = granted.iter().map(|(_, key, _)| key.clone()).collect();
-        let mut ids = vec![nesting::id(source)];
-        ids.extend(granted.iter().map(|(_, _, lead)| nesting::id(&*lead.flight)));
-        let loaded = nesting::inside(&ids, async { loader(keys).await }).await;
+        let began = source.epoch();
+        let loaded = nesting::inside(frame, async { loader(keys).await }).await;
         // The breaker hears of it before the permit goes to the next in line.
         if limit.as_ref().is_none_or(|limit| limit.take_report()) {
             if loaded.is_ok() {
                 source.succeeded();
             } else {
                 counts.add(Count::Failure);
-                source.failed(tier.now());
+                source.failed(began, tier.now());
             }
         }
         loaded.map_err(|error| Failure::Loader(Arc::new(error)))
@@ -152,21 +167,22 @@ async fn keep_all<T: Tier>(
 
 /// The limit of a load that starts now.
 pub(super) fn time_limit(tier: &impl Tier) -> Option<Arc<TimeLimit>> {
-    tier.loads().source.timeout.map(|timeout| TimeLimit::new(tier.now() + timeout))
+    let source = &tier.loads().source;
+    source.timeout.map(|timeout| TimeLimit::new(tier.now() + timeout, source.epoch()))
 }
 
 /// Counts one failure, however many notice the timeout.
 pub(super) fn report_timeout(tier: &impl Tier, limit: &TimeLimit) {
     if limit.take_report() {
         tier.loads().counts.add(Count::Timeout);
-        tier.loads().source.failed(tier.now());
+        tier.loads().source.failed(limit.began, tier.now());
     }
 }
 
 /// The result of `work`, or `None` if `until` comes first.
 pub(super) async fn before<R>(
     tier: &impl Tier,
-    until: Option<Timestamp>,
+    until: Option<SteadyTime>,
     work: impl Future<Output = R>,
 ) -> Option<R> {
     let Some(until) = until else { return Some(work.await) };

@@ -1,8 +1,9 @@
-//! What the local cache and the one in `larder-redis` have in common: all but where values lie.
+//! The parts of a loading cache, for one whose values lie elsewhere, as those of `larder-redis` do.
 //!
 //! A cache looks a key up itself. Whatever is not fresh it passes to [`load`], which decides who
 //! loads, protects the source, and asks the cache's [`Tier`] to keep the result.
 
+mod deadlock;
 mod flights;
 mod lead;
 mod nesting;
@@ -15,7 +16,7 @@ pub use flights::{Flights, Lead};
 pub use resolve::{load, load_many, refresh};
 pub use settings::{Lifetime, Policy, Settings, in_whole_millis, invalid};
 
-use larder::{Blob, Timestamp, ToBytes};
+use larder::{Blob, SteadyTime, ToBytes};
 use source::Source;
 use std::sync::Arc;
 use std::time::Duration;
@@ -78,10 +79,10 @@ pub trait Tier: Sync {
     fn name(&self, key: &Self::Key) -> Blob;
 
     /// The time that timeouts and the breaker go by.
-    fn now(&self) -> Timestamp;
+    fn now(&self) -> SteadyTime;
 
     /// Ends at `time`.
-    fn sleep_until(&self, time: Timestamp) -> impl Future<Output = ()> + Send;
+    fn sleep_until(&self, time: SteadyTime) -> impl Future<Output = ()> + Send;
 
     /// Waits for another machine, which goes by real time.
     fn pause(&self, time: Duration) -> impl Future<Output = ()> + Send {
@@ -99,6 +100,19 @@ pub trait Tier: Sync {
         &self,
         name: &Blob,
     ) -> impl Future<Output = Result<Claim<Self::Value, Self::Right>, Self::Error>> + Send;
+
+    /// The right to load a key for this machine alone, if having `waited` that long for another
+    /// is enough. It is asked only while a loader needs the key, for which the other machine's
+    /// loader may be waiting in turn.
+    fn stop_waiting(&self, _waited: Duration) -> Option<Self::Right> {
+        None
+    }
+
+    /// How long a load has its key to itself on this machine. After each such term, one of its
+    /// followers loads too, and the first to finish answers the rest. By default it is for ever.
+    fn term(&self) -> Option<Duration> {
+        None
+    }
 
     /// Stores what was loaded, unless the load has been superseded.
     fn keep(

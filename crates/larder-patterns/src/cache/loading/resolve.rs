@@ -1,5 +1,6 @@
 //! From lookups to answers: who is served at once, who leads, who follows, and what a failure gives.
 
+use super::deadlock::Waiting;
 use super::flights::{Failure, Flight, Outcome, Role, State};
 use super::lead::{Led, before, lead, report_timeout, time_limit};
 use super::{Answer, Count, Found, Lead, Tier, nesting};
@@ -7,7 +8,7 @@ use crate::cache::LoadError;
 use futures_util::TryFutureExt;
 use futures_util::future::{Map, join_all};
 use hashbrown::HashMap;
-use larder::{Blob, Error, ErrorKind, ToBytes};
+use larder::{Blob, Error, ErrorKind, SteadyTime, ToBytes};
 use std::sync::Arc;
 
 type Loaded<T, R, E> = Result<R, LoadError<E, <T as Tier>::Error>>;
@@ -109,12 +110,6 @@ where
         for (place, key) in std::mem::take(&mut wanted) {
             match enter(tier, &key) {
                 Role::Lead(lead) => led.push((place, key, lead)),
-                Role::Follow(flight) if nesting::is_inside(nesting::id(&*flight)) => {
-                    let cause = format!("the loader of {:?} asks for that same key", flight.name);
-                    return Err(LoadError::Cache(
-                        Error::new(ErrorKind::InvalidArgument, cause).into(),
-                    ));
-                }
                 Role::Follow(flight) => followed.push((place, key, flight)),
             }
         }
@@ -128,7 +123,14 @@ where
         }
 
         for (place, key, flight) in followed {
-            let answer = match follow(tier, &flight).await {
+            let outcome = match follow(tier, &flight).await.map_err(LoadError::Cache)? {
+                Followed::Ended(outcome) => outcome,
+                Followed::Relieving(lead) => {
+                    led.push((place, key, lead));
+                    continue;
+                }
+            };
+            let answer = match outcome {
                 // A flight of a later round began after this call did, and so is new enough.
                 Outcome::Superseded(_) if is_first_round => None,
                 outcome => conclude(tier, &flight.name, outcome).await?,
@@ -202,6 +204,9 @@ async fn admitted<T: Tier>(tier: &T, wanted: Wanted<T>) -> Result<Wanted<T>, T::
 fn enter<T: Tier>(tier: &T, key: &T::Key) -> Role<T::Value> {
     loop {
         let role = tier.loads().flights.enter(tier.name(key));
+        if let Role::Lead(lead) = &role {
+            term_ends(tier, &lead.flight);
+        }
         if !matches!(&role, Role::Follow(flight) if end_if_overdue(tier, flight)) {
             return role;
         }
@@ -218,17 +223,46 @@ fn end_if_overdue<T: Tier>(tier: &T, flight: &Arc<Flight<T::Value>>) -> bool {
     is_overdue
 }
 
-async fn follow<T: Tier>(tier: &T, flight: &Arc<Flight<T::Value>>) -> Outcome<T::Value> {
+fn term_ends<T: Tier>(tier: &T, flight: &Flight<T::Value>) -> Option<SteadyTime> {
+    tier.term().map(|term| flight.term_ends(tier.now() + term))
+}
+
+enum Followed<V> {
+    Ended(Outcome<V>),
+    /// The load has outlasted its term, and the caller is to load too.
+    Relieving(Lead<V>),
+}
+
+/// Waits for the outcome of `flight`, unless that is waiting for the caller.
+async fn follow<T: Tier>(
+    tier: &T,
+    flight: &Arc<Flight<T::Value>>,
+) -> Result<Followed<T::Value>, T::Error> {
+    let held = nesting::held();
+    let can_deadlock = !held.is_empty() && matches!(flight.state(), State::Running(_));
+    let wait = || Waiting::for_flight(held, flight.node).ok_or_else(|| needs_itself(&flight.name));
+    let _waiting = can_deadlock.then(wait).transpose()?;
     loop {
         let change = flight.next_change();
         let until = match flight.state() {
-            State::Ended(outcome) => return outcome,
+            State::Ended(outcome) => return Ok(Followed::Ended(outcome)),
             State::Running(limit) => limit.map(|limit| limit.until),
         };
-        if before(tier, until, change).await.is_none() {
-            end_if_overdue(tier, flight);
+        let until = until.into_iter().chain(term_ends(tier, flight)).min();
+        if before(tier, until, change).await.is_none()
+            && !end_if_overdue(tier, flight)
+            && let Some(term) = tier.term()
+            && let Some(lead) = tier.loads().flights.relieve(flight, tier.now(), term)
+        {
+            return Ok(Followed::Relieving(lead));
         }
     }
+}
+
+fn needs_itself(name: &Blob) -> Error {
+    let cause =
+        format!("the loader of {name:?} needs that same key, itself or through other loads");
+    Error::new(ErrorKind::InvalidArgument, cause)
 }
 
 /// What `outcome` gives this caller, or `None` if it must try again.

@@ -11,18 +11,26 @@ use std::time::Duration;
 /// Longer times are cut to these 10,000 years, so that their sums fit every clock, Redis's too.
 const LONGEST: Duration = Duration::from_secs(10_000 * 365 * 86_400);
 
-/// A builder's settings, unchecked. `cache_settings!` documents them.
+/// A builder's settings, unchecked. [`cache_settings!`](crate::cache_settings) makes their setters.
 #[derive(Clone, Debug, Default)]
-#[expect(missing_docs)]
 pub struct Settings {
+    /// As [`CacheBuilder::ttl`](crate::CacheBuilder::ttl).
     pub ttl: Option<Duration>,
+    /// As [`CacheBuilder::jitter`](crate::CacheBuilder::jitter).
     pub jitter: f64,
+    /// As [`CacheBuilder::negative_ttl`](crate::CacheBuilder::negative_ttl).
     pub negative_ttl: Option<Duration>,
+    /// As [`CacheBuilder::refresh_ahead`](crate::CacheBuilder::refresh_ahead).
     pub refresh_ahead: Duration,
+    /// As [`CacheBuilder::stale_while_reloading`](crate::CacheBuilder::stale_while_reloading).
     pub stale_while_reloading: Duration,
+    /// As [`CacheBuilder::stale_on_error`](crate::CacheBuilder::stale_on_error).
     pub stale_on_error: Duration,
+    /// As [`CacheBuilder::max_concurrent_loads`](crate::CacheBuilder::max_concurrent_loads).
     pub max_concurrent_loads: Option<usize>,
+    /// As [`CacheBuilder::load_timeout`](crate::CacheBuilder::load_timeout).
     pub load_timeout: Option<Duration>,
+    /// As [`CacheBuilder::circuit_breaker`](crate::CacheBuilder::circuit_breaker).
     pub circuit_breaker: Option<(u32, Duration)>,
 }
 
@@ -48,12 +56,14 @@ pub fn invalid(cause: &str) -> Error {
     Error::new(ErrorKind::InvalidArgument, format!("a cache's {cause}"))
 }
 
-/// Cut to `LONGEST`, and rounded up to the milliseconds that deadlines have.
+/// Cut to 10,000 years, and rounded up to the milliseconds that deadlines have.
 pub fn in_whole_millis(time: Duration) -> Duration {
     Duration::from_millis(time.min(LONGEST).as_nanos().div_ceil(1_000_000) as u64)
 }
 
 impl Settings {
+    /// The lifetimes that follow from the settings, if they make sense.
+    ///
     /// # Errors
     /// [`ErrorKind::InvalidArgument`], naming the setting.
     pub fn check(&self) -> Result<Policy> {
@@ -113,12 +123,15 @@ impl Policy {
     }
 }
 
-/// The methods of a builder that has the fields `settings` and `default`.
-#[doc(hidden)]
+/// Gives the builder of your own cache the setters that [`CacheBuilder`](crate::CacheBuilder) has.
+///
+/// It takes the type of the values. The builder needs a field `settings` of type [`Settings`], a
+/// field `default` of type [`Answer`](crate::loading::Answer), and a method `refresher`.
 #[macro_export]
 macro_rules! cache_settings {
     ($value:ty) => {
-        /// Sets how long a value is good for. By default it stays until invalidated or evicted.
+        /// Sets how long a value is good for. By default it stays in a local cache until it is
+        /// invalidated or evicted, and in a shared one for an hour.
         pub fn ttl(mut self, ttl: ::std::time::Duration) -> Self {
             self.settings.ttl = Some(ttl);
             self
@@ -167,6 +180,8 @@ macro_rules! cache_settings {
         }
 
         /// Lets at most `loads` loaders of this cache and its clones run at once. The others wait.
+        ///
+        /// A load that one of them is waiting for runs in its place.
         pub fn max_concurrent_loads(mut self, loads: usize) -> Self {
             self.settings.max_concurrent_loads = Some(loads);
             self
@@ -180,7 +195,8 @@ macro_rules! cache_settings {
         }
 
         /// After `failures` loads in a row have failed or timed out, lets one through in each
-        /// `pause` and refuses the rest, until one succeeds.
+        /// `pause` and refuses the rest, until one succeeds. Failures of loads that began before that
+        /// success no longer count.
         pub fn circuit_breaker(mut self, failures: u32, pause: ::std::time::Duration) -> Self {
             self.settings.circuit_breaker = Some((failures, pause));
             self

@@ -84,7 +84,11 @@ fn check_ins_survive_a_crash_with_their_deadline_and_are_never_evicted() -> Resu
     let db = open(&disk.after_power_loss(), &clock);
     assert_eq!(logins(db.store())?.streak(u64::MAX)?, 1);
     clock.advance(8 * DAY - SECOND);
-    assert_eq!(Vec::from_iter(db.store().scan("*")), ["larder:attendance:logins:v1:2025-01-01"]);
+    let keys = std::collections::BTreeSet::from_iter(db.store().scan("*"));
+    assert_eq!(
+        Vec::from_iter(keys),
+        ["larder:attendance:logins:v1:2025-01-01", "larder:attendance:logins:v1:settings"]
+    );
     clock.advance(SECOND);
     assert_eq!(db.store().scan("*").count(), 0);
 
@@ -144,6 +148,18 @@ fn a_day_is_a_real_date_and_stops_at_the_ends_of_its_range() -> Result<()> {
 }
 
 const USERS: [u64; 3] = [0, 1 << 40, u64::MAX];
+
+#[test]
+fn one_name_has_one_zone() -> Result<()> {
+    let (store, _) = store_with_clock();
+    let builder = || Attendance::builder(&store, "logins");
+    assert!(builder().build()?.check_in(7)?);
+    // It is still yesterday there, so this would be a second reward.
+    let elsewhere = builder().time_zone("America/Lima").build()?;
+    assert_eq!(error_kind(elsewhere.check_in(7)), ErrorKind::InvalidArgument);
+    assert_eq!(error_kind(elsewhere.streak(7)), ErrorKind::InvalidArgument);
+    Ok(())
+}
 
 proptest! {
     #![proptest_config(seeded())]

@@ -164,7 +164,8 @@ fn an_entry_of_another_type_is_an_error_that_names_it() {
 #[test]
 fn a_bad_setting_is_named_by_every_use() {
     type Setting = fn(CacheBuilder<u64, u32>) -> CacheBuilder<u64, u32>;
-    let settings: [(&str, Setting); 11] = [
+    let settings: [(&str, Setting); 12] = [
+        ("`max_entries`", |cache| cache.max_entries(0)),
         ("`ttl`", |cache| cache.ttl(Duration::ZERO)),
         ("`negative_ttl`", |cache| cache.negative_ttl(Duration::ZERO)),
         ("`load_timeout`", |cache| cache.load_timeout(Duration::ZERO)),

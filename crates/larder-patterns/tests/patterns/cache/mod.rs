@@ -2,7 +2,9 @@
 
 mod basics;
 mod bulk;
+mod capacity;
 mod model;
+mod nested;
 mod protection;
 mod races;
 mod refresh;

@@ -129,3 +129,20 @@ fn an_invalidated_value_is_not_served_on_a_failure() {
     cache.invalidate(&1).unwrap();
     assert!(reload.finish(down()).is_err());
 }
+
+#[test]
+fn a_late_failure_or_timeout_does_not_reopen_a_breaker_that_has_closed() {
+    let (cache, _, clock) = setup(|cache| cache.circuit_breaker(1, MILLI).load_timeout(SECOND));
+    let [failing, mut stuck] = [1, 2].map(|key| Call::pending(&cache, key));
+    assert!(ask(&cache, 3, down()).is_err());
+    clock.advance(MILLI);
+    assert_eq!(load(&cache, 3, 30), Some(30));
+    assert!(failing.finish(down()).is_err());
+    assert_eq!(load(&cache, 4, 40), Some(40));
+    clock.advance(SECOND);
+    assert!(is_timeout(stuck.poll()));
+    assert_eq!(load(&cache, 5, 50), Some(50));
+
+    assert!(ask(&cache, 6, down()).is_err());
+    assert!(matches!(ask(&cache, 6, Ok(None)), Err(LoadError::CircuitOpen { .. })));
+}

@@ -213,3 +213,11 @@ fn the_keys_are_as_documented_whatever_the_name() -> Result<()> {
     assert_eq!((store.count_existing(keys)?, store.len()), (3, 3));
     Ok(())
 }
+
+#[test]
+fn adding_nothing_creates_nothing() -> larder::Result<()> {
+    let store = larder::Store::new();
+    Counters::builder(&store, "views").build().incr("/home", 0)?;
+    assert!(store.is_empty());
+    Ok(())
+}

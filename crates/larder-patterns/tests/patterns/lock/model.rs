@@ -113,6 +113,13 @@ impl Model {
             self.hold(asker, lease.unwrap());
         }
     }
+
+    /// Leaves no waiter woken, since one that stays so while time passes has been set aside.
+    fn poll_all(&mut self) {
+        for _ in 0..=self.waiters.len() {
+            (0..self.waiters.len()).rev().for_each(|at| self.poll(at));
+        }
+    }
 }
 
 proptest! {
@@ -150,6 +157,7 @@ proptest! {
                     }
                 }
                 Step::Pass { seconds } => {
+                    model.poll_all();
                     clock.advance(Duration::from_secs(seconds));
                     model.now += Duration::from_secs(seconds);
                 }

@@ -38,6 +38,20 @@ fn a_waiter_that_times_out_leaves_the_line() -> Result<()> {
 }
 
 #[test]
+fn a_waiter_that_has_timed_out_keeps_no_one_out_before_it_is_dropped() -> Result<()> {
+    let (builder, _, clock) = builder_with_clock();
+    let lock = builder.fair().build();
+    let lease = lock.try_acquire()?;
+    let mut waiter = lock.acquire().timeout(MILLI);
+    assert!(poll(&mut waiter).is_none());
+    clock.advance(MILLI);
+    assert!(matches!(poll(&mut waiter), Some(None)));
+    drop(lease);
+    assert!(!is_busy(&lock));
+    Ok(())
+}
+
+#[test]
 fn an_acquire_that_is_cancelled_at_any_point_keeps_no_one_out() -> Result<()> {
     let (builder, ..) = builder_with_clock();
     for lock in [builder.clone().build(), builder.fair().build()] {
@@ -68,6 +82,8 @@ fn a_place_in_line_outlasts_many_leases() -> Result<()> {
     let lock = builder.fair().renew(false).build();
     let (mut first, mut second) = (lock.acquire(), lock.acquire());
     assert!(poll(&mut first).is_none() && poll(&mut second).is_none());
+    // The second's arrival has woken the first, which a runtime would now poll.
+    assert!(poll(&mut first).is_none());
     clock.advance(10 * LEASE);
     drop(lease);
     assert!(is_busy(&lock) && poll(&mut second).is_none());

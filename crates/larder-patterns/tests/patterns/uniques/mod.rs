@@ -53,7 +53,11 @@ fn visits_survive_a_crash_with_their_deadlines_and_are_never_evicted() -> Result
     visitors(db.store())?.add("bo")?;
     assert_eq!(db.store().hll("larder:uniques:site:v1:2025-01-01").count()?, 2);
     clock.advance(7 * DAY - SECOND);
-    assert_eq!(Vec::from_iter(db.store().scan("*")), ["larder:uniques:site:v1:2025-W01"]);
+    let keys = BTreeSet::from_iter(db.store().scan("*"));
+    assert_eq!(
+        Vec::from_iter(keys),
+        ["larder:uniques:site:v1:2025-W01", "larder:uniques:site:v1:settings"]
+    );
     clock.advance(SECOND);
     assert_eq!(db.store().scan("*").count(), 0);
 
@@ -78,6 +82,15 @@ fn a_visit_that_is_refused_or_rolled_back_leaves_nothing() -> Result<()> {
     assert!(store.transact(|tx| visitors.within(tx).add("ann").and(failure::<()>())).is_err());
     assert_eq!(visitors.count_week(today.after(u32::MAX))?, 0);
     assert_eq!((visitors.count_on_any([])?, store.len()), (0, 0));
+    Ok(())
+}
+
+#[test]
+fn one_name_has_one_turnover_hour() -> Result<()> {
+    let (store, _) = store_with_clock();
+    Uniques::builder(&store, "site").build()?.add("ann")?;
+    let later = Uniques::builder(&store, "site").turnover_hour(5).build()?;
+    assert_eq!(error_kind(later.add("ann")), ErrorKind::InvalidArgument);
     Ok(())
 }
 

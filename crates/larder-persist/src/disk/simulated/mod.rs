@@ -1,13 +1,15 @@
 //! A disk in memory that drops, tears and reorders what was not synced, and fails on demand.
 
+mod file;
 mod platter;
 
 use super::{Access, Disk, File, Lock};
 use fastrand::Rng;
+use file::OpenFile;
 use parking_lot::{Mutex, MutexGuard};
 use platter::{Cached, Edit, Naming, Platter};
 use std::fs::TryLockError;
-use std::io::{self, Read, Seek, SeekFrom, Write};
+use std::io;
 use std::path::Path;
 use std::sync::{Arc, Weak};
 use std::{fmt, mem};
@@ -39,6 +41,8 @@ struct State {
     rng: Rng,
     lock: Weak<()>,
     capacity_bytes: usize,
+    /// Whether its files can be mapped, as on some file systems and not on others.
+    maps: bool,
     fails: Box<dyn FnMut(Step) -> bool + Send>,
     recorded: Option<Vec<SimulatedDisk>>,
 }
@@ -48,11 +52,19 @@ impl State {
         SimulatedDisk::on(self.platter.clone(), self.rng.fork())
     }
 
-    fn step(&mut self, step: Step) -> io::Result<()> {
+    fn record(&mut self) {
         if let Some(mut recorded) = self.recorded.take() {
             recorded.push(self.copy());
             self.recorded = Some(recorded);
         }
+    }
+
+    fn free_bytes(&self) -> usize {
+        self.capacity_bytes.saturating_sub(self.platter.used_bytes())
+    }
+
+    fn step(&mut self, step: Step) -> io::Result<()> {
+        self.record();
         if (self.fails)(step) { Err(io::Error::other("a simulated fault")) } else { Ok(()) }
     }
 
@@ -72,9 +84,10 @@ impl SimulatedDisk {
         Self::on(Platter::holding(files), Rng::with_seed(seed))
     }
 
-    fn on(platter: Platter, rng: Rng) -> Self {
-        let (lock, fails) = (Weak::new(), Box::new(|_| false));
-        let state = State { platter, rng, lock, capacity_bytes: usize::MAX, fails, recorded: None };
+    fn on(platter: Platter, mut rng: Rng) -> Self {
+        let (lock, fails, maps) = (Weak::new(), Box::new(|_| false), rng.bool());
+        let state =
+            State { platter, rng, lock, capacity_bytes: usize::MAX, maps, fails, recorded: None };
         Self(Arc::new(Mutex::new(state)))
     }
 
@@ -188,65 +201,5 @@ impl Disk for SimulatedDisk {
 
     fn new_id(&self) -> u64 {
         self.0.lock().rng.u64(..)
-    }
-}
-
-struct OpenFile {
-    disk: SimulatedDisk,
-    index: usize,
-    at: usize,
-}
-
-impl Read for OpenFile {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        let state = self.disk.0.lock();
-        let mut rest = state.platter.files[self.index].seen.get(self.at..).unwrap_or_default();
-        rest.read(buffer).inspect(|len| self.at += len)
-    }
-}
-
-impl Write for OpenFile {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        let state = &mut *self.disk.0.lock();
-        let result = state.step(Step::Write);
-        let free = state.capacity_bytes.saturating_sub(state.platter.used_bytes());
-        let file = &mut state.platter.files[self.index];
-        let fits = bytes.len().min(free.saturating_add(file.seen.len() - self.at));
-        let len = if result.is_ok() { fits } else { state.rng.usize(..=fits) };
-        file.change(Edit::Write { at: self.at, bytes: bytes[..len].into() });
-        self.at += len;
-        result?;
-        if len == 0 && !bytes.is_empty() { Err(io::ErrorKind::StorageFull.into()) } else { Ok(len) }
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        Ok(())
-    }
-}
-
-impl Seek for OpenFile {
-    fn seek(&mut self, to: SeekFrom) -> io::Result<u64> {
-        let state = self.disk.0.lock();
-        let mut cursor = io::Cursor::new(&state.platter.files[self.index].seen);
-        cursor.set_position(self.at as u64);
-        cursor.seek(to).inspect(|&at| self.at = at as usize)
-    }
-}
-
-impl File for OpenFile {
-    fn len(&self) -> io::Result<u64> {
-        Ok(self.disk.0.lock().platter.files[self.index].seen.len() as u64)
-    }
-
-    fn truncate(&mut self, len: u64) -> io::Result<()> {
-        self.disk.step(Step::Write)?.platter.files[self.index].change(Edit::Truncate(len as usize));
-        Ok(())
-    }
-
-    fn sync(&mut self) -> io::Result<()> {
-        let state = &mut *self.disk.0.lock();
-        let result = state.step(Step::Sync);
-        let file = &mut state.platter.files[self.index];
-        result.inspect_err(|_| file.fail_sync(&mut state.rng)).map(|()| file.sync())
     }
 }

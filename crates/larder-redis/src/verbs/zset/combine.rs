@@ -1,11 +1,12 @@
 //! Unions, intersections and differences of sorted sets.
 
 use super::Zset;
-use crate::verbs::{set, words};
+use crate::remote::Feature;
+use crate::verbs::{Key, set, words};
 use crate::{Command, Result};
-use larder::{Aggregate, Blob, CombineOptions, ToBytes, parts};
+use larder::{Aggregate, Blob, CombineOptions, ToBytes};
 
-/// Several sets at one instant. Each asks Redis, and Valkey has no [`Aggregate::Count`].
+/// Several sets at one instant. Each asks Redis. [`Aggregate::Count`] needs Redis 8.8.
 impl Zset<'_> {
     /// The members of this set or any of `others`, with their scores summed, lowest first.
     #[doc(alias = "ZUNION")]
@@ -118,7 +119,7 @@ impl Zset<'_> {
         keys: Vec<Blob>,
         options: CombineOptions,
     ) -> Result<Vec<(Blob, f64)>> {
-        let command = self.key.about(of_sources(Command::new(name), keys, options))?;
+        let command = self.key.about(of_sources(&self.key, Command::new(name), keys, options))?;
         self.key.ask(command.arg("WITHSCORES")).await
     }
 
@@ -128,15 +129,22 @@ impl Zset<'_> {
         sources: Vec<Blob>,
         options: CombineOptions,
     ) -> Result<usize> {
-        if sources.is_empty() && parts::CombineOptions::from(options.clone()).weights.is_none() {
+        if sources.is_empty() && options.weights.is_none() {
             return self.delete().await.map(|_| 0);
         }
-        self.key.run(self.key.about(of_sources(self.key.command(name), sources, options))?).await
+        self.key
+            .run(self.key.about(of_sources(&self.key, self.key.command(name), sources, options))?)
+            .await
     }
 }
 
-fn of_sources(command: Command, sources: Vec<Blob>, options: CombineOptions) -> Result<Command> {
-    let parts::CombineOptions { weights, aggregate } = options.into();
+fn of_sources(
+    key: &Key<'_>,
+    command: Command,
+    sources: Vec<Blob>,
+    options: CombineOptions,
+) -> Result<Command> {
+    let CombineOptions { weights, aggregate, .. } = options;
     let mut command = command.arg(sources.len()).keys(sources);
     if let Some(weights) = weights {
         weights.iter().try_for_each(|&weight| words::number("a weight", weight).map(drop))?;
@@ -146,7 +154,7 @@ fn of_sources(command: Command, sources: Vec<Blob>, options: CombineOptions) -> 
         Aggregate::Sum => return Ok(command),
         Aggregate::Min => "MIN",
         Aggregate::Max => "MAX",
-        Aggregate::Count => "COUNT",
+        Aggregate::Count => key.require(Feature::CountAggregate).map(|()| "COUNT")?,
         _ => return Err(words::unsupported("this way to combine scores")),
     };
     Ok(command.arg("AGGREGATE").arg(aggregate))

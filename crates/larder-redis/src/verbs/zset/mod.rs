@@ -5,6 +5,7 @@ mod range;
 mod write;
 
 use super::words;
+use crate::remote::Feature;
 use crate::{Command, Reply, Result};
 use larder::{Blob, Cursor, Page, ToBytes};
 
@@ -77,21 +78,15 @@ impl Zset<'_> {
     /// [`rank`](Self::rank) and [`score`](Self::score) at one instant.
     pub async fn rank_and_score(&self, member: impl ToBytes) -> Result<Option<(usize, f64)>> {
         let member = member.to_blob();
-        find!(
-            self,
-            |zset| zset.rank_and_score(&member),
-            self.key.command("ZRANK").arg(&member).arg("WITHSCORE")
-        )
+        let through = || self.ask_with_score("ZRANK", &member);
+        self.read_showing(|zset| zset.rank_and_score(&member), Option::is_some, through).await
     }
 
     /// [`rev_rank`](Self::rev_rank) and [`score`](Self::score) at one instant.
     pub async fn rev_rank_and_score(&self, member: impl ToBytes) -> Result<Option<(usize, f64)>> {
         let member = member.to_blob();
-        find!(
-            self,
-            |zset| zset.rev_rank_and_score(&member),
-            self.key.command("ZREVRANK").arg(&member).arg("WITHSCORE")
-        )
+        let through = || self.ask_with_score("ZREVRANK", &member);
+        self.read_showing(|zset| zset.rev_rank_and_score(&member), Option::is_some, through).await
     }
 
     /// A member at random.
@@ -127,6 +122,15 @@ impl Zset<'_> {
         let scan = words::scan(self.key.command("ZSCAN"), cursor, count, pattern);
         let (next, items): (_, Reply) = self.key.ask(scan).await?;
         Ok(words::page(next, items.into_pairs()?))
+    }
+
+    async fn ask_with_score(&self, name: &str, member: &Blob) -> Result<Option<(usize, f64)>> {
+        let ask = |name| self.key.command(name).arg(member).read_only();
+        if self.key.supports(Feature::RankWithScore) {
+            return self.key.run(ask(name).arg("WITHSCORE")).await;
+        }
+        let (rank, score): (Option<_>, _) = self.key.atomic([name, "ZSCORE"].map(ask)).await?;
+        Ok(rank.zip(score))
     }
 
     fn picks(&self, count: i64) -> Command {

@@ -3,8 +3,7 @@
 use super::Zset;
 use crate::verbs::words;
 use crate::{Command, Reply, Result, Script};
-use larder::parts::{self, Bounds};
-use larder::{Blob, ToBytes, ZsetRange};
+use larder::{Blob, ToBytes, ZsetBounds, ZsetRange};
 use std::ops::{Bound, RangeBounds};
 
 static WINDOW: Script = script!("verbs/zset_window", "whole");
@@ -140,15 +139,15 @@ enum By {
 
 impl Run {
     fn of(range: &ZsetRange) -> Result<Self> {
-        let parts::ZsetRange { bounds, reversed, skip, take } = range.clone().into();
+        let ZsetRange { bounds, is_reversed, skip, take, .. } = range.clone();
         let index = |rank| i64::from(words::count(rank));
         let (by, ends) = match bounds {
-            Bounds::Rank(start, end) => {
-                let span = parts::Span { start: start.map(index), end: end.map(index) };
-                (By::Index, words::indices(span).map(|index| index.to_blob()))
+            ZsetBounds::Rank(start, end) => {
+                let ranks = (start.map(index), end.map(index));
+                (By::Index, words::indices(ranks).map(|index| index.to_blob()))
             }
-            Bounds::Index(first, last) => (By::Index, [first.to_blob(), last.to_blob()]),
-            Bounds::Score(low, high) => {
+            ZsetBounds::Index(first, last) => (By::Index, [first.to_blob(), last.to_blob()]),
+            ZsetBounds::Score(low, high) => {
                 for bound in [low, high] {
                     if let Bound::Included(score) | Bound::Excluded(score) = bound {
                         words::number("a bound", score)?;
@@ -156,9 +155,10 @@ impl Run {
                 }
                 (By::Score, score_ends((low, high)))
             }
-            Bounds::Lex(low, high) => (By::Lex, lex_ends((low, high))),
+            ZsetBounds::Lex(low, high) => (By::Lex, lex_ends((low, high))),
+            _ => return Err(words::unsupported("these bounds")),
         };
-        Ok(Self { by, ends, is_reversed: reversed, skip, take })
+        Ok(Self { by, ends, is_reversed, skip, take })
     }
 
     fn is_limited(&self) -> bool {

@@ -1,12 +1,17 @@
 //! Adding, rescoring and removing members.
 
 use super::Zset;
+use crate::remote::seconds;
+use crate::verbs::pop_first::{PopFirst, Side};
 use crate::verbs::words;
-use crate::{Command, Result, Wait};
-use larder::{Blob, Changes, Expiry, ScoreOptions, ToBytes, parts};
+use crate::{Command, Reply, Result, Wait};
+use larder::{Blob, Changes, Expiry, ScoreOptions, ToBytes};
 
 /// A key, and the members that were popped from it.
 type Popped = (Blob, Vec<(Blob, f64)>);
+
+const MIN: Side = Side { single: "ZPOPMIN", multiple: ["ZMPOP", "MIN"] };
+const MAX: Side = Side { single: "ZPOPMAX", multiple: ["ZMPOP", "MAX"] };
 
 impl Zset<'_> {
     /// Sets the score of `member`, and returns whether it is new.
@@ -96,12 +101,12 @@ impl Zset<'_> {
 
     /// Removes and returns up to `count` members, lowest first.
     pub async fn pop_min_many(&self, count: usize) -> Result<Vec<(Blob, f64)>> {
-        self.key.run(self.key.command("ZPOPMIN").arg(words::count(count))).await
+        self.pop(MIN, count).await
     }
 
     /// Removes and returns up to `count` members, highest first.
     pub async fn pop_max_many(&self, count: usize) -> Result<Vec<(Blob, f64)>> {
-        self.key.run(self.key.command("ZPOPMAX").arg(words::count(count))).await
+        self.pop(MAX, count).await
     }
 
     /// [`pop_min_many`](Self::pop_min_many) on the first of this key and `others` that has members.
@@ -112,7 +117,7 @@ impl Zset<'_> {
         others: impl IntoIterator<Item: ToBytes>,
         count: usize,
     ) -> Result<Option<Popped>> {
-        self.pop_from_first(self.key.and(others), "MIN", count).await
+        self.first_of(others, MIN, count).now().await
     }
 
     /// Like [`pop_min_or`](Self::pop_min_or), highest first.
@@ -121,12 +126,12 @@ impl Zset<'_> {
         others: impl IntoIterator<Item: ToBytes>,
         count: usize,
     ) -> Result<Option<Popped>> {
-        self.pop_from_first(self.key.and(others), "MAX", count).await
+        self.first_of(others, MAX, count).now().await
     }
 
     fn add_command(&self, options: ScoreOptions) -> Result<Command> {
-        let flags = match options.into() {
-            parts::ScoreOptions { when, expiry: None | Some(Expiry::Never | Expiry::Keep) } => {
+        let flags = match options {
+            ScoreOptions { when, expiry: None | Some(Expiry::Never | Expiry::Keep), .. } => {
                 words::flags(when)
             }
             _ => Err(words::unsupported("a deadline on a sorted set's member")),
@@ -134,16 +139,20 @@ impl Zset<'_> {
         Ok(self.key.command("ZADD").args(self.key.about(flags)?))
     }
 
-    async fn pop_from_first(
+    fn first_of(
         &self,
-        keys: Vec<Blob>,
-        end: &str,
+        others: impl IntoIterator<Item: ToBytes>,
+        side: Side,
         count: usize,
-    ) -> Result<Option<Popped>> {
-        if count == 0 {
-            return Ok(None);
-        }
-        self.key.run(from_first(Command::new("ZMPOP"), &keys, end, count)).await
+    ) -> PopFirst<(Blob, f64)> {
+        let (remote, keys) = (self.l1.remote().clone(), self.key.and(others));
+        PopFirst { remote, keys, side, count, decode: Reply::into_pairs }
+    }
+
+    /// Before Redis 7.0, the reply to a count of one is not nested.
+    async fn pop(&self, side: Side, count: usize) -> Result<Vec<(Blob, f64)>> {
+        let pop = self.key.command(side.single).arg(words::count(count));
+        self.key.run::<Reply>(pop).await?.into_pairs()
     }
 }
 
@@ -151,10 +160,6 @@ fn scored(members: impl IntoIterator<Item = (impl ToBytes, f64)>) -> Result<Vec<
     let pairs =
         members.into_iter().map(|(member, score)| Ok((words::number("a score", score)?, member)));
     pairs.collect::<Result<Vec<_>>>().map(words::flat_pairs)
-}
-
-fn from_first(pop: Command, keys: &[Blob], end: &str, count: usize) -> Command {
-    pop.arg(keys.len()).keys(keys).arg(end).arg("COUNT").arg(words::count(count).max(1))
 }
 
 /// These wait until there is a member, each on a connection of its own.
@@ -178,7 +183,7 @@ impl Zset<'_> {
         others: impl IntoIterator<Item: ToBytes>,
         count: usize,
     ) -> Wait<Popped> {
-        self.next_from_first(self.key.and(others), "MIN", count)
+        self.first_of(others, MIN, count).next()
     }
 
     /// Waits for [`pop_max_or`](Self::pop_max_or). A `count` of zero takes one.
@@ -187,18 +192,11 @@ impl Zset<'_> {
         others: impl IntoIterator<Item: ToBytes>,
         count: usize,
     ) -> Wait<Popped> {
-        self.next_from_first(self.key.and(others), "MAX", count)
+        self.first_of(others, MAX, count).next()
     }
 
     fn next(&self, pop: Command) -> Wait<(Blob, f64)> {
-        let command = move |millis| pop.clone().arg(words::seconds(millis));
+        let command = move |millis| pop.clone().arg(seconds(millis));
         Wait::in_server(&self.key.remote, command, |((), member, score)| Ok((member, score)))
-    }
-
-    fn next_from_first(&self, keys: Vec<Blob>, end: &'static str, count: usize) -> Wait<Popped> {
-        let command = move |millis| {
-            from_first(Command::new("BZMPOP").arg(words::seconds(millis)), &keys, end, count)
-        };
-        Wait::in_server(&self.key.remote, command, Ok)
     }
 }

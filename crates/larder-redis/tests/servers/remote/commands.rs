@@ -9,7 +9,7 @@ static INCR: Script = Script::new("return redis.call('INCR', KEYS[1])");
 
 #[tokio::test]
 async fn commands_behave_as_in_process() -> Outcome {
-    for engine in Engine::ALL {
+    for engine in Engine::each() {
         let server = Server::start(engine, &[]);
         crate::suite::commands::check_all(&unhurried(server.url()).connect().await?).await?;
     }

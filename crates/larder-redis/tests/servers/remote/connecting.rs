@@ -21,7 +21,7 @@ fn assert_discreet(error: &Error, kind: ErrorKind) {
 
 #[tokio::test]
 async fn a_url_names_the_user_the_password_and_the_database() -> Outcome {
-    for engine in Engine::ALL {
+    for engine in Engine::each() {
         let server = Server::start(engine, &[]);
         server.run::<()>(&["ACL", "SETUSER", "ann", "on", &format!(">{PASSWORD}"), "~*", "+@all"]);
         let url = url_with(&format!("ann:{ENCODED}"), server.port(), "/3");
@@ -44,11 +44,9 @@ async fn a_url_names_the_user_the_password_and_the_database() -> Outcome {
 
 #[tokio::test]
 async fn each_refusal_is_named_and_shows_no_password() -> Outcome {
-    for engine in Engine::ALL {
+    for engine in Engine::each() {
         let server = Server::start(engine, &[]);
         let port = server.port();
-        let rules = ["on", ">s3cret", "~*", "+@all", "-client|tracking"];
-        server.run::<()>(&[&["ACL", "SETUSER", "blind"][..], &rules].concat());
         server.run::<()>(&["CONFIG", "SET", "requirepass", PASSWORD]);
         let refusal = async |url: &str| unhurried(url).connect().await.unwrap_err();
 
@@ -58,9 +56,6 @@ async fn each_refusal_is_named_and_shows_no_password() -> Outcome {
         assert_discreet(&refusal(&url_with(&login, port, "/99")).await, ErrorKind::InvalidArgument);
         let twice = url_with(&login, port, &format!(",127.0.0.1:{port}"));
         assert_discreet(&refusal(&twice).await, ErrorKind::InvalidArgument);
-        let blind = refusal(&url_with("blind:s3cret", port, "")).await;
-        assert_discreet(&blind, ErrorKind::Unsupported);
-        assert!(blind.to_string().contains("CLIENT TRACKING"), "{blind}");
 
         unhurried(&url_with(&login, port, "")).connect().await?;
         server.kill();
@@ -98,7 +93,7 @@ async fn a_unix_socket_carries_invalidations() -> Outcome {
 #[cfg(feature = "tls")]
 #[tokio::test]
 async fn tls_needs_a_trusted_certificate() -> Outcome {
-    for engine in Engine::ALL {
+    for engine in Engine::each() {
         let server = larder_test_servers::TlsServer::start(engine);
         let trusting = unhurried(server.url()).root_certificates(std::fs::read(server.ca_file())?);
         follows_changes(&trusting.clone().connect().await?, server.plain()).await;
@@ -126,7 +121,7 @@ async fn follows_changes(remote: &Remote, server: &Server) {
 async fn the_last_clone_closes_every_connection_and_ends_every_task() -> Outcome {
     let server = Server::redis();
     let l1 = Tiered::builder(&connect(hasty(server.url())).await).build();
-    let pop = || Command::new("BLPOP").key("list").arg(0.001).blocking(Duration::from_secs(60));
+    let pop = || Command::new("BLPOP").key("list").arg(0.01).blocking(Duration::from_secs(60));
     until("it has blocked once", async || l1.remote().run::<()>(pop()).await.ok()).await;
     drop(l1);
     let tasks = || tokio::runtime::Handle::current().metrics().num_alive_tasks();

@@ -1,12 +1,13 @@
 //! What L1 keeps, and for how long.
 
+use super::tracking;
 use crate::support::{Outcome, calls, l1_under, unhurried, until, until_copied};
 use futures_util::future::try_join_all;
 use futures_util::poll;
 use larder::Store;
 use larder_redis::{Command, ErrorKind, Script, Tiered};
 use larder_test_servers::redis::{self, Commands};
-use larder_test_servers::{Engine, Proxy, Server};
+use larder_test_servers::{Engine, Proxy, Release, Server};
 use std::time::Duration;
 
 fn fill_board(server: &Server, key: &str, members: u32) -> Outcome {
@@ -16,7 +17,7 @@ fn fill_board(server: &Server, key: &str, members: u32) -> Outcome {
 
 #[tokio::test]
 async fn many_readers_share_one_fill() -> Outcome {
-    let server = Server::redis();
+    let server = tracking(Engine::Redis, &[]);
     server.run::<()>(&["SET", "k", "v"]);
     fill_board(&server, "board", 1_000)?;
     let l1 = l1_under(server.url()).await?;
@@ -35,8 +36,8 @@ async fn many_readers_share_one_fill() -> Outcome {
 
 #[tokio::test]
 async fn collections_of_every_size_are_copied_whole() -> Outcome {
-    for engine in Engine::ALL {
-        let server = Server::start(engine, &[]);
+    for engine in Engine::each() {
+        let server = tracking(engine, &[]);
         let l1 = l1_under(server.url()).await?;
         for size in [1, 127, 128, 129, 1_100] {
             let items: Vec<usize> = (0..size).collect();
@@ -68,8 +69,8 @@ async fn collections_of_every_size_are_copied_whole() -> Outcome {
 
 #[tokio::test]
 async fn an_absent_key_is_remembered_until_it_is_made() -> Outcome {
-    for engine in Engine::ALL {
-        let server = Server::start(engine, &[]);
+    for engine in Engine::each() {
+        let server = tracking(engine, &[]);
         let l1 = l1_under(server.url()).await?;
         assert_eq!(l1.string("k").get().await?, None);
         assert_eq!(l1.zset("k").score("ann").await?, None);
@@ -89,7 +90,7 @@ async fn an_absent_key_is_remembered_until_it_is_made() -> Outcome {
 
 #[tokio::test]
 async fn a_fill_that_a_change_overtakes_is_not_kept() -> Outcome {
-    let server = Server::redis();
+    let server = tracking(Engine::Redis, &[]);
     let l1 = l1_under(server.url()).await?;
     for change in [&["SET", "k", "new"][..], &["FLUSHALL"]] {
         server.run::<()>(&["SET", "k", "old"]);
@@ -108,7 +109,7 @@ async fn a_fill_that_a_change_overtakes_is_not_kept() -> Outcome {
 
 #[tokio::test]
 async fn a_cancelled_fill_passes_to_a_waiter() -> Outcome {
-    let server = Server::redis();
+    let server = tracking(Engine::Redis, &[]);
     server.run::<()>(&["SET", "k", "v"]);
     let l1 = l1_under(server.url()).await?;
     let string = l1.string("k");
@@ -122,8 +123,8 @@ async fn a_cancelled_fill_passes_to_a_waiter() -> Outcome {
 
 #[tokio::test]
 async fn a_copy_expires_without_a_word_from_redis() -> Outcome {
-    for engine in Engine::ALL {
-        let server = Server::start(engine, &[]);
+    for engine in Engine::each() {
+        let server = Server::start(engine.at_least(Release::Redis7_4), &[]);
         let clock = larder::ManualClock::new();
         let remote = unhurried(server.url()).connect().await?;
         let l1 = Tiered::builder(&remote).store(Store::builder().clock(clock.clone())).build();
@@ -153,7 +154,7 @@ async fn a_copy_expires_without_a_word_from_redis() -> Outcome {
 
 #[tokio::test]
 async fn what_is_over_a_cap_passes_through() -> Outcome {
-    let server = Server::redis();
+    let server = tracking(Engine::Redis, &[]);
     fill_board(&server, "fits", 200)?;
     fill_board(&server, "long", 201)?;
     server.run::<()>(&["SETBIT", "wide", "80000000", "1"]);
@@ -175,7 +176,7 @@ async fn what_is_over_a_cap_passes_through() -> Outcome {
 #[tokio::test]
 async fn a_collection_that_changes_faster_than_it_is_read_passes_through() -> Outcome {
     for members in [3, 1_000] {
-        let server = Server::redis();
+        let server = tracking(Engine::Redis, &[]);
         fill_board(&server, "board", members)?;
         let (l1, mut other) = (l1_under(server.url()).await?, server.connect());
         let board = l1.zset("board");
@@ -198,7 +199,7 @@ async fn a_collection_that_changes_faster_than_it_is_read_passes_through() -> Ou
 #[tokio::test]
 async fn l1_stays_within_its_memory_limit() -> Outcome {
     const LIMIT: usize = 256 << 10;
-    let server = Server::redis();
+    let server = tracking(Engine::Redis, &[]);
     let value = "x".repeat(2_000);
     let mut write = redis::pipe();
     (0..300).for_each(|n| _ = write.set(format!("s:{n}"), &value).rpush(format!("l:{n}"), &value));
@@ -223,7 +224,7 @@ async fn l1_stays_within_its_memory_limit() -> Outcome {
 #[tokio::test]
 async fn a_write_drops_its_keys_from_every_l1_even_if_it_is_cancelled() -> Outcome {
     static SET: Script = Script::new("redis.call('SET', KEYS[2], ARGV[1])");
-    let server = Server::redis();
+    let server = tracking(Engine::Redis, &[]);
     server.run::<()>(&["SET", "k", "old"]);
     let proxy = Proxy::to(&server);
     let remote = unhurried(proxy.url()).connect().await?;
@@ -244,7 +245,7 @@ async fn a_write_drops_its_keys_from_every_l1_even_if_it_is_cancelled() -> Outco
 
 #[tokio::test]
 async fn peek_reads_l1_alone_from_any_thread() -> Outcome {
-    let server = Server::redis();
+    let server = tracking(Engine::Redis, &[]);
     fill_board(&server, "board", 10)?;
     let l1 = l1_under(server.url()).await?;
     let peek = || {
@@ -266,7 +267,7 @@ async fn peek_reads_l1_alone_from_any_thread() -> Outcome {
 
 #[tokio::test]
 async fn a_loop_of_hits_lets_invalidations_in() -> Outcome {
-    let server = Server::redis();
+    let server = tracking(Engine::Redis, &[]);
     server.run::<()>(&["SET", "k", "old"]);
     let l1 = l1_under(server.url()).await?;
     until_copied(&l1, "k", "old").await;
@@ -279,7 +280,7 @@ async fn a_loop_of_hits_lets_invalidations_in() -> Outcome {
 
 #[tokio::test]
 async fn an_error_names_the_key_whether_or_not_it_is_copied() -> Outcome {
-    let server = Server::redis();
+    let server = tracking(Engine::Redis, &[]);
     server.run::<()>(&["SET", "k", "text"]);
     let l1 = l1_under(server.url()).await?;
     for _ in 0..2 {

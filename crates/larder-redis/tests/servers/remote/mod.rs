@@ -1,10 +1,21 @@
 //! `Remote` and the engine of `Tiered`, against real servers.
 
+mod cancellation;
 mod cluster;
 mod commands;
 mod connecting;
+mod failover;
 mod filling;
 mod outages;
+mod refusals;
 mod sentinel;
 mod tour;
+mod untracked;
 mod versions;
+
+use larder_test_servers::{Engine, Release, Server};
+
+/// A server under which L1 keeps copies. `untracked` has the tests of the others.
+fn tracking(engine: Engine, options: &[&str]) -> Server {
+    Server::start(engine.at_least(Release::Redis7_0), options)
+}

@@ -1,5 +1,6 @@
 //! When Redis is down or silent, and when it comes back.
 
+use super::tracking;
 use crate::support::{
     BOUND, Outcome, calls, connect, hasty, l1_under, unhurried, until, until_copied,
 };
@@ -11,7 +12,7 @@ use std::time::{Duration, Instant};
 use tokio::time::sleep;
 
 fn server_with_a_key() -> (Server, Proxy) {
-    let server = Server::redis();
+    let server = tracking(Engine::Redis, &[]);
     server.run::<()>(&["SET", "k", "old"]);
     let proxy = Proxy::to(&server);
     (server, proxy)
@@ -130,8 +131,8 @@ async fn stale_copies_are_served_no_longer_than_asked() -> Outcome {
 
 #[tokio::test]
 async fn a_copy_goes_with_its_key_however_the_key_goes() -> Outcome {
-    for engine in Engine::ALL {
-        let server = Server::start(engine, &["--maxmemory-policy", "allkeys-random"]);
+    for engine in Engine::each() {
+        let server = tracking(engine, &["--maxmemory-policy", "allkeys-random"]);
         let l1 = l1_under(server.url()).await?;
         let evict = || {
             server.run::<()>(&["CONFIG", "SET", "maxmemory", "1"]);

@@ -10,8 +10,8 @@ type Outcome = Result<(), Box<dyn std::error::Error>>;
 
 #[tokio::test]
 async fn reads_are_local_until_another_client_writes() -> Outcome {
-    for engine in Engine::ALL {
-        read_and_write(&Server::start(engine, &[])).await?;
+    for engine in Engine::each() {
+        read_and_write(&super::tracking(engine, &[])).await?;
     }
     Ok(())
 }
@@ -37,7 +37,7 @@ async fn read_and_write(server: &Server) -> Outcome {
 
 #[tokio::test]
 async fn two_machines_share_patterns_through_redis() -> Outcome {
-    for engine in Engine::ALL {
+    for engine in Engine::each() {
         let server = Server::start(engine, &[]);
         share(Remote::connect(server.url()).await?, Remote::connect(server.url()).await?).await?;
     }

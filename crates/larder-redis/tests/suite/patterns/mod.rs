@@ -4,6 +4,7 @@ mod leaderboard;
 mod limiter;
 mod lock;
 mod queue;
+mod seasons;
 mod sessions;
 
 use super::{Backend, Leaderboard, Lock, Queue, RateLimiter, Sessions, go};
@@ -17,5 +18,6 @@ pub(crate) async fn check_all(machines: Machines<'_>, time: &Time) -> Result<()>
     limiter::check_all(machines, time).await?;
     queue::check_all(machines, time).await?;
     sessions::check_all(machines, time).await?;
+    seasons::check_all(machines).await?;
     leaderboard::check_all(machines).await
 }

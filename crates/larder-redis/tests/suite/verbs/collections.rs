@@ -1,5 +1,6 @@
 use super::{Dice, Pair, in_hours, sorted};
-use larder::{Cursor, ListSearch, When};
+use larder::{Cursor, Expiry, ListSearch, When};
+use larder_test_servers::Release;
 
 pub(super) async fn hashes(pair: &Pair, dice: &mut Dice) {
     let key = &dice.key("hash");
@@ -9,22 +10,35 @@ pub(super) async fn hashes(pair: &Pair, dice: &mut Dice) {
             (dice.several(Dice::word), dice.several(|dice| (dice.word(), dice.word())));
         pairs.sort_unstable();
         pairs.dedup_by(|one, other| one.0 == other.0);
+        let has =
+            pair.release >= Release::Redis7_4 || matches!(expiry, Expiry::Never | Expiry::Keep);
         match dice.pick(&[0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10]) {
             0 => same!(pair, hash(key).set(field, value)),
             1 => same!(pair, hash(key).set_many(pairs)),
-            2 => same!(pair, hash(key).set_many_with(pairs, expiry)),
-            3 => same!(pair, hash(key).set_if_absent(field, value, expiry)),
-            4 => same!(pair, hash(key).set_many_if_present(pairs, expiry)),
+            2 => same_if!(
+                has || pairs.is_empty(),
+                "7.4",
+                pair,
+                hash(key).set_many_with(pairs, expiry)
+            ),
+            3 => same_if!(has, "7.4", pair, hash(key).set_if_absent(field, value, expiry)),
+            4 => same_if!(
+                has || pairs.is_empty(),
+                "7.4",
+                pair,
+                hash(key).set_many_if_present(pairs, expiry)
+            ),
             5 => same!(pair, hash(key).remove_many(fields)),
             6 => same!(pair, hash(key).get_and_delete(field)),
-            7 => same!(pair, hash(key).get_and_expire(field, expiry)),
+            7 => same_if!(has, "7.4", pair, hash(key).get_and_expire(field, expiry)),
             8 => same!(pair, hash(key).persist_field(field)),
             _ if when != When::PresentAndLess => {
-                same!(pair, hash(key).expire_field_with(field, expiry, when))
+                same_if!(has, "7.4", pair, hash(key).expire_field_with(field, expiry, when))
             }
             _ => same!(pair, hash(key).remove(field)),
         }
         same!(pair, hash(key).field_ttl(field) => in_hours);
+        same!(pair, hash(key).field_deadline(field) => |deadline| deadline.is_some());
         same!(pair, hash(key).get_all() => sorted);
         same!(pair, hash(key).get(field));
         same!(pair, hash(key).get_many(fields));

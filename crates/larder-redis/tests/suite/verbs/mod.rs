@@ -12,6 +12,19 @@ macro_rules! same {
     }};
 }
 
+/// [`same!`] if the server `$has` what the call needs. Otherwise the error must name Redis `$version`.
+macro_rules! same_if {
+    ($has:expr, $version:literal, $pair:ident, $open:ident($key:expr)$(.$verb:ident($($arg:expr),*))*) => {
+        if $has {
+            same!($pair, $open($key)$(.$verb($($arg),*))*);
+        } else {
+            let error = $pair.l1.$open($key)$(.$verb($(Clone::clone(&$arg)),*))*.await.unwrap_err();
+            assert_eq!(error.kind(), larder_redis::ErrorKind::Unsupported, "{error}");
+            assert!(error.to_string().contains(concat!("needs Redis ", $version)), "{error}");
+        }
+    };
+}
+
 mod collections;
 mod dice;
 mod sorted;
@@ -21,16 +34,18 @@ mod strings;
 use dice::Dice;
 use larder::Store;
 use larder_redis::{ErrorKind, Tiered};
+use larder_test_servers::Release;
 use std::fmt::Debug;
 
 struct Pair {
     store: Store,
     l1: Tiered,
+    release: Release,
 }
 
-pub(crate) async fn compare(l1: Tiered, seed: u64) {
+pub(crate) async fn compare(l1: Tiered, seed: u64, release: Release) {
     let rounds = std::env::var("LARDER_VERB_ROUNDS").map_or(40, |rounds| rounds.parse().unwrap());
-    let (pair, dice) = (Pair { store: Store::new(), l1 }, &mut Dice::new(seed));
+    let (pair, dice) = (Pair { store: Store::new(), l1, release }, &mut Dice::new(seed));
     for _ in 0..rounds {
         Box::pin(strings::keys(&pair, dice)).await;
         Box::pin(strings::strings(&pair, dice)).await;

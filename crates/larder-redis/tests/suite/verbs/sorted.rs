@@ -2,6 +2,7 @@ use super::{Dice, Pair};
 use larder::{
     Aggregate, CombineOptions, Cursor, Distance, GeoOptions, GeoSearch, Point, ZsetRange,
 };
+use larder_test_servers::Release;
 
 pub(super) async fn zsets(pair: &Pair, dice: &mut Dice) {
     let (key, others) = (&dice.key("zset"), dice.several(|dice| dice.key("zset")));
@@ -53,6 +54,8 @@ pub(super) async fn zsets(pair: &Pair, dice: &mut Dice) {
     let options = CombineOptions::new().aggregate(aggregate).weights(vec![2.0; others.len() + 1]);
     same!(pair, zset(key).union_with(others, options));
     same!(pair, zset(key).intersection_with(others, options));
+    let has = pair.release == Release::Redis8_8;
+    same_if!(has, "8.8", pair, zset(key).union_with(others, Aggregate::Count));
     same!(pair, zset(key).difference(others));
     same!(pair, zset(key).count_intersection_up_to(others, count));
     match dice.pick(&[0, 1, 2, 3, 4, 5, 6]) {

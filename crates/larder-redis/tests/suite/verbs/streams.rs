@@ -1,6 +1,9 @@
 use super::Dice;
-use larder::{PendingEntry, Store, StreamAddOptions, StreamId, StreamStart, Trim};
+use larder::{
+    GroupStart, PendingEntry, References, Store, StreamAddOptions, StreamId, StreamStart, Trim,
+};
 use larder_redis::Remote;
+use larder_test_servers::Release;
 use std::time::Duration;
 
 /// A stream is reached through the `Remote`.
@@ -10,6 +13,7 @@ struct Pair<'a> {
 }
 
 pub(super) async fn streams(pair: &super::Pair, dice: &mut Dice) {
+    let release = pair.release;
     let pair = Pair { store: &pair.store, l1: pair.l1.remote() };
     let key = &dice.key("stream");
     let last = pair.store.stream(key).info().unwrap().map_or(1, |info| info.last_id.millis());
@@ -31,6 +35,11 @@ pub(super) async fn streams(pair: &super::Pair, dice: &mut Dice) {
     same!(pair, stream(key).rev_range(range, limit));
     let start = dice.pick(&[one.into(), StreamStart::End]);
     same!(pair, stream(key).since(start, limit));
+    same!(pair, stream(key).since(StreamStart::Newest, limit));
+    let trim = Trim::max_len(9).references(References::Remove);
+    same_if!(release == Release::Redis8_8, "8.2", pair, stream("{v}none").trim(trim));
+    let counted = GroupStart::from(start).entries_read(0);
+    same_if!(release >= Release::Redis7_0, "7.0", pair, stream(key).group(8).create(counted));
 
     let untimed = |entries: Vec<PendingEntry>| {
         Vec::from_iter(

@@ -1,5 +1,6 @@
 use super::{Dice, Pair, in_hours};
 use larder::{BitField, BitOp, BitRange, Condition, FieldOp, OnOverflow};
+use larder_test_servers::Release;
 
 pub(super) async fn keys(pair: &Pair, dice: &mut Dice) {
     let kind = dice.pick(&["string", "hash", "set", "list", "zset"]);
@@ -117,6 +118,8 @@ pub(super) async fn bitmaps(pair: &Pair, dice: &mut Dice) {
         (dice.pick(&[BitOp::And, BitOp::Or, BitOp::Xor]), dice.several(|dice| dice.key("bits")));
     same!(pair, bitmap(key).count_combined(op, others));
     same!(pair, bitmap("{v}combined").store_combined(op, others));
+    let (has, sources) = (pair.release == Release::Redis8_8, [key, key]);
+    same_if!(has, "8.2", pair, bitmap(key).count_combined(BitOp::OnlyFirst, sources));
     same!(pair, bitmap("{v}combined").store_not("{v}combined"));
     same!(pair, string("{v}combined").get());
 }

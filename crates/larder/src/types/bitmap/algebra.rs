@@ -1,9 +1,9 @@
 //! Combining bitmaps.
 
 use super::{BitOp, BitRange, Bitmap, text};
+use crate::base::check_len;
 use crate::keyspace::KeyName;
 use crate::scope::Access;
-use crate::sizes::check_len;
 use crate::{Error, ErrorKind, Result, Scope, ToBytes};
 use larder_collections::bitmap::Bitmap as Bits;
 use smallvec::SmallVec;

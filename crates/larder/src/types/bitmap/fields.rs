@@ -1,8 +1,8 @@
 //! Small integers packed into a bitmap.
 
 use super::{Bitmap, text};
-use crate::keyspace::Text;
-use crate::slot::Slot;
+use crate::engine::Slot;
+use crate::value::Text;
 use crate::{Error, ErrorKind, Result, Scope};
 use std::ops::RangeInclusive;
 
@@ -20,12 +20,16 @@ use std::ops::RangeInclusive;
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[must_use]
+#[non_exhaustive]
 pub struct BitField {
-    /// Wide, so that an offset out of range waits to be refused by the call that uses it.
-    pub(crate) offset: u128,
-    pub(crate) width: u32,
-    pub(crate) is_signed: bool,
-    pub(crate) on_overflow: OnOverflow,
+    /// Its first bit. The call that uses the field refuses an offset that is out of range.
+    pub offset: u128,
+    /// How many bits it has.
+    pub width_bits: u32,
+    /// Whether it is in two's complement.
+    pub is_signed: bool,
+    /// What a write does with a number that does not fit.
+    pub on_overflow: OnOverflow,
 }
 
 /// What becomes of a number that does not fit its [`BitField`].
@@ -59,7 +63,7 @@ pub enum FieldOp {
 impl BitField {
     /// An unsigned field of 1 to 63 bits, at offset 0.
     pub const fn unsigned(width_bits: u32) -> Self {
-        Self { offset: 0, width: width_bits, is_signed: false, on_overflow: OnOverflow::Wrap }
+        Self { offset: 0, width_bits, is_signed: false, on_overflow: OnOverflow::Wrap }
     }
 
     /// A two's complement field of 1 to 64 bits, at offset 0.
@@ -74,7 +78,7 @@ impl BitField {
 
     /// Places it after `index` fields of its width, as in an array.
     pub const fn nth(self, index: u64) -> Self {
-        Self { offset: index as u128 * self.width as u128, ..self }
+        Self { offset: index as u128 * self.width_bits as u128, ..self }
     }
 
     /// Sets what a write does with a number that does not fit.
@@ -83,12 +87,12 @@ impl BitField {
     }
 
     fn check(self) -> Result<()> {
-        let (width, widest) = (self.width, if self.is_signed { 64 } else { 63 });
+        let (width, widest) = (self.width_bits, if self.is_signed { 64 } else { 63 });
         if !(1..=widest).contains(&width) {
             let cause = format!("a field of {width} bits is not from 1 to {widest} wide");
             return Err(Error::new(ErrorKind::InvalidArgument, cause));
         }
-        if self.offset + u128::from(width) > 1 << 64 {
+        if self.offset.saturating_add(width.into()) > 1 << 64 {
             let cause =
                 format!("a field at offset {} ends past the last of 2^64 bits", self.offset);
             return Err(Error::new(ErrorKind::OutOfRange, cause));
@@ -97,13 +101,13 @@ impl BitField {
     }
 
     fn values(self) -> RangeInclusive<i128> {
-        let lowest = if self.is_signed { -1 << (self.width - 1) } else { 0 };
-        lowest..=lowest + (1 << self.width) - 1
+        let lowest = if self.is_signed { -1 << (self.width_bits - 1) } else { 0 };
+        lowest..=lowest + (1 << self.width_bits) - 1
     }
 
     fn wrap(self, number: i128) -> i64 {
         let lowest = *self.values().start();
-        (lowest + (number.wrapping_sub(lowest) & ((1 << self.width) - 1))) as i64
+        (lowest + (number.wrapping_sub(lowest) & ((1 << self.width_bits) - 1))) as i64
     }
 
     fn fit(self, number: i128) -> Option<i64> {
@@ -121,7 +125,7 @@ impl BitField {
 
     /// The bytes from the field's first on, as one number, and how many bits lie below the field.
     fn window(self, text: Text<'_>) -> (i128, u32) {
-        let below = 128 - (self.offset % 8) as u32 - self.width;
+        let below = 128 - (self.offset % 8) as u32 - self.width_bits;
         (i128::from_be_bytes(text.to_array(self.first_byte())), below)
     }
 
@@ -133,7 +137,7 @@ impl BitField {
     fn write(self, slot: &mut Slot<'_>, value: i64) -> Result<()> {
         let text = text(slot.view())?;
         let (old, below) = self.window(text);
-        let mask = ((1 << self.width) - 1) << below;
+        let mask = ((1 << self.width_bits) - 1) << below;
         let new = old & !mask | i128::from(value) << below & mask;
         let len = (128 - below).div_ceil(8);
         if new != old || self.first_byte() + u64::from(len) > text.len() {

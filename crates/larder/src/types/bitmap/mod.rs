@@ -3,14 +3,15 @@
 mod algebra;
 mod fields;
 mod range;
+mod write;
 
 pub use fields::{BitField, FieldOp, OnOverflow};
 pub use larder_collections::bitmap::BitOp;
-pub use range::{BitRange, Extent};
+pub use range::BitRange;
 
-use crate::keyspace::Text;
-use crate::page::Pages;
-use crate::slot::View;
+use crate::base::Pages;
+use crate::engine::View;
+use crate::value::Text;
 use crate::{Cursor, Page, Result, Scope};
 use larder_collections::bitmap::plain;
 

@@ -1,9 +1,9 @@
 //! Counting and finding within part of a bitmap.
 
-use crate::keyspace::Text;
 use crate::types::string::Span;
+use crate::value::Text;
 use larder_collections::bitmap::plain;
-use std::ops::{Bound, Range, RangeBounds, RangeInclusive};
+use std::ops::{Bound, RangeBounds, RangeInclusive};
 
 /// A part of a [`Bitmap`](crate::Bitmap).
 ///
@@ -11,17 +11,14 @@ use std::ops::{Bound, Range, RangeBounds, RangeInclusive};
 /// bits are zero. [`bytes`](Self::bytes) and [`bits`](Self::bits) give Redis's ranges instead.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[must_use]
-pub struct BitRange(pub(crate) Extent);
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[doc(hidden)]
-pub enum Extent {
-    /// Wider than an offset, so that it can end after the last.
-    Offsets(Range<u128>),
-    OfString {
-        span: Span,
-        unit_bits: u128,
-    },
+#[non_exhaustive]
+pub enum BitRange {
+    /// These offsets, whatever the length of the string.
+    Offsets(RangeInclusive<u64>),
+    /// The start and end that were given to [`bytes`](Self::bytes).
+    Bytes(Bound<i64>, Bound<i64>),
+    /// The start and end that were given to [`bits`](Self::bits).
+    Bits(Bound<i64>, Bound<i64>),
 }
 
 impl BitRange {
@@ -31,29 +28,40 @@ impl BitRange {
     /// and in a missing key it finds offset 0.
     #[doc(alias = "BYTE")]
     pub fn bytes(range: impl RangeBounds<i64>) -> Self {
-        Self(Extent::OfString { span: Span::new(range), unit_bits: 8 })
+        Self::Bytes(range.start_bound().cloned(), range.end_bound().cloned())
     }
 
     /// Like [`bytes`](Self::bytes), with bounds that count bits.
     #[doc(alias = "BIT")]
     pub fn bits(range: impl RangeBounds<i64>) -> Self {
-        Self(Extent::OfString { span: Span::new(range), unit_bits: 1 })
+        Self::Bits(range.start_bound().cloned(), range.end_bound().cloned())
     }
 
-    fn offsets(&self, text: Text<'_>) -> Option<RangeInclusive<u64>> {
-        let Range { start, end } = match self.0 {
-            Extent::Offsets(ref offsets) => offsets.clone(),
-            Extent::OfString { span, unit_bits } => {
-                let units = span.resolve(u128::from(text.len()) * 8 / unit_bits);
-                units.start * unit_bits..units.end * unit_bits
-            }
+    /// The offsets that it means in a string of `len_bytes`, unless it means none.
+    pub fn offsets(&self, len_bytes: u64) -> Option<RangeInclusive<u64>> {
+        let (span, unit_bits) = match *self {
+            Self::Offsets(ref offsets) => return (!offsets.is_empty()).then(|| offsets.clone()),
+            Self::Bytes(start, end) => (Span { start, end }, 8),
+            Self::Bits(start, end) => (Span { start, end }, 1),
         };
+        let units = span.resolve((u128::from(len_bytes) * 8).min(1 << 64) / unit_bits);
+        let (start, end) = (units.start * unit_bits, units.end * unit_bits);
         (start < end).then(|| start as u64..=(end - 1) as u64)
     }
 
+    /// Whether both bounds count from the end, and in the wrong order. As in Redis, a count of such
+    /// a range is zero, although it has [`offsets`](Self::offsets) in a string that is shorter.
+    pub fn is_reversed(&self) -> bool {
+        self.span().is_some_and(Span::is_reversed)
+    }
+
+    fn span(&self) -> Option<Span> {
+        let (Self::Bytes(start, end) | Self::Bits(start, end)) = *self else { return None };
+        Some(Span { start, end })
+    }
+
     pub(super) fn count(&self, text: Text<'_>) -> u64 {
-        let is_reversed = matches!(self.0, Extent::OfString { span, .. } if span.is_reversed());
-        self.offsets(text).filter(|_| !is_reversed).map_or(0, |offsets| {
+        self.offsets(text.len()).filter(|_| !self.is_reversed()).map_or(0, |offsets| {
             text.either(
                 |bitmap| bitmap.count_in(offsets.clone()),
                 |bytes| plain::count_in(bytes, offsets.clone()),
@@ -62,13 +70,12 @@ impl BitRange {
     }
 
     pub(super) fn find(&self, text: Option<Text<'_>>, value: bool) -> Option<u64> {
-        if text.is_none() && matches!(self.0, Extent::OfString { .. }) {
+        if text.is_none() && self.span().is_some() {
             return (!value).then_some(0);
         }
         let text = text.unwrap_or_default();
-        let (first, last) = self.offsets(text)?.into_inner();
-        let is_open = matches!(self.0, Extent::OfString { span, .. } if span.is_open_ended());
-        let last = if is_open { u64::MAX } else { last };
+        let (first, last) = self.offsets(text.len())?.into_inner();
+        let last = if self.span().is_some_and(Span::is_open_ended) { u64::MAX } else { last };
         text.either(
             |bitmap| bitmap.find(value, first..=last),
             |bytes| plain::find(bytes, value, first..=last),
@@ -78,16 +85,17 @@ impl BitRange {
 
 impl<R: RangeBounds<u64>> From<R> for BitRange {
     fn from(offsets: R) -> Self {
-        let start = match offsets.start_bound().map(|&offset| u128::from(offset)) {
-            Bound::Included(offset) => offset,
-            Bound::Excluded(offset) => offset + 1,
-            Bound::Unbounded => 0,
+        let first = match offsets.start_bound() {
+            Bound::Included(&offset) => Some(offset),
+            Bound::Excluded(offset) => offset.checked_add(1),
+            Bound::Unbounded => Some(0),
         };
-        let end = match offsets.end_bound().map(|&offset| u128::from(offset)) {
-            Bound::Included(offset) => offset + 1,
-            Bound::Excluded(offset) => offset,
-            Bound::Unbounded => 1 << 64,
+        let last = match offsets.end_bound() {
+            Bound::Included(&offset) => Some(offset),
+            Bound::Excluded(offset) => offset.checked_sub(1),
+            Bound::Unbounded => Some(u64::MAX),
         };
-        Self(Extent::Offsets(start..end))
+        let (first, last) = first.zip(last).unwrap_or((1, 0));
+        Self::Offsets(first..=last)
     }
 }

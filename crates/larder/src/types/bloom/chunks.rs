@@ -5,7 +5,7 @@
 //! `BITS`, has the index of a byte of the filter, and then the bytes from there on.
 
 use super::{Bloom, Filter, create};
-use crate::slot::Slot;
+use crate::engine::Slot;
 use crate::{Blob, Cursor, Error, ErrorKind, Page, Result, Scope, ToBytes};
 use larder_collections::bloom::Shape;
 

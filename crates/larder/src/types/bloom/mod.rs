@@ -5,9 +5,9 @@ mod options;
 
 pub use options::{BloomInfo, BloomOptions};
 
-use crate::keyspace::Stored;
-use crate::sizes::{check_len, checked_blob};
-use crate::slot::Slot;
+use crate::base::{check_len, checked_blob};
+use crate::engine::Slot;
+use crate::value::Stored;
 use crate::{Blob, Error, ErrorKind, Result, Scope, SetOptions, ToBytes};
 use larder_collections::bloom::Bloom as Filter;
 use options::refused;

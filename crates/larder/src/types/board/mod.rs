@@ -6,10 +6,12 @@ mod write;
 pub use view::{BoardView, Row, Standing};
 pub use write::BoardOptions;
 
+use self::view::Places;
+use super::rows;
 use super::zset::scan_page;
-use crate::bytes::blobs;
-use crate::page::Pages;
-use crate::slot::{BoardValue, Ranking, Rules, View};
+use crate::base::{Pages, blobs};
+use crate::engine::View;
+use crate::value::{BoardSettings, BoardValue, Ranking, Rules};
 use crate::{Blob, Cursor, Error, ErrorKind, Page, Result, Scope, ToBytes};
 use std::ops::RangeBounds;
 
@@ -20,6 +22,10 @@ handle! {
     /// the rules of the handle that creates it: see [`lowest_first`](Self::lowest_first) and
     /// [`ties_by_subscore`](Self::ties_by_subscore). A handle that names no rule works on any
     /// board. Each member can have a deadline.
+    ///
+    /// A board that is lowest first, has subscores or is [`capped`](Self::capped) keeps its key
+    /// and those settings when its last member goes, until the key is deleted or expires. Any other
+    /// board goes with its last member.
     ///
     /// Costs are for a board of n members, of which a call returns or changes k.
     ///
@@ -43,15 +49,31 @@ handle! {
     /// assert_eq!(laps.standing("ann")?.unwrap().score, 61_000);
     /// # Ok::<(), larder::Error>(())
     /// ```
-    Board { rules: Rules, cap: Option<usize> }
+    Board { named: Named, places: Places }
 }
 
 member_expiry!(Board, Ranking);
 
+/// The settings that a handle names. It leaves the others to the board.
+#[derive(Clone, Copy, Default)]
+struct Named {
+    lowest_first: Option<bool>,
+    by_subscore: bool,
+    cap: Option<usize>,
+}
+
 impl<S: Scope> Board<'_, S> {
     /// A handle to a board on which the lowest score leads, as in a race.
     pub fn lowest_first(mut self) -> Self {
-        self.rules.lowest_first = true;
+        self.named.lowest_first = Some(true);
+        self
+    }
+
+    /// A handle to a board on which the highest score leads.
+    ///
+    /// That is the default for a new board, but this handle also refuses one that is lowest first.
+    pub fn highest_first(mut self) -> Self {
+        self.named.lowest_first = Some(false);
         self
     }
 
@@ -60,15 +82,32 @@ impl<S: Scope> Board<'_, S> {
     /// [`BoardOptions::subscore`] gives one; otherwise it is 0. Members that are equal in both
     /// share a place, and are listed in order of their bytes.
     pub fn ties_by_subscore(mut self) -> Self {
-        self.rules.by_subscore = true;
+        self.named.by_subscore = true;
         self
     }
 
-    /// A handle that, after each write of a score, drops all but the best `len` members.
+    /// A handle whose rows and standings skip no place after a tie: 1, 1, 2 in place of 1, 1, 3.
     ///
-    /// The cap belongs to the handle and its clones, and is not stored with the board.
+    /// Nothing is stored, so it works on any board, and its calls keep their costs.
+    ///
+    /// # Examples
+    /// ```
+    /// let store = larder::Store::new();
+    /// store.board("ladder").set_many([("ann", 90), ("bo", 90), ("cy", 70)])?;
+    /// assert_eq!(store.board("ladder").dense_places().standing("cy")?.unwrap().place, 2);
+    /// # Ok::<(), larder::Error>(())
+    /// ```
+    pub fn dense_places(mut self) -> Self {
+        self.places = Places::Dense;
+        self
+    }
+
+    /// A handle to a board that keeps only its best `len` members.
+    ///
+    /// Writing a score through it stores the cap with the board, in place of any other. From then
+    /// on the cap holds for every handle. `usize::MAX` lifts it.
     pub fn capped(mut self, len: usize) -> Self {
-        self.cap = Some(len);
+        self.named.cap = Some(len);
         self
     }
 }
@@ -77,12 +116,17 @@ impl<S: Scope> Board<'_, S> {
 impl<S: Scope> Board<'_, S> {
     /// How many members there are. Takes O(1) time.
     pub fn len(&self) -> Result<usize> {
-        self.query(|board| board.len())
+        self.key.peek(|view| self.open(view).and(rows::len::<Ranking>(view)))
     }
 
-    /// Whether there are no members, which is when the key is missing. Takes O(1) time.
+    /// Whether there are no members. Takes O(1) time.
     pub fn is_empty(&self) -> Result<bool> {
         Ok(self.len()? == 0)
+    }
+
+    /// The [cap](Self::capped) that is stored with the board. Takes O(1) time.
+    pub fn cap(&self) -> Result<Option<usize>> {
+        self.key.peek(|view| Ok(self.open(view)?.and_then(|BoardView(board, _)| board.cap)))
     }
 
     /// Whether `member` is on the board. Takes O(1) time.
@@ -92,7 +136,12 @@ impl<S: Scope> Board<'_, S> {
 
     /// The score of `member`. Takes O(1) time.
     pub fn score(&self, member: impl ToBytes) -> Result<Option<i64>> {
-        member.with_bytes(|member| self.query(|board| board.score(member)))
+        member.with_bytes(|member| {
+            self.key.peek(|view| {
+                let board = self.open(view)?.zip(view.about::<Ranking>(member)?);
+                Ok(board.and_then(|(board, _)| board.score(member)))
+            })
+        })
     }
 
     /// How many members are listed before `member`. Takes O(log n) time.
@@ -116,6 +165,23 @@ impl<S: Scope> Board<'_, S> {
         self.query(|board| board.range(ranks))
     }
 
+    /// How many members have one of these scores. Takes O(log n) time.
+    ///
+    /// The range goes from the lower score to the higher, whichever leads.
+    pub fn count_by_score(&self, scores: impl RangeBounds<i64>) -> Result<usize> {
+        let scores = (scores.start_bound().cloned(), scores.end_bound().cloned());
+        self.query(|board| board.count_by_score(scores))
+    }
+
+    /// The best `count` members of those with these scores. Takes O(log n + k) time.
+    ///
+    /// Ranks and places are those on the whole board, so [`range`](Self::range) can go on from the
+    /// last row.
+    pub fn range_by_score(&self, scores: impl RangeBounds<i64>, count: usize) -> Result<Vec<Row>> {
+        let scores = (scores.start_bound().cloned(), scores.end_bound().cloned());
+        self.query(|board| board.range_by_score(scores, count))
+    }
+
     /// Page `index`, counted from 0, when a page has `rows` rows. Takes O(log n + k) time.
     pub fn page(&self, index: usize, rows: usize) -> Result<Vec<Row>> {
         let start = index.saturating_mul(rows);
@@ -136,12 +202,12 @@ impl<S: Scope> Board<'_, S> {
         self.query(|board| board.among_these(&members))
     }
 
-    /// Lends the board to `reader`, unless the key is missing. Writers wait until it returns.
+    /// Lends the board to `reader`, unless it has no members. Writers wait until it returns.
     ///
     /// # Panics
     /// If `reader` uses the store.
     pub fn read<R>(&self, reader: impl FnOnce(BoardView<'_>) -> R) -> Result<Option<R>> {
-        self.key.lend(|view| Ok(self.open(view)?.map(reader)))
+        self.key.lend(|view| Ok(self.open(view)?.filter(|board| board.len() > 0).map(reader)))
     }
 
     /// Every member with its score, in no particular order, read a page at a time.
@@ -154,7 +220,7 @@ impl<S: Scope> Board<'_, S> {
 
     /// About `count` members from `cursor` on, as for [`iter`](Self::iter). Takes O(count) time.
     pub fn scan_page(&self, cursor: Cursor, count: usize) -> Result<Page<(Blob, i64)>> {
-        self.query(|BoardView(board)| {
+        self.query(|BoardView(board, _)| {
             scan_page(&board.entries, cursor, count, |key| board.rules.score(key))
         })
     }
@@ -168,19 +234,41 @@ impl<S: Scope> Board<'_, S> {
     #[inline]
     fn open<'v>(&self, view: View<'v>) -> Result<Option<BoardView<'v>>> {
         let Some(board) = view.get::<BoardValue>()? else { return Ok(None) };
-        check_rules(self.rules, board.rules)?;
-        Ok(Some(BoardView(board)))
+        self.named.check(board.rules)?;
+        Ok(Some(BoardView(board, self.places)))
     }
 }
 
-#[inline]
-fn check_rules(asked: Rules, stored: Rules) -> Result<()> {
-    let cause = if asked.lowest_first && !stored.lowest_first {
-        "the board was created with the highest score first, not the lowest"
-    } else if asked.by_subscore && !stored.by_subscore {
-        "the board orders ties by arrival; for subscores, create it through `ties_by_subscore`"
-    } else {
-        return Ok(());
-    };
-    Err(Error::new(ErrorKind::InvalidArgument, cause))
+impl Named {
+    #[inline]
+    fn check(self, stored: Rules) -> Result<()> {
+        let cause = match (self.lowest_first, stored.lowest_first) {
+            (Some(true), false) => {
+                "the board was created with the highest score first, not the lowest"
+            }
+            (Some(false), true) => {
+                "the board was created with the lowest score first, not the highest"
+            }
+            _ if self.by_subscore && !stored.by_subscore => {
+                "the board orders ties by arrival; for subscores, create it through `ties_by_subscore`"
+            }
+            _ => return Ok(()),
+        };
+        Err(Error::new(ErrorKind::InvalidArgument, cause))
+    }
+
+    /// The settings that `board`, or else a new one, has once a score is written to it.
+    #[inline]
+    fn settings_for(self, board: Option<&Ranking>) -> Result<BoardSettings> {
+        let stored = board.map_or_else(
+            || {
+                let lowest_first = self.lowest_first == Some(true);
+                let rules = Rules { lowest_first, by_subscore: self.by_subscore };
+                BoardSettings { rules, cap: None }
+            },
+            Ranking::settings,
+        );
+        self.check(stored.rules)?;
+        Ok(BoardSettings { cap: self.cap.or(stored.cap).filter(|&cap| cap < usize::MAX), ..stored })
+    }
 }

@@ -1,11 +1,12 @@
 //! Writing scores to a leaderboard.
 
-use super::{Board, check_rules};
-use crate::bytes::blobs;
-use crate::sizes::{check_len, checked_blob};
-use crate::slot::{BoardValue, Editor, Keyed, Ranking, Rules, Slot, check_room};
-use crate::types::rows::remove;
+use super::{Board, Named};
+use crate::base::{blobs, check_len, checked_blob};
+use crate::engine::{Editor, Slot};
+use crate::types::rows::{self, remove};
+use crate::value::{BoardSettings, BoardValue, Keyed, Ranking, check_room};
 use crate::{Blob, Error, ErrorKind, Expiry, Result, Scope, Timestamp, ToBytes};
+use larder_collections::Seed;
 use std::time::Duration;
 
 /// What goes with a score that is written to a [`Board`].
@@ -37,17 +38,7 @@ impl BoardOptions {
     }
 }
 
-macro_rules! from_expiry {
-    ($($type:ty),*) => {$(
-        impl From<$type> for BoardOptions {
-            fn from(expiry: $type) -> Self {
-                Self::new().expiry(expiry)
-            }
-        }
-    )*};
-}
-
-from_expiry!(Expiry, Duration, Timestamp);
+converts!(Expiry, Duration, Timestamp, crate::SteadyTime => BoardOptions: |at| Self::new().expiry(at));
 
 /// Which of a member's old and new results stays.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -84,12 +75,16 @@ impl<S: Scope> Board<'_, S> {
             members.into_iter().map(|(member, score)| Ok((checked_blob("member", member)?, score)));
         let members = self.key.about(checked.collect::<Result<Vec<_>>>())?;
         self.key.write(|slot| {
-            let mut board = open(slot, self.rules, members.len())?;
+            let settings = check(slot, self.named, members.len())?;
+            if members.is_empty() && !slot.exists() {
+                return Ok(0);
+            }
+            let mut board = open(slot, settings)?;
             let is_new = |(member, score): &&(Blob, i64)| {
                 put(&mut board, member, *score, BoardOptions::new(), Keep::Latest)
             };
             let new: Vec<_> = members.iter().filter(is_new).collect();
-            if self.cap.is_some_and(|cap| truncate(&mut board, cap) > 0) {
+            if apply_cap(&mut board) > 0 {
                 return Ok(new.iter().filter(|(member, _)| board.contains(member)).count());
             }
             Ok(new.len())
@@ -118,28 +113,35 @@ impl<S: Scope> Board<'_, S> {
     /// A new member starts from zero, and an old one keeps its subscore and its deadline.
     ///
     /// # Errors
-    /// [`ErrorKind::Overflow`] if the score would not fit an `i64`.
+    /// [`ErrorKind::Overflow`] if the score would not fit an `i64`, and
+    /// [`ErrorKind::OutOfRange`] if it would not be among those that the board's cap keeps. Either
+    /// way, nothing changes.
     pub fn incr(&self, member: impl ToBytes, delta: i64) -> Result<i64> {
         member.with_bytes(|member| {
-            self.key.write(|slot| incr(slot, self.rules, self.cap, member, delta))
+            self.key.add(member.len(), |slot| incr(slot, self.named, member, delta))
         })
     }
 
     /// Removes `member`, and returns whether it was there.
     pub fn remove(&self, member: impl ToBytes) -> Result<bool> {
-        member
-            .with_bytes(|member| self.key.write(|slot| Ok(remove::<Ranking>(slot, &[member])? > 0)))
+        member.with_bytes(|member| {
+            self.key.remove(|slot| Ok(remove::<Ranking>(slot, &[member])? > 0))
+        })
     }
 
     /// Removes `members` in one step, and returns how many were there.
     pub fn remove_many(&self, members: impl IntoIterator<Item: ToBytes>) -> Result<usize> {
         let members = blobs(members);
-        self.key.write(|slot| remove::<Ranking>(slot, &members))
+        self.key.remove(|slot| remove::<Ranking>(slot, &members))
     }
 
     /// Removes all but the best `len` members, and returns how many went.
     pub fn truncate(&self, len: usize) -> Result<usize> {
-        self.key.write(|slot| Ok(truncate(&mut open(slot, self.rules, 0)?, len)))
+        self.key.write(|slot| {
+            let Some(mut board) = slot.edit::<BoardValue>()? else { return Ok(0) };
+            self.named.check(board.rules)?;
+            Ok(truncate(&mut board, len))
+        })
     }
 
     fn put_one(
@@ -150,31 +152,54 @@ impl<S: Scope> Board<'_, S> {
         keep: Keep,
     ) -> Result<bool> {
         member.with_bytes(|member| {
-            self.key.write(|slot| {
+            self.key.add(member.len(), |slot| {
                 check_len("member", member.len() as u64)?;
-                let mut board = open(slot, self.rules, 1)?;
-                check_rules(
-                    Rules { by_subscore: options.subscore.is_some(), ..self.rules },
-                    board.rules,
-                )?;
+                let needed = Named { by_subscore: options.subscore.is_some(), ..Named::default() };
+                let existed = slot.exists();
+                if !existed {
+                    needed.check(self.named.settings_for(None)?.rules)?;
+                }
+                let mut board = slot.edit_or_create(empty)?;
+                let settings = self.named.settings_for(existed.then_some(&board))?;
+                check_room(board.len(), 1)?;
+                needed.check(settings.rules)?;
+                board.configure(settings);
                 let counts = put(&mut board, member, score, options, keep);
-                let trimmed = self.cap.is_some_and(|cap| truncate(&mut board, cap) > 0);
+                let trimmed = apply_cap(&mut board) > 0;
                 Ok(counts && (!trimmed || board.contains(member)))
             })
         })
     }
 }
 
-/// The board, which follows `rules` and has room for `more` members.
 #[inline]
-fn open<'a>(slot: &'a mut Slot<'_>, rules: Rules, more: usize) -> Result<Editor<'a, BoardValue>> {
-    let board = slot.edit_or_create(|seed| BoardValue::new(Ranking::new(seed, rules)))?;
-    check_rules(rules, board.rules)?;
-    check_room(board.len(), more)?;
+fn stored<'a>(slot: &'a Slot<'_>) -> Result<Option<&'a Ranking>> {
+    Ok(slot.view().get::<BoardValue>()?.map(|board| &**board))
+}
+
+/// The settings that a write leaves, if the board suits `named` and has room for `more` members.
+#[inline]
+fn check(slot: &Slot<'_>, named: Named, more: usize) -> Result<BoardSettings> {
+    let board = stored(slot)?;
+    let settings = named.settings_for(board)?;
+    check_room(board.map_or(0, Ranking::len), more)?;
+    Ok(settings)
+}
+
+fn empty(seed: Seed) -> BoardValue {
+    BoardValue::new(Ranking::new(seed, BoardSettings::default()))
+}
+
+/// The board, with `settings`. A new one gets them by an edit, so that only its members make events.
+#[inline]
+fn open<'a>(slot: &'a mut Slot<'_>, settings: BoardSettings) -> Result<Editor<'a, BoardValue>> {
+    let mut board = slot.edit_or_create(empty)?;
+    board.configure(settings);
     Ok(board)
 }
 
 /// Returns whether `member` is new or, when the best is kept, whether it improved.
+#[inline(always)]
 fn put(
     board: &mut Editor<'_, BoardValue>,
     member: &[u8],
@@ -198,32 +223,54 @@ fn put(
     }
 }
 
-fn incr(
-    slot: &mut Slot<'_>,
-    rules: Rules,
-    cap: Option<usize>,
-    member: &[u8],
-    delta: i64,
-) -> Result<i64> {
+fn incr(slot: &mut Slot<'_>, named: Named, member: &[u8], delta: i64) -> Result<i64> {
     check_len("member", member.len() as u64)?;
-    let mut board = open(slot, rules, 1)?;
-    let score = board.update(member, |old| {
-        let old = old.unwrap_or(0);
-        let overflow = || {
-            Error::new(
-                ErrorKind::Overflow,
-                format!("the score {old} plus {delta} does not fit an i64"),
-            )
-        };
-        old.checked_add(delta).ok_or_else(overflow)
-    })?;
-    if let Some(cap) = cap {
-        truncate(&mut board, cap);
+    let settings = check(slot, named, 1)?;
+    if let Some(cap) = named.cap.or(settings.cap) {
+        check_cut(slot, member, delta, cap)?;
     }
+    let mut board = open(slot, settings)?;
+    let score = board.update(member, |old| sum(old, delta))?;
+    apply_cap(&mut board);
     Ok(score)
 }
 
+#[inline]
+fn sum(old: Option<i64>, delta: i64) -> Result<i64> {
+    let old = old.unwrap_or(0);
+    old.checked_add(delta).ok_or_else(|| {
+        let cause = format!("the score {old} plus {delta} does not fit an i64");
+        Error::new(ErrorKind::Overflow, cause)
+    })
+}
+
+/// Refuses, before the cap is stored, points that overflow or that `cap` would drop at once.
+fn check_cut(slot: &mut Slot<'_>, member: &[u8], delta: i64, cap: usize) -> Result<()> {
+    let board = slot.view().about::<Ranking>(member)?;
+    let old = board.and_then(|board| Some(board.rules.score(board.entries.score(member)?)));
+    let score = sum(old, delta)?;
+    if rows::len::<Ranking>(slot.view())? < cap {
+        return Ok(());
+    }
+    slot.remove_expired_members();
+    if stored(slot)?.is_some_and(|board| board.would_keep(member, score, cap)) {
+        return Ok(());
+    }
+    let cause = format!("the board keeps its best {cap}, and a score of {score} is not among them");
+    Err(Error::new(ErrorKind::OutOfRange, cause))
+}
+
+/// Returns how many members went.
+#[inline]
+fn apply_cap(board: &mut Editor<'_, BoardValue>) -> usize {
+    board.cap.filter(|&cap| board.len() > cap).map_or(0, |cap| truncate(board, cap))
+}
+
 fn truncate(board: &mut Editor<'_, BoardValue>, len: usize) -> usize {
+    if board.live_len() <= len {
+        return 0;
+    }
+    board.remove_expired();
     let doomed: Vec<Blob> = board.entries.range(len..).map(|(member, _)| member.into()).collect();
     for member in &doomed {
         board.remove(member);

@@ -3,11 +3,10 @@
 mod search;
 mod units;
 
-pub use search::{Centre, GeoHit, GeoSearch, Limit, Order, Shape};
+pub use search::{GeoCentre, GeoHit, GeoLimit, GeoOrder, GeoSearch, GeoShape};
 pub use units::{Distance, Point};
 
-use crate::page::Pages;
-use crate::slot::ZsetValue;
+use crate::base::Pages;
 use crate::{
     Blob, Changes, Cursor, Expiry, Page, Result, Scope, ScoreOptions, Timestamp, ToBytes, When,
     Zset,
@@ -51,7 +50,7 @@ member_expiry!(Geo, SortedSet<Score>);
 /// An [`Expiry`], a [`Duration`] or a [`Timestamp`] converts into one.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[must_use]
-pub struct GeoOptions(pub(crate) ScoreOptions);
+pub struct GeoOptions(ScoreOptions);
 
 impl GeoOptions {
     /// Adds or moves any member, and removes its deadline.
@@ -77,17 +76,8 @@ impl GeoOptions {
     }
 }
 
-macro_rules! from_expiry {
-    ($($type:ty),*) => {$(
-        impl From<$type> for GeoOptions {
-            fn from(expiry: $type) -> Self {
-                Self(expiry.into())
-            }
-        }
-    )*};
-}
-
-from_expiry!(Expiry, Duration, Timestamp);
+converts!(GeoOptions => ScoreOptions: |options: GeoOptions| options.0);
+converts!(Expiry, Duration, Timestamp, crate::SteadyTime => GeoOptions: |at| Self::new().expiry(at));
 
 #[expect(clippy::missing_errors_doc, reason = "the type's docs give the errors")]
 impl<S: Scope> Geo<'_, S> {
@@ -186,10 +176,11 @@ impl<S: Scope> Geo<'_, S> {
     #[doc(alias = "GEODIST")]
     pub fn distance(&self, from: impl ToBytes, to: impl ToBytes) -> Result<Option<Distance>> {
         let members = [from.to_blob(), to.to_blob()];
-        self.key.read(|view| {
-            let set = view.get::<ZsetValue>()?;
-            let [from, to] =
-                members.map(|member| Some(Position::from_score(set?.score(&member)?.get())));
+        self.key.peek(|view| {
+            let live = view.live::<SortedSet<Score>>()?;
+            let [from, to] = members.map(|member| {
+                Some(Position::from_score(live.as_ref()?.about(&member)?.score(&member)?.get()))
+            });
             Ok(from.zip(to).map(|(from, to)| Distance::meters(from.meters_to(to))))
         })
     }

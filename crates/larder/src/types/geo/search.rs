@@ -1,10 +1,10 @@
 //! Searches, and what they find.
 
 use super::{Distance, Geo, Point};
-use crate::error::Quoted;
-use crate::keyspace::Stored;
+use crate::base::Quoted;
+use crate::engine::View;
 use crate::scope::Access;
-use crate::slot::{View, ZsetValue};
+use crate::value::{Stored, ZsetValue};
 use crate::{Blob, Error, ErrorKind, Result, Scope, SetOptions, ToBytes};
 use larder_collections::geo::{self, Area, Cells, Hit, Position};
 use larder_collections::sorted::{Score, SortedSet};
@@ -26,39 +26,61 @@ use larder_collections::sorted::{Score, SortedSet};
 /// ```
 #[derive(Clone, Debug, PartialEq)]
 #[must_use]
+#[non_exhaustive]
 pub struct GeoSearch {
-    pub(crate) centre: Centre,
-    pub(crate) shape: Shape,
-    pub(crate) order: Order,
-    pub(crate) limit: Limit,
+    /// What distances are measured from.
+    pub centre: GeoCentre,
+    /// The area around the centre.
+    pub shape: GeoShape,
+    /// The order of the hits.
+    pub order: GeoOrder,
+    /// How many hits it keeps.
+    pub limit: GeoLimit,
 }
 
+/// The middle of a [`GeoSearch`].
 #[derive(Clone, Debug, PartialEq)]
-#[doc(hidden)]
-pub enum Centre {
+#[non_exhaustive]
+pub enum GeoCentre {
+    /// This place.
     Point(Point),
+    /// Wherever this member is.
     Member(Blob),
 }
 
+/// The area that a [`GeoSearch`] covers.
 #[derive(Clone, Copy, Debug, PartialEq)]
-#[doc(hidden)]
-pub enum Shape {
-    Circle { radius: Distance },
-    Rectangle { width: Distance, height: Distance },
+#[non_exhaustive]
+pub enum GeoShape {
+    /// A circle with this radius, which may be infinite.
+    Circle(Distance),
+    /// See [`GeoSearch::rectangle`].
+    Rectangle {
+        /// From west to east.
+        width: Distance,
+        /// From south to north.
+        height: Distance,
+    },
 }
 
+/// The order of what a [`GeoSearch`] finds.
 #[derive(Clone, Copy, Debug, PartialEq)]
-#[doc(hidden)]
-pub enum Order {
+pub enum GeoOrder {
+    /// By rising distance.
     NearestFirst,
+    /// By falling distance.
     FarthestFirst,
 }
 
+/// How many hits a [`GeoSearch`] keeps.
 #[derive(Clone, Copy, Debug, PartialEq)]
-#[doc(hidden)]
-pub enum Limit {
+#[non_exhaustive]
+pub enum GeoLimit {
+    /// All of them.
     None,
+    /// This many, from the start of the search's order.
     First(usize),
+    /// This many, whichever are found first.
     Any(usize),
 }
 
@@ -66,55 +88,55 @@ impl GeoSearch {
     /// A search around `point`.
     #[doc(alias = "FROMLONLAT")]
     pub fn around(point: Point) -> Self {
-        Self::new(Centre::Point(point))
+        Self::new(GeoCentre::Point(point))
     }
 
     /// A search around `member`, which it finds too.
     #[doc(alias = "FROMMEMBER")]
     pub fn around_member(member: impl ToBytes) -> Self {
-        Self::new(Centre::Member(member.to_blob()))
+        Self::new(GeoCentre::Member(member.to_blob()))
     }
 
-    fn new(centre: Centre) -> Self {
-        let shape = Shape::Circle { radius: Distance::meters(f64::INFINITY) };
-        Self { centre, shape, order: Order::NearestFirst, limit: Limit::None }
+    fn new(centre: GeoCentre) -> Self {
+        let shape = GeoShape::Circle(Distance::meters(f64::INFINITY));
+        Self { centre, shape, order: GeoOrder::NearestFirst, limit: GeoLimit::None }
     }
 
     /// Finds only members at most `radius` away. Replaces a rectangle.
     #[doc(alias = "BYRADIUS")]
     pub fn radius(self, radius: Distance) -> Self {
-        Self { shape: Shape::Circle { radius }, ..self }
+        Self { shape: GeoShape::Circle(radius), ..self }
     }
 
     /// Finds only members at most half of `width` east or west, and half of `height` north or
     /// south. The width is measured at each member's own latitude. Replaces a radius.
     #[doc(alias = "BYBOX")]
     pub fn rectangle(self, width: Distance, height: Distance) -> Self {
-        Self { shape: Shape::Rectangle { width, height }, ..self }
+        Self { shape: GeoShape::Rectangle { width, height }, ..self }
     }
 
     /// Reverses the order.
     #[doc(alias = "DESC")]
     pub fn farthest_first(self) -> Self {
-        Self { order: Order::FarthestFirst, ..self }
+        Self { order: GeoOrder::FarthestFirst, ..self }
     }
 
     /// Keeps the first `count` in the search's order.
     #[doc(alias = "COUNT")]
     pub fn limit(self, count: usize) -> Self {
-        Self { limit: Limit::First(count), ..self }
+        Self { limit: GeoLimit::First(count), ..self }
     }
 
     /// Stops as soon as any `count` members are found, and puts only those in order.
     #[doc(alias = "ANY")]
     pub fn limit_any(self, count: usize) -> Self {
-        Self { limit: Limit::Any(count), ..self }
+        Self { limit: GeoLimit::Any(count), ..self }
     }
 
     fn area_around(&self, centre: Position) -> Result<Area> {
         Ok(match self.shape {
-            Shape::Circle { radius } => Area::circle(centre, radius.checked("radius")?),
-            Shape::Rectangle { width, height } => {
+            GeoShape::Circle(radius) => Area::circle(centre, radius.checked("radius")?),
+            GeoShape::Rectangle { width, height } => {
                 Area::rectangle(centre, width.checked("width")?, height.checked("height")?)
             }
         })
@@ -123,21 +145,21 @@ impl GeoSearch {
     fn run<'a>(&self, view: View<'a>) -> Result<Vec<Hit<'a>>> {
         let set = view.get::<ZsetValue>()?;
         let area = self.area_around(match (&self.centre, set) {
-            (Centre::Point(point), _) => point.checked()?,
-            (Centre::Member(member), Some(set)) => position_of(set, member)?,
+            (GeoCentre::Point(point), _) => point.checked()?,
+            (GeoCentre::Member(member), Some(set)) => position_of(set, member)?,
             // Any centre will do to check the shape.
-            (Centre::Member(_), None) => Position::from_score(0.0),
+            (GeoCentre::Member(_), None) => Position::from_score(0.0),
         })?;
         let Some(set) = set else { return Ok(Vec::new()) };
         let mut hits = match (self.limit, self.order) {
-            (Limit::First(count), Order::NearestFirst) => geo::nearest(set, &area, count),
-            (Limit::Any(count), _) => geo::any_within(set, &area, count),
+            (GeoLimit::First(count), GeoOrder::NearestFirst) => geo::nearest(set, &area, count),
+            (GeoLimit::Any(count), _) => geo::any_within(set, &area, count),
             _ => geo::within(set, &area),
         };
-        if self.order == Order::FarthestFirst {
+        if self.order == GeoOrder::FarthestFirst {
             hits.reverse();
         }
-        if let Limit::First(count) = self.limit {
+        if let GeoLimit::First(count) = self.limit {
             hits.truncate(count);
         }
         Ok(hits)

@@ -31,7 +31,16 @@ impl Point {
         Position::new(self.lon, self.lat).is_some()
     }
 
-    pub(crate) fn from_score(score: f64) -> Self {
+    /// The score under which a [`Geo`](crate::Geo) set keeps it, which is Redis's 52-bit geohash.
+    ///
+    /// # Errors
+    /// [`ErrorKind::OutOfRange`] or [`ErrorKind::NotANumber`] if it is not [valid](Self::is_valid).
+    pub fn to_score(self) -> Result<f64> {
+        Ok(self.checked()?.score())
+    }
+
+    /// The middle of the square that `score` names.
+    pub fn from_score(score: f64) -> Self {
         let position = Position::from_score(score);
         Self::lon_lat(position.lon(), position.lat())
     }

@@ -3,8 +3,9 @@
 mod number;
 mod write;
 
-use crate::bytes::blobs;
-use crate::slot::HashValue;
+use super::rows::{look_up, look_up_many};
+use crate::base::blobs;
+use crate::value::HashValue;
 use crate::{Blob, FromBytes, Result, Scope, Timestamp, ToBytes};
 use larder_collections::dict::Dict;
 use larder_collections::rows::Row;
@@ -52,7 +53,12 @@ impl<S: Scope> Hash<'_, S> {
     #[doc(alias = "HGET")]
     #[inline]
     pub fn get(&self, field: impl ToBytes) -> Result<Option<Blob>> {
-        field.with_bytes(|field| self.look(|hash| hash.get_blob(field)))
+        look_up(
+            &self.key,
+            field,
+            #[inline(always)]
+            |hash: &HashValue, field| hash.get_blob(field),
+        )
     }
 
     /// The value of `field`, parsed.
@@ -66,11 +72,7 @@ impl<S: Scope> Hash<'_, S> {
     /// The value of each of `fields`.
     #[doc(alias = "HMGET")]
     pub fn get_many(&self, fields: impl IntoIterator<Item: ToBytes>) -> Result<Vec<Option<Blob>>> {
-        let fields = blobs(fields);
-        let mut values =
-            self.look(|hash| Vec::from_iter(fields.iter().map(|field| hash.get_blob(field))))?;
-        values.resize(fields.len(), None);
-        Ok(values)
+        look_up_many(&self.key, &blobs(fields), |hash: &HashValue, field| hash.get_blob(field))
     }
 
     /// Every field with its value, at one instant. For a big hash, see [`iter`](Self::iter).
@@ -94,15 +96,17 @@ impl<S: Scope> Hash<'_, S> {
     /// The length in bytes of the value of `field`, or 0 if it is missing.
     #[doc(alias = "HSTRLEN")]
     pub fn value_len(&self, field: impl ToBytes) -> Result<usize> {
-        field.with_bytes(|field| self.look(|hash| hash.get(field).map_or(0, <[u8]>::len)))
+        look_up(&self.key, field, |hash: &HashValue, field| hash.get(field).map_or(0, <[u8]>::len))
     }
 
     /// When `field` expires, if it exists and has a deadline.
     #[doc(alias = "HEXPIRETIME", alias = "HPEXPIRETIME")]
     pub fn field_deadline(&self, field: impl ToBytes) -> Result<Option<Timestamp>> {
         field.with_bytes(|field| {
-            self.key
-                .read(|view| Ok(view.get::<HashValue>()?.and_then(|hash| hash.deadline_of(field))))
+            self.key.peek(|view| {
+                let deadline = view.about::<Dict>(field)?.and_then(|hash| hash.deadline_of(field));
+                Ok(deadline.map(|at| view.now().date_of(at)))
+            })
         })
     }
 }

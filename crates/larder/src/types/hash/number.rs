@@ -2,10 +2,11 @@
 
 use super::Hash;
 use super::write::set;
-use crate::bytes::parse_integer;
-use crate::slot::{HashValue, Slot};
+use crate::base::parse_integer;
+use crate::engine::Slot;
 use crate::types::counter::{add_float, checked_add, checked_take};
 use crate::{Expiry, Result, Scope, ToBytes};
+use larder_collections::dict::Dict;
 
 /// Each of these keeps the field's deadline.
 impl<S: Scope> Hash<'_, S> {
@@ -17,7 +18,7 @@ impl<S: Scope> Hash<'_, S> {
     #[doc(alias = "HINCRBY")]
     #[inline]
     pub fn incr(&self, field: impl ToBytes, delta: i64) -> Result<i64> {
-        field.with_bytes(|field| self.key.write(|slot| incr(slot, field, delta)))
+        field.with_bytes(|field| self.key.add(field.len(), |slot| incr(slot, field, delta)))
     }
 
     /// [`incr`](Self::incr), if `field` exists.
@@ -34,13 +35,17 @@ impl<S: Scope> Hash<'_, S> {
 
     /// Subtracts `amount` from the integer in `field` if that much is there, and returns the rest.
     ///
+    /// Taking zero changes nothing, and so creates no field.
+    ///
     /// # Errors
     /// [`ErrorKind::Parse`](crate::ErrorKind::Parse) if the value is no integer, and
     /// [`ErrorKind::Insufficient`](crate::ErrorKind::Insufficient).
     pub fn take(&self, field: impl ToBytes, amount: u64) -> Result<i64> {
+        let rest = |text: &[u8]| checked_take(parse_integer(text)?, amount);
         field.with_bytes(|field| {
-            self.key.write(|slot| {
-                update(slot, field, |text| checked_take(parse_integer(text)?, amount))
+            self.key.write(|slot| match amount {
+                0 => value(slot, field)?.map_or(Ok(0), rest),
+                _ => update(slot, field, rest),
             })
         })
     }
@@ -60,7 +65,7 @@ impl<S: Scope> Hash<'_, S> {
 
 #[inline]
 fn value<'a>(slot: &'a Slot<'_>, field: &[u8]) -> Result<Option<&'a [u8]>> {
-    Ok(slot.view().get::<HashValue>()?.and_then(|hash| hash.get(field)))
+    Ok(slot.view().about::<Dict>(field)?.and_then(|hash| hash.get(field)))
 }
 
 #[inline]

@@ -1,10 +1,11 @@
 //! Setting a hash's fields, and reading them with a change.
 
 use super::Hash;
-use crate::bytes::blobs;
-use crate::sizes::{check_len, checked_blob};
-use crate::slot::{Editor, HashValue, Slot};
+use crate::base::{blobs, check_len, checked_blob};
+use crate::engine::{Editor, Slot};
+use crate::value::HashValue;
 use crate::{Blob, Expiry, Result, Scope, ToBytes};
+use larder_collections::blob::heap_bytes;
 use larder_collections::dict::Dict;
 
 /// What a conditional write needs all its fields to be.
@@ -32,7 +33,9 @@ impl<S: Scope> Hash<'_, S> {
         expiry: impl Into<Expiry>,
     ) -> Result<bool> {
         let (value, expiry) = (self.key.about(checked_blob("value", value))?, expiry.into());
-        field.with_bytes(|field| self.key.write(|slot| set(slot, field, &value, expiry)))
+        field.with_bytes(|field| {
+            self.key.add(field.len() + heap_bytes(&value), |slot| set(slot, field, &value, expiry))
+        })
     }
 
     /// [`set_with`](Self::set_with), unless `field` exists. Returns whether it set.
@@ -128,6 +131,7 @@ impl<S: Scope> Hash<'_, S> {
     ) -> Result<Vec<Option<Blob>>> {
         let expiry = expiry.into();
         self.edit_each(&blobs(fields), |hash, field| {
+            hash.expire_if_due(field);
             hash.get_blob(field).inspect(|_| hash.expire_member(field, expiry))
         })
     }
@@ -143,9 +147,10 @@ impl<S: Scope> Hash<'_, S> {
 
     fn set_if(&self, required: Required, pairs: &[(Blob, Blob)], expiry: Expiry) -> Result<bool> {
         self.key.write(|slot| {
-            let hash = slot.view().get::<HashValue>()?;
-            let mut present =
-                pairs.iter().map(|(field, _)| hash.is_some_and(|hash| hash.contains(field)));
+            let live = slot.view().live::<Dict>()?;
+            let mut present = pairs.iter().map(|(field, _)| {
+                live.as_ref().and_then(|live| live.about(field)?.get(field)).is_some()
+            });
             let allowed = present.all(|present| present == (required == Required::Present));
             if allowed {
                 set_many(slot, pairs, expiry)?;

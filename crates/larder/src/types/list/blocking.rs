@@ -53,21 +53,24 @@ impl List<'_> {
     #[doc(alias = "BLMOVE", alias = "BRPOPLPUSH")]
     pub fn next_move_to(&self, target: impl ToBytes, from: End, to: End) -> Wait<Blob> {
         let both = self.key.and([target]);
-        self.key.scope().wait_in_line([both[0].clone()], Kind::List, move |store, _| {
-            move_item(store, &both, from, to)
+        self.key.scope().wait_in_line([both[0].clone()], Kind::List, move |store, attempt| {
+            store.write_many(&both, |tx| {
+                let is_passed = tx.write(&both[0], |slot| Ok(attempt.passes_over(slot.view())))?;
+                if is_passed { Ok(None) } else { move_item(tx, &both, from, to) }
+            })
         })
     }
 
     #[inline]
     fn next(&self, end: End) -> Wait<Blob> {
-        self.key.scope().wait_in_line([self.key.name.clone()], Kind::List, move |store, turn| {
-            store.write(&turn.keys[0], |slot| pop(slot, end))
+        self.key.scope().wait_in_line([self.key.name.clone()], Kind::List, move |store, attempt| {
+            attempt.on_key(store, &attempt.keys[0], |slot| pop(slot, end))
         })
     }
 
     fn next_from_first(&self, keys: KeyNames, end: End, count: usize) -> Wait<(Blob, Vec<Blob>)> {
-        self.key.scope().wait_in_line(keys, Kind::List, move |store, turn| {
-            turn.pop_first(store, |slot| pop_many(slot, end, count.max(1)))
+        self.key.scope().wait_in_line(keys, Kind::List, move |store, attempt| {
+            attempt.pop_first(store, |slot| pop_many(slot, end, count.max(1)))
         })
     }
 }

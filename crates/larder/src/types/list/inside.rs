@@ -1,8 +1,8 @@
 //! Reading and changing a list by index.
 
 use super::{List, ListView};
-use crate::sizes::checked_blob;
-use crate::slot::Slot;
+use crate::base::checked_blob;
+use crate::engine::Slot;
 use crate::types::string::Span;
 use crate::{Blob, End, Error, ErrorKind, FromBytes, Result, Scope, ToBytes};
 use larder_collections::deque::Deque;
@@ -109,6 +109,7 @@ fn trim(slot: &mut Slot<'_>, indices: Span) -> Result<usize> {
     let kept = indices.resolve_in_list(len);
     list.cut(End::Back, len - kept.end);
     list.cut(End::Front, kept.start);
+    drop(list);
     slot.touch();
     Ok(len - kept.len())
 }

@@ -8,12 +8,12 @@ mod view;
 pub use search::ListSearch;
 pub use view::ListView;
 
+use crate::base::{checked_blob, checked_blobs};
+use crate::engine::Slot;
 use crate::keyspace::KeyName;
-use crate::scope::Access;
-use crate::sizes::{checked_blob, checked_blobs};
-use crate::slot::Slot;
-use crate::wait::Turn;
+use crate::scope::{Access, Pop};
 use crate::{Blob, End, Kind, Result, Scope, ToBytes};
+use larder_collections::blob::heap_bytes;
 use larder_collections::deque::Deque;
 
 handle! {
@@ -83,24 +83,24 @@ impl<S: Scope> List<'_, S> {
     #[doc(alias = "LPOP")]
     #[inline]
     pub fn pop_front(&self) -> Result<Option<Blob>> {
-        self.key.write(|slot| pop(slot, End::Front))
+        self.pop_one(End::Front)
     }
 
     /// Removes the last item.
     #[doc(alias = "RPOP")]
     #[inline]
     pub fn pop_back(&self) -> Result<Option<Blob>> {
-        self.key.write(|slot| pop(slot, End::Back))
+        self.pop_one(End::Back)
     }
 
     /// Removes up to `count` items from the front.
     pub fn pop_front_many(&self, count: usize) -> Result<Vec<Blob>> {
-        self.key.write(|slot| pop_many(slot, End::Front, count))
+        self.key.remove(|slot| pop_many(slot, End::Front, count))
     }
 
     /// Removes up to `count` items from the back, and returns the last one first.
     pub fn pop_back_many(&self, count: usize) -> Result<Vec<Blob>> {
-        self.key.write(|slot| pop_many(slot, End::Back, count))
+        self.key.remove(|slot| pop_many(slot, End::Back, count))
     }
 
     /// Removes up to `count` items from the front of this list or, if it has none, of the first
@@ -135,7 +135,22 @@ impl<S: Scope> List<'_, S> {
     #[inline]
     fn push_one(&self, end: End, item: impl ToBytes) -> Result<usize> {
         let item = [self.key.about(checked_blob("value", item))?];
-        self.key.write(|slot| push(slot, end, &item))
+        self.key.add(
+            heap_bytes(&item[0]),
+            #[inline(always)]
+            |slot| push(slot, end, &item),
+        )
+    }
+
+    #[inline(always)]
+    fn pop_one(&self, end: End) -> Result<Option<Blob>> {
+        // Handed back in the result, the item would be copied twice, each time with a stall.
+        let mut item = None;
+        self.key.remove(
+            #[inline(always)]
+            |slot| pop(slot, end).map(|popped| item = popped),
+        )?;
+        Ok(item)
     }
 
     fn push_all(
@@ -198,5 +213,5 @@ fn pop_from_first(
     end: End,
     count: usize,
 ) -> Result<Option<(Blob, Vec<Blob>)>> {
-    Turn::at_once(keys, Kind::List).pop_first(scope, |slot| pop_many(slot, end, count))
+    Pop::at_once(keys, Kind::List).pop_first(scope, |slot| pop_many(slot, end, count))
 }

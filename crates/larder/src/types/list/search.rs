@@ -1,8 +1,8 @@
 //! Finding a list's items by value.
 
 use super::List;
-use crate::sizes::checked_blob;
-use crate::slot::Slot;
+use crate::base::checked_blob;
+use crate::engine::Slot;
 use crate::{Blob, End, Result, Scope, ToBytes};
 use larder_collections::blob::eq_short;
 use larder_collections::deque::Deque;
@@ -21,17 +21,22 @@ use larder_collections::deque::Deque;
 /// ```
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[must_use]
+#[non_exhaustive]
 pub struct ListSearch {
-    pub(crate) start: End,
-    pub(crate) skipped: usize,
-    pub(crate) limit: usize,
-    pub(crate) compared: usize,
+    /// The end at which it starts.
+    pub start: End,
+    /// How many matches it passes over first.
+    pub skip: usize,
+    /// The most matches that it takes.
+    pub limit: usize,
+    /// The most items that it looks at.
+    pub within: usize,
 }
 
 impl ListSearch {
     /// Every match, from the front.
     pub const fn new() -> Self {
-        Self { start: End::Front, skipped: 0, limit: usize::MAX, compared: usize::MAX }
+        Self { start: End::Front, skip: 0, limit: usize::MAX, within: usize::MAX }
     }
 
     /// Searches from this end.
@@ -42,7 +47,7 @@ impl ListSearch {
     /// Passes over this many matches first.
     #[doc(alias = "RANK")]
     pub const fn skip(self, matches: usize) -> Self {
-        Self { skipped: matches, ..self }
+        Self { skip: matches, ..self }
     }
 
     /// Stops after this many matches.
@@ -54,7 +59,7 @@ impl ListSearch {
     /// Looks at no more than this many items.
     #[doc(alias = "MAXLEN")]
     pub const fn within(self, items: usize) -> Self {
-        Self { compared: items, ..self }
+        Self { within: items, ..self }
     }
 
     fn run(self, list: &Deque, wanted: &[u8]) -> Vec<usize> {
@@ -63,8 +68,8 @@ impl ListSearch {
             End::Front => items.next(),
             End::Back => items.next_back(),
         });
-        let matches = items.take(self.compared).filter(|(_, item)| eq_short(item, wanted));
-        matches.skip(self.skipped).take(self.limit).map(|(index, _)| index).collect()
+        let matches = items.take(self.within).filter(|(_, item)| eq_short(item, wanted));
+        matches.skip(self.skip).take(self.limit).map(|(index, _)| index).collect()
     }
 }
 

@@ -1,9 +1,9 @@
 //! Intersections, unions and differences of sets.
 
 use super::{PlainSet, Set};
-use crate::keyspace::{KeyName, Stored};
+use crate::keyspace::KeyName;
 use crate::scope::Access;
-use crate::slot::SetValue;
+use crate::value::{SetValue, Stored};
 use crate::{Blob, Result, Scope, SetOptions, ToBytes};
 use larder_collections::set::{Operation, combine, intersection};
 

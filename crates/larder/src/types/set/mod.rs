@@ -2,11 +2,12 @@
 
 mod algebra;
 
-use crate::bytes::blobs;
+use super::rows::look_up_many;
+use crate::base::{blobs, check_len, checked_blobs};
+use crate::engine::Slot;
 use crate::keyspace::KeyName;
 use crate::scope::Access;
-use crate::sizes::{check_len, checked_blobs};
-use crate::slot::{SetValue, Slot};
+use crate::value::SetValue;
 use crate::{Blob, Expiry, Result, Scope, ToBytes};
 use larder_collections::rows::{Piece, Row};
 use larder_collections::set::Set as PlainSet;
@@ -61,7 +62,7 @@ impl<S: Scope> Set<'_, S> {
         let expiry = expiry.into();
         member.with_bytes(|member| {
             self.key.about(check_len("member", member.len() as u64))?;
-            Ok(self.key.write(|slot| add(slot, [member.into()], expiry))? == 1)
+            Ok(self.key.add(member.len(), |slot| add(slot, [member.into()], expiry))? == 1)
         })
     }
 
@@ -83,11 +84,7 @@ impl<S: Scope> Set<'_, S> {
     /// Whether each of `members` is there.
     #[doc(alias = "SMISMEMBER")]
     pub fn contains_many(&self, members: impl IntoIterator<Item: ToBytes>) -> Result<Vec<bool>> {
-        let members = blobs(members);
-        let mut found =
-            self.look(|set| Vec::from_iter(members.iter().map(|member| set.contains(member))))?;
-        found.resize(members.len(), false);
-        Ok(found)
+        look_up_many(&self.key, &blobs(members), |set: &SetValue, member| set.contains(member))
     }
 
     /// Every member, at one instant. For a big set, see [`iter`](Self::iter).
@@ -149,6 +146,7 @@ fn pop<T: Default>(
     choose: impl FnOnce(&PlainSet, &mut fastrand::Rng) -> T,
     members: fn(&T) -> &[Blob],
 ) -> Result<T> {
+    slot.remove_expired_members();
     let view = slot.view();
     let chosen = super::rows::look(view, |set| choose(set, &mut view.rng()))?;
     super::rows::remove::<PlainSet>(slot, members(&chosen))?;
@@ -158,14 +156,17 @@ fn pop<T: Default>(
 /// Moves `member` from `keys[0]` to `keys[1]`.
 fn move_member(scope: &impl Access, keys: &[KeyName], member: &[u8]) -> Result<bool> {
     scope.write_many(keys, |tx| {
-        let source = tx.read(&keys[0], |view| {
-            Ok(view.get::<SetValue>()?.map(|set| (set.contains(member), set.deadline_of(member))))
+        let source = tx.peek(&keys[0], |view| {
+            Ok(view.live::<PlainSet>()?.map(|live| {
+                let set = live.about(member).filter(|set| set.contains(member));
+                (set.is_some(), set.and_then(|set| set.deadline_of(member)))
+            }))
         })?;
         // As in Redis, the target's type matters only if the source exists.
         let Some((is_member, deadline)) = source else { return Ok(false) };
-        tx.read(&keys[1], |view| view.get::<SetValue>().map(drop))?;
+        tx.peek(&keys[1], |view| view.get::<SetValue>().map(drop))?;
         if is_member && keys[0].bytes() != keys[1].bytes() {
-            let expiry = deadline.map_or(Expiry::Never, Expiry::At);
+            let expiry = crate::base::Deadline::expiry(deadline);
             tx.write(&keys[0], |slot| super::rows::remove::<PlainSet>(slot, &[member]))?;
             tx.write(&keys[1], |slot| add(slot, [member.into()], expiry))?;
         }

@@ -1,16 +1,16 @@
 //! Waiting for entries, on one stream or several, alone or as a consumer of a group.
 
-use std::sync::Arc;
-
-use larder_collections::stream::{Span, Stream as Log};
-
 use super::delivery::Visit;
 use super::entry::copy_out;
 use super::{ConsumerGroup, FetchOptions, Fetched, Stream, StreamEntry, StreamId, StreamStart};
+use crate::base::checked_blob;
 use crate::keyspace::KeyName;
+use crate::notify::{LineKind, LineName};
 use crate::scope::{Access, KeyNames};
-use crate::sizes::checked_blob;
-use crate::{Blob, Error, ErrorKind, Result, Scope, Store, Timestamp, ToBytes, Wait};
+use crate::{Blob, Error, ErrorKind, Kind, Result, Scope, Store, ToBytes, Txn, Wait};
+use larder_collections::stream::{Span, Stream as Log};
+use std::sync::Arc;
+use std::time::Duration;
 
 /// The streams that had something, each with its key.
 type ByStream<T> = Vec<(Blob, Vec<T>)>;
@@ -42,8 +42,8 @@ impl ConsumerGroup<'_> {
     /// Like [`fetch`](Self::fetch), but waits until there is an entry for `consumer`.
     ///
     /// The wait fails as `fetch` does, also when the group or stream is deleted meanwhile, and with
-    /// [`ErrorKind::InvalidArgument`] if `limit` is zero. Any of the waiting consumers may be the
-    /// one to get an entry.
+    /// [`ErrorKind::InvalidArgument`] if `limit` is zero. Consumers are served in the order in
+    /// which they began to wait, though a call that does not wait can take an entry first.
     #[doc(alias = "XREADGROUP")]
     pub fn next(&self, consumer: impl ToBytes, limit: usize) -> Wait<Vec<StreamEntry>> {
         let fetched = self.next_with(consumer, limit, FetchOptions::new());
@@ -137,11 +137,12 @@ impl Store {
             Err(error) => return self.wait_for(move |_| Err(error.clone())),
         };
         let first = Arc::clone(&request);
-        let waiting = self.wait_for(move |txn| attempt(&*request, txn, |at| txn.retry_at(at)));
+        let waiting = self.wait_for(move |txn| gather(&*request, |index| request.take(txn, index)));
         // A run of `wait_for` that finds nothing is undone, but a consumer must count as seen.
         waiting.preceded_by(move |store| match first.keys() {
-            [_] => attempt(&*first, store, drop),
-            keys => store.write_many(keys, |txn| attempt(&*first, txn, drop)),
+            [_] => gather(&*first, |index| first.arrive(store, store, index)),
+            keys => store
+                .write_many(keys, |txn| gather(&*first, |index| first.arrive(store, txn, index))),
         })
     }
 }
@@ -152,23 +153,20 @@ trait Request: Send + Sync + 'static {
 
     fn keys(&self) -> &[KeyName];
 
-    /// What stream number `index` has now, and if nothing, when time alone will change that.
-    fn take(
-        &self,
-        scope: &impl Scope,
-        index: usize,
-    ) -> Result<(Vec<Self::Item>, Option<Timestamp>)>;
+    /// What stream number `index` has for a newcomer.
+    fn arrive(&self, store: &Store, scope: &impl Scope, index: usize) -> Result<Vec<Self::Item>>;
+
+    /// What it has for one that waits.
+    fn take(&self, txn: &Txn<'_>, index: usize) -> Result<Vec<Self::Item>>;
 }
 
-fn attempt<R: Request>(
+fn gather<R: Request>(
     request: &R,
-    scope: &impl Scope,
-    retry_at: impl Fn(Timestamp),
+    take: impl Fn(usize) -> Result<Vec<R::Item>>,
 ) -> Result<Option<ByStream<R::Item>>> {
     let mut found = Vec::new();
     for (index, key) in request.keys().iter().enumerate() {
-        let (items, due) = request.take(scope, index)?;
-        due.into_iter().for_each(&retry_at);
+        let items = take(index)?;
         if !items.is_empty() {
             found.push((key.to_blob(), items));
         }
@@ -182,6 +180,15 @@ struct Follow {
     limit: usize,
 }
 
+impl Follow {
+    fn read(&self, scope: &impl Scope, index: usize) -> Result<Vec<StreamEntry>> {
+        scope.read(&self.keys[index], |view| {
+            let log = view.get()?.unwrap_or(Log::EMPTY);
+            Ok(copy_out(log.range(Span::after(self.after[index])), self.limit, log.len()))
+        })
+    }
+}
+
 impl Request for Follow {
     type Item = StreamEntry;
 
@@ -189,15 +196,12 @@ impl Request for Follow {
         &self.keys
     }
 
-    fn take(
-        &self,
-        scope: &impl Scope,
-        index: usize,
-    ) -> Result<(Vec<StreamEntry>, Option<Timestamp>)> {
-        scope.read(&self.keys[index], |view| {
-            let log = view.get()?.unwrap_or(Log::EMPTY);
-            Ok((copy_out(log.range(Span::after(self.after[index])), self.limit, log.len()), None))
-        })
+    fn arrive(&self, _: &Store, scope: &impl Scope, index: usize) -> Result<Vec<StreamEntry>> {
+        self.read(scope, index)
+    }
+
+    fn take(&self, txn: &Txn<'_>, index: usize) -> Result<Vec<StreamEntry>> {
+        self.read(txn, index)
     }
 }
 
@@ -209,6 +213,30 @@ struct Consume {
     options: FetchOptions,
 }
 
+impl Consume {
+    /// The group's line for new entries, or that for entries which have been idle for `min_idle`.
+    fn line(&self, key: &KeyName, min_idle: Option<Duration>) -> LineName {
+        let idle = min_idle.map_or_else(String::new, |min_idle| min_idle.as_nanos().to_string());
+        let name = ("group", key.bytes(), &self.group[..], idle).to_blob();
+        LineName { hash: key.hash().0, kind: LineKind::Contents(Kind::Stream), name }
+    }
+
+    /// What may be had from `key`, given which of its lines this consumer `leads`: whether new
+    /// entries, and from what idle time on pending ones.
+    fn rights(&self, key: &KeyName, leads: impl Fn(LineName) -> bool) -> (bool, Option<Duration>) {
+        let min_idle = self.options.min_idle.filter(|idle| leads(self.line(key, Some(*idle))));
+        (leads(self.line(key, None)), min_idle)
+    }
+
+    fn fetch(&self, visit: &mut Visit<'_>, rights: (bool, Option<Duration>)) -> Vec<Fetched> {
+        match rights {
+            (true, min_idle) => visit.fetch(self.limit, FetchOptions { min_idle, ..self.options }),
+            (false, Some(min_idle)) => visit.claim_longest_idle(min_idle, self.limit),
+            (false, None) => Vec::new(),
+        }
+    }
+}
+
 impl Request for Consume {
     type Item = Fetched;
 
@@ -216,13 +244,29 @@ impl Request for Consume {
         &self.keys
     }
 
-    fn take(&self, scope: &impl Scope, index: usize) -> Result<(Vec<Fetched>, Option<Timestamp>)> {
-        scope.write(&self.keys[index], |slot| {
-            let mut visit = Visit::begin(slot, &self.group, &self.consumer)?;
-            let fetched = visit.fetch(self.limit, self.options);
-            let min_idle = self.options.min_idle.filter(|_| fetched.is_empty());
-            Ok((fetched, min_idle.and_then(|min_idle| visit.next_idle(min_idle))))
+    fn arrive(&self, store: &Store, scope: &impl Scope, index: usize) -> Result<Vec<Fetched>> {
+        let key = &self.keys[index];
+        let rights = self.rights(key, |line| !store.has_line(line));
+        scope.write(key, |slot| {
+            Ok(self.fetch(&mut Visit::begin(slot, &self.group, &self.consumer)?, rights))
         })
+    }
+
+    fn take(&self, txn: &Txn<'_>, index: usize) -> Result<Vec<Fetched>> {
+        let key = &self.keys[index];
+        let rights = self.rights(key, |line| txn.join_own_line(line));
+        // A stream that is not used does not wake the wait.
+        if rights == (false, None) {
+            return Ok(Vec::new());
+        }
+        let (fetched, due) = txn.write(key, |slot| {
+            let mut visit = Visit::begin(slot, &self.group, &self.consumer)?;
+            let fetched = self.fetch(&mut visit, rights);
+            let min_idle = rights.1.filter(|_| fetched.is_empty());
+            Ok((fetched, min_idle.and_then(|min_idle| visit.next_idle(min_idle))))
+        })?;
+        due.into_iter().for_each(|due| txn.retry_at(due));
+        Ok(fetched)
     }
 }
 

@@ -1,9 +1,5 @@
 //! What a consumer does with its group: fetch, claim and acknowledge.
 
-use std::time::Duration;
-
-use larder_collections::stream::Stream as Log;
-
 use super::delivery::Visit;
 use super::{
     ClaimIdleOptions, ClaimOptions, Claimed, ConsumerGroup, FetchOptions, Fetched, Ids, References,
@@ -12,6 +8,8 @@ use super::{
 #[cfg(doc)]
 use crate::ErrorKind;
 use crate::{Result, Scope, ToBytes};
+use larder_collections::stream::Stream as Log;
+use std::time::Duration;
 
 /// How many pending entries a step of `claim_idle_with` looks at for each that it may return.
 const ATTEMPTS_A_CLAIM: usize = 10;
@@ -92,8 +90,8 @@ impl<S: Scope> ConsumerGroup<'_, S> {
 
     /// Like [`claim`](Self::claim), for the oldest `limit` entries that have been idle that long.
     ///
-    /// It may look at every pending entry, in O(log n) time each, so fewer than `limit` means that
-    /// there are no more. [`claim_idle_with`](Self::claim_idle_with) goes in bounded steps.
+    /// Fewer than `limit` means that there are no more. Takes O(k log n) time, once a first claim
+    /// has indexed the pending list. [`claim_idle_with`](Self::claim_idle_with) goes in bounded steps.
     ///
     /// # Errors
     /// As for [`fetch`](Self::fetch).
@@ -104,16 +102,7 @@ impl<S: Scope> ConsumerGroup<'_, S> {
         min_idle: Duration,
         limit: usize,
     ) -> Result<Vec<StreamEntry>> {
-        self.visit(consumer, |visit| {
-            let (mut entries, mut next) = (Vec::new(), Some(StreamId::MIN));
-            while let Some(start) = next.filter(|_| entries.len() < limit) {
-                let bounds = (limit - entries.len(), usize::MAX);
-                let step = visit.claim_idle(min_idle, bounds, ClaimIdleOptions::new().start(start));
-                entries.extend(step.entries);
-                next = step.next;
-            }
-            entries
-        })
+        self.visit(consumer, |visit| visit.claim_oldest(min_idle, limit))
     }
 
     /// One step of [`claim_idle`](Self::claim_idle), which says where to go on.

@@ -1,18 +1,16 @@
 //! Giving a group's entries to one of its consumers: new ones, its own again, or another's.
 
-use std::time::Duration;
-
-use larder_collections::stream::{Activity, Cursor, Delivery, Group, Span, Stream as Log};
-
 use super::entry::copy_out;
 use super::reports::idle;
 use super::{
     ClaimIdleOptions, ClaimOptions, Claimed, Deliveries, FetchOptions, Fetched, StreamEntry,
     StreamId,
 };
-use crate::error::Quoted;
-use crate::slot::{Editor, Slot};
-use crate::{Blob, Error, ErrorKind, Result, Timestamp};
+use crate::base::{Quoted, Reading};
+use crate::engine::{Editor, Slot};
+use crate::{Blob, Error, ErrorKind, Result, SteadyTime};
+use larder_collections::stream::{Activity, Cursor, Delivery, Group, Span, Stream as Log};
+use std::time::Duration;
 
 #[cold]
 pub(super) fn no_group(name: &[u8]) -> Error {
@@ -30,7 +28,8 @@ pub(super) struct Visit<'a> {
     log: Editor<'a, Log>,
     group: &'a Blob,
     consumer: &'a Blob,
-    now: Timestamp,
+    now: SteadyTime,
+    reading: Reading,
     activity: Activity,
 }
 
@@ -40,15 +39,15 @@ impl<'a> Visit<'a> {
         group: &'a Blob,
         consumer: &'a Blob,
     ) -> Result<Self> {
-        let now = slot.now();
+        let (reading, now) = (slot.now(), slot.now().steady);
         let log = slot.edit::<Log>()?.ok_or_else(|| no_group(group))?;
         let known = log.group(group).ok_or_else(|| no_group(group))?.consumer(consumer);
         let old = known.map(|consumer| consumer.activity());
         let activity = Activity {
-            seen_millis: now.as_unix_millis(),
+            seen_millis: now.as_millis(),
             active_millis: old.and_then(|old| old.active_millis),
         };
-        let mut visit = Self { log, group, consumer, now, activity };
+        let mut visit = Self { log, group, consumer, now, reading, activity };
         if old != Some(activity) {
             visit.log.set_consumer(group, consumer, Some(activity));
         }
@@ -56,12 +55,12 @@ impl<'a> Visit<'a> {
     }
 
     pub(super) fn fetch_new(&mut self, limit: usize, options: FetchOptions) -> Vec<StreamEntry> {
-        let cursor = self.state().cursor();
-        let entries =
-            copy_out(self.log.range(Span::after(cursor.last_delivered)), limit, self.log.len());
+        let group = self.state();
+        let entries = copy_out(self.log.new_to(group), limit, self.log.len());
         if !entries.is_empty() {
             let ids = || entries.iter().map(|entry| entry.id);
-            self.log.set_cursor(self.group, self.log.advance(cursor, ids()));
+            let cursor = self.log.advance(group.cursor(), ids());
+            self.log.pass(self.group, entries.len(), cursor);
             if !options.skips_pending {
                 self.hand_over(ids(), self.now, 1);
             }
@@ -81,16 +80,16 @@ impl<'a> Visit<'a> {
         fetched
     }
 
-    fn claim_longest_idle(&mut self, min_idle: Duration, limit: usize) -> Vec<Fetched> {
-        let pending = self.state().pending(Span::ALL);
-        let mut due: Vec<_> =
-            pending.filter(|(_, held)| idle(held, self.now) >= min_idle).collect();
-        due.sort_by_key(|(_, held)| held.at_millis);
-        let present = due.into_iter().filter_map(|(id, held)| {
+    pub(super) fn claim_longest_idle(&mut self, min_idle: Duration, limit: usize) -> Vec<Fetched> {
+        self.log.index_pending(self.group);
+        let group = self.state();
+        let oldest = group.longest_idle().filter_map(|id| Some((id, group.delivery(id)?)));
+        let due = oldest.take_while(|(_, held)| idle(held, self.now) >= min_idle);
+        let fetched = due.filter_map(|(id, held)| {
             let (entry, idle) = (self.entry(id)?, idle(held, self.now));
             Some(Fetched { entry, idle, earlier_deliveries: held.count })
         });
-        let claimed: Vec<_> = present.take(limit).collect();
+        let claimed: Vec<_> = fetched.take(limit).collect();
         for Fetched { entry, earlier_deliveries, .. } in &claimed {
             self.hand_over([entry.id], self.now, earlier_deliveries.saturating_add(1));
         }
@@ -98,9 +97,24 @@ impl<'a> Visit<'a> {
     }
 
     /// When the next pending entry that the stream still has will have been idle for `min_idle`.
-    pub(super) fn next_idle(&self, min_idle: Duration) -> Option<Timestamp> {
-        let present = self.state().pending(Span::ALL).filter(|(id, _)| self.log.get(*id).is_some());
-        Some(Timestamp::from_unix_millis(present.map(|(_, held)| held.at_millis).min()?) + min_idle)
+    pub(super) fn next_idle(&mut self, min_idle: Duration) -> Option<SteadyTime> {
+        self.log.index_pending(self.group);
+        let held = self.state().delivery(self.state().longest_idle().next()?)?;
+        Some(SteadyTime::from_millis(held.at_millis) + min_idle)
+    }
+
+    /// Claims idle entries in order of id, and forgets those on the way that the stream has lost.
+    pub(super) fn claim_oldest(&mut self, min_idle: Duration, limit: usize) -> Vec<StreamEntry> {
+        self.log.index_pending(self.group);
+        let (now, mut entries, mut start) = (self.now, Vec::new(), Some(StreamId::MIN));
+        let is_idle = |at| now.duration_since(SteadyTime::from_millis(at)) >= min_idle;
+        while entries.len() < limit
+            && let Some(id) = start.and_then(|start| self.state().next_claimable(start, is_idle))
+        {
+            entries.extend(self.claim_one(id, min_idle, ClaimOptions::new()));
+            start = id.successor();
+        }
+        entries
     }
 
     pub(super) fn redeliver(
@@ -186,23 +200,23 @@ impl<'a> Visit<'a> {
             Deliveries::Set(count) => count,
         };
         let entry = StreamEntry::copied((id, fields));
-        self.hand_over([id], options.delivery_time(self.now), count);
+        self.hand_over([id], options.delivery_time(self.reading), count);
         Some(entry)
     }
 
     /// Like `assign`, and it counts as activity.
-    fn hand_over(&mut self, ids: impl IntoIterator<Item = StreamId>, at: Timestamp, count: u64) {
+    fn hand_over(&mut self, ids: impl IntoIterator<Item = StreamId>, at: SteadyTime, count: u64) {
         self.assign(ids, at, count);
-        let now = Some(self.now.as_unix_millis());
+        let now = Some(self.now.as_millis());
         if self.activity.active_millis != now {
             self.activity.active_millis = now;
             self.log.set_consumer(self.group, self.consumer, Some(self.activity));
         }
     }
 
-    fn assign(&mut self, ids: impl IntoIterator<Item = StreamId>, at: Timestamp, count: u64) {
+    fn assign(&mut self, ids: impl IntoIterator<Item = StreamId>, at: SteadyTime, count: u64) {
         let delivery =
-            Delivery { consumer: self.consumer.clone(), at_millis: at.as_unix_millis(), count };
+            Delivery { consumer: self.consumer.clone(), at_millis: at.as_millis(), count };
         self.log.deliver(self.group, ids.into_iter(), &delivery);
     }
 

@@ -1,12 +1,11 @@
 //! Adding entries to a stream and removing them.
 
-use larder_collections::stream::{Fields, FieldsBuilder, History, Span, Stream as Log};
-
-use super::options::NewId;
+use super::options::NewStreamId;
 use super::{References, Removal, StreamAddOptions, StreamHistory, StreamId, Trim};
-use crate::sizes::check_len;
-use crate::slot::{Editor, Slot};
+use crate::base::check_len;
+use crate::engine::{Editor, Slot};
 use crate::{Blob, Error, ErrorKind, Result, ToBytes};
+use larder_collections::stream::{Fields, FieldsBuilder, History, Span, Stream as Log};
 
 #[inline]
 pub(super) fn pack(
@@ -34,18 +33,18 @@ pub(super) fn add(
 ) -> Result<StreamId> {
     let last_id = match slot.view().get::<Log>()? {
         Some(log) => log.history().last_id,
-        None if options.needs_stream => return Err(no_stream()),
+        None if options.existing_only => return Err(no_stream()),
         None => StreamId::MIN,
     };
     let Some(least) = last_id.successor() else {
         return Err(Error::new(ErrorKind::Overflow, "the stream has used the last possible id"));
     };
     let id = match options.id {
-        NewId::FromClock => least.max(StreamId::new(slot.now().as_unix_millis(), 0)),
-        NewId::Within(millis) => {
+        NewStreamId::FromClock => least.max(StreamId::new(slot.now().date().as_unix_millis(), 0)),
+        NewStreamId::WithMillis(millis) => {
             least.clamp(StreamId::new(millis, 0), StreamId::new(millis, u64::MAX))
         }
-        NewId::Exactly(id) => id,
+        NewStreamId::Exactly(id) => id,
     };
     if id < least {
         return Err(out_of_range(format!("a new entry's id must be after {last_id}")));
@@ -59,7 +58,7 @@ pub(super) fn add(
 }
 
 pub(super) fn trim(log: &mut Editor<'_, Log>, rule: Trim) -> usize {
-    let Trim { keep, precision, references } = rule;
+    let Trim { threshold: keep, precision, references } = rule;
     let count = match references {
         References::Keep => log.excess_in_batches(keep, precision),
         References::Respect if log.group_count() > 0 => {

@@ -1,12 +1,10 @@
 //! Entries, copied out of a stream or lent by it.
 
-use std::fmt;
-use std::ops::RangeBounds;
-
-use larder_collections::stream::{Entry, OwnedFields, Span, Stream as Log};
-
 use super::StreamId;
 use crate::{Blob, ToBytes};
+use larder_collections::stream::{Entry, FieldsBuilder, OwnedFields, Span, Stream as Log};
+use std::fmt;
+use std::ops::RangeBounds;
 
 /// An entry of a [`Stream`](super::Stream): an id, and fields in the order in which they were given.
 #[derive(Clone, PartialEq, Eq)]
@@ -17,6 +15,16 @@ pub struct StreamEntry {
 }
 
 impl StreamEntry {
+    /// An entry with these names and values.
+    pub fn new(
+        id: StreamId,
+        fields: impl IntoIterator<Item = (impl ToBytes, impl ToBytes)>,
+    ) -> Self {
+        let mut packed = FieldsBuilder::default();
+        fields.into_iter().for_each(|(name, value)| packed.push(&name.to_blob(), &value.to_blob()));
+        Self::copied((id, packed.fields()))
+    }
+
     #[inline]
     pub(crate) fn copied((id, fields): Entry<'_>) -> Self {
         Self { id, fields: fields.into() }

@@ -1,20 +1,17 @@
 //! A consumer group's handle: making it, moving it and looking at it.
 
-use std::fmt;
-use std::ops::RangeBounds;
-
-use larder_collections::stream::{Activity, Group, Span, Stream as Log};
-
 use super::delivery::{no_group, with_group};
 use super::entries::no_stream;
 use super::reports::idle;
 use super::{
     ConsumerInfo, GroupInfo, GroupStart, PendingEntry, PendingOptions, PendingSummary, StreamId,
 };
-use crate::error::Quoted;
-use crate::sizes::{check_len, checked_blob};
-use crate::slot::{Slot, View};
+use crate::base::{Quoted, check_len, checked_blob};
+use crate::engine::{Slot, View};
 use crate::{Blob, Error, ErrorKind, Key, Result, Scope, Store, ToBytes};
+use larder_collections::stream::{Activity, Group, Span, Stream as Log};
+use std::fmt;
+use std::ops::RangeBounds;
 
 /// Consumers that share the entries of a [`Stream`](super::Stream), each entry going to one.
 ///
@@ -110,7 +107,7 @@ impl<S: Scope> ConsumerGroup<'_, S> {
         let consumer = self.consumer_name(consumer)?;
         self.key.write(|slot| {
             let activity =
-                Activity { seen_millis: slot.now().as_unix_millis(), active_millis: None };
+                Activity { seen_millis: slot.now().steady.as_millis(), active_millis: None };
             let is_new = find(slot.view(), &self.name)?.consumer(&consumer).is_none();
             if is_new {
                 with_group(slot, &self.name)?.set_consumer(&self.name, &consumer, Some(activity));
@@ -156,8 +153,12 @@ impl<S: Scope> ConsumerGroup<'_, S> {
     /// As for [`seek`](Self::seek).
     #[doc(alias = "XINFO")]
     pub fn consumers(&self) -> Result<Vec<ConsumerInfo>> {
-        self.key
-            .read(|view| Ok(find(view, &self.name)?.consumers().map(ConsumerInfo::of).collect()))
+        self.key.read(|view| {
+            Ok(find(view, &self.name)?
+                .consumers()
+                .map(|consumer| ConsumerInfo::of(consumer, view.now()))
+                .collect())
+        })
     }
 
     /// Its pending entries in brief. Takes O(1) time for each consumer.
@@ -249,6 +250,7 @@ fn pending(
     let consumer = options.consumer.as_ref().and_then(|name| group.consumer(name));
     let one = consumer.map(|consumer| group.pending_for(consumer, span));
     let pending = everyone.into_iter().flatten().chain(one.into_iter().flatten());
-    let idle_enough = pending.filter(|(_, delivery)| idle(delivery, now) >= options.min_idle);
+    let idle_enough =
+        pending.filter(|(_, delivery)| idle(delivery, now.steady) >= options.min_idle);
     Ok(idle_enough.take(limit).map(|pending| PendingEntry::of(pending, now)).collect())
 }

@@ -1,18 +1,20 @@
 //! Options for a consumer group's calls.
 
-use std::time::Duration;
-
-use larder_collections::stream::{Cursor, Stream as Log};
-
 use super::{StreamId, StreamStart};
-use crate::{Blob, Timestamp, ToBytes};
+use crate::base::Reading;
+use crate::{Blob, SteadyTime, Timestamp, ToBytes};
+use larder_collections::stream::{Cursor, Stream as Log};
+use std::time::Duration;
 
 /// Where a group reads on from. A [`StreamId`] or a [`StreamStart`] converts into one.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[must_use]
+#[non_exhaustive]
 pub struct GroupStart {
-    pub(crate) start: StreamStart,
-    pub(crate) entries_read: Option<u64>,
+    /// Where the group reads on from.
+    pub start: StreamStart,
+    /// How many entries were ever added before that point, if it is known.
+    pub entries_read: Option<u64>,
 }
 
 impl GroupStart {
@@ -33,17 +35,7 @@ impl GroupStart {
     }
 }
 
-impl From<StreamId> for GroupStart {
-    fn from(id: StreamId) -> Self {
-        Self::new(id)
-    }
-}
-
-impl From<StreamStart> for GroupStart {
-    fn from(start: StreamStart) -> Self {
-        Self::new(start)
-    }
-}
+converts!(StreamId, StreamStart => GroupStart: Self::new);
 
 /// How a consumer is given entries.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -66,7 +58,7 @@ impl FetchOptions {
     }
 
     /// It first claims entries that have been pending for `min_idle`, the longest idle first.
-    /// Finding them takes O(p) time for p pending entries.
+    /// Each takes O(log n) time to find, once a first claim has indexed the pending list.
     #[doc(alias = "CLAIM")]
     pub const fn claim_idle(self, min_idle: Duration) -> Self {
         Self { min_idle: Some(min_idle), ..self }
@@ -76,9 +68,12 @@ impl FetchOptions {
 /// Which pending entries to list.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[must_use]
+#[non_exhaustive]
 pub struct PendingOptions {
-    pub(crate) consumer: Option<Blob>,
-    pub(crate) min_idle: Duration,
+    /// Whose entries are listed, if not everyone's.
+    pub consumer: Option<Blob>,
+    /// The least time since their last delivery.
+    pub min_idle: Duration,
 }
 
 impl PendingOptions {
@@ -170,11 +165,13 @@ impl ClaimOptions {
         Self { last_delivered: id, ..self }
     }
 
-    pub(super) fn delivery_time(self, now: Timestamp) -> Timestamp {
+    pub(super) fn delivery_time(self, now: Reading) -> SteadyTime {
         match self.delivered {
-            DeliveredAt::Ago(idle) if idle > now.duration_since(Timestamp::EPOCH) => now,
-            DeliveredAt::Ago(idle) => now - idle,
-            DeliveredAt::Time(time) => time.min(now),
+            DeliveredAt::Ago(idle) if idle > now.date().duration_since(Timestamp::EPOCH) => {
+                now.steady
+            }
+            DeliveredAt::Ago(idle) => now.steady - idle,
+            DeliveredAt::Time(date) => now.steady - now.date().duration_since(date),
         }
     }
 }

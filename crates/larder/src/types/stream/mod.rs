@@ -10,19 +10,15 @@ mod group_options;
 mod options;
 mod reports;
 
-use std::ops::RangeBounds;
-
-use larder_collections::stream::{FieldsBuilder, Span, Stream as Log};
-pub use larder_collections::stream::{ParseStreamIdError, StreamId};
-use smallvec::SmallVec;
-
 use self::entry::copy_out;
 pub use self::entry::{StreamEntry, StreamView};
 pub use self::group::ConsumerGroup;
 pub use self::group_options::{
     ClaimIdleOptions, ClaimOptions, Deliveries, FetchOptions, GroupStart, PendingOptions,
 };
-pub use self::options::{NewId, References, StreamAddOptions, StreamHistory, StreamStart, Trim};
+pub use self::options::{
+    NewStreamId, References, StreamAddOptions, StreamHistory, StreamStart, Trim,
+};
 pub use self::reports::{
     Claimed, ConsumerInfo, Fetched, GroupDetails, GroupInfo, PendingEntry, PendingSummary, Removal,
     StreamDetails, StreamInfo,
@@ -30,6 +26,10 @@ pub use self::reports::{
 #[cfg(doc)]
 use crate::ErrorKind;
 use crate::{Result, Scope, ToBytes};
+use larder_collections::stream::{FieldsBuilder, Span, Stream as Log};
+pub use larder_collections::stream::{ParseStreamIdError, StreamId};
+use smallvec::SmallVec;
+use std::ops::RangeBounds;
 
 /// The ids of a bulk call, gathered before any lock is taken.
 type Ids = SmallVec<[StreamId; 16]>;
@@ -210,7 +210,7 @@ impl<'a, S: Scope> Stream<'a, S> {
     /// Removes old entries, and returns how many.
     ///
     /// Takes time for each chunk of about a hundred entries that goes. Unless references are kept,
-    /// it takes time for each entry that goes or is spared.
+    /// it takes time for each entry that goes, and once for each that is spared.
     ///
     /// # Errors
     /// As for [`len`](Self::len).

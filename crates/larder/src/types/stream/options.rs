@@ -1,8 +1,7 @@
 //! Options for adding to a stream, trimming it and saying where to read it.
 
-use larder_collections::stream::{Keep, Precision, Span, Stream as Log};
-
 use super::StreamId;
+use larder_collections::stream::{Span, Stream as Log, TrimPrecision, TrimThreshold};
 
 /// What removing an entry does about the groups that refer to it.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -23,27 +22,31 @@ pub enum References {
 /// Which of a stream's oldest entries to remove.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[must_use]
+#[non_exhaustive]
 pub struct Trim {
-    pub(crate) keep: Keep,
-    pub(crate) precision: Precision,
-    pub(crate) references: References,
+    /// What it keeps.
+    pub threshold: TrimThreshold,
+    /// Whether it may leave more.
+    pub precision: TrimPrecision,
+    /// What it does about groups that refer to the entries.
+    pub references: References,
 }
 
 impl Trim {
     /// Keeps the newest `len` entries.
     #[doc(alias = "MAXLEN")]
     pub const fn max_len(len: usize) -> Self {
-        Self::keeping(Keep::Newest(len))
+        Self::keeping(TrimThreshold::MaxLen(len))
     }
 
     /// Keeps the entries from `id` on.
     #[doc(alias = "MINID")]
     pub const fn min_id(id: StreamId) -> Self {
-        Self::keeping(Keep::From(id))
+        Self::keeping(TrimThreshold::MinId(id))
     }
 
-    const fn keeping(keep: Keep) -> Self {
-        Self { keep, precision: Precision::Exact, references: References::Keep }
+    const fn keeping(threshold: TrimThreshold) -> Self {
+        Self { threshold, precision: TrimPrecision::Exact, references: References::Keep }
     }
 
     /// Removes entries a hundred at a time, and at most 10,000 in one call, so some may stay.
@@ -54,7 +57,7 @@ impl Trim {
     /// Like [`approximate`](Self::approximate), removing at most `limit` entries in one call.
     #[doc(alias = "LIMIT")]
     pub const fn approximate_up_to(self, limit: usize) -> Self {
-        Self { precision: Precision::Approximate { limit }, ..self }
+        Self { precision: TrimPrecision::Approximate { limit }, ..self }
     }
 
     /// Sets what is done about groups that refer to the entries.
@@ -63,12 +66,16 @@ impl Trim {
     }
 }
 
+/// How a new entry gets its id.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
-#[doc(hidden)]
-pub enum NewId {
+#[non_exhaustive]
+pub enum NewStreamId {
+    /// From the store's clock: Redis's `*`.
     #[default]
     FromClock,
-    Within(u64),
+    /// It is the next id with this first part.
+    WithMillis(u64),
+    /// It is this id.
     Exactly(StreamId),
 }
 
@@ -77,10 +84,14 @@ pub enum NewId {
 /// A [`StreamId`] or a [`Trim`] converts into one.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[must_use]
+#[non_exhaustive]
 pub struct StreamAddOptions {
-    pub(crate) id: NewId,
-    pub(crate) trim: Option<Trim>,
-    pub(crate) needs_stream: bool,
+    /// Where the entry's id comes from.
+    pub id: NewStreamId,
+    /// How the stream is trimmed afterwards.
+    pub trim: Option<Trim>,
+    /// Whether a missing stream is an error.
+    pub existing_only: bool,
 }
 
 impl StreamAddOptions {
@@ -91,12 +102,12 @@ impl StreamAddOptions {
 
     /// Gives the entry this id.
     pub const fn id(self, id: StreamId) -> Self {
-        Self { id: NewId::Exactly(id), ..self }
+        Self { id: NewStreamId::Exactly(id), ..self }
     }
 
     /// Gives the entry the next id whose first part is `millis`.
     pub const fn id_millis(self, millis: u64) -> Self {
-        Self { id: NewId::Within(millis), ..self }
+        Self { id: NewStreamId::WithMillis(millis), ..self }
     }
 
     /// Trims the stream once the entry is in it.
@@ -107,21 +118,12 @@ impl StreamAddOptions {
     /// Fails if there is no stream, instead of creating it.
     #[doc(alias = "NOMKSTREAM")]
     pub const fn existing_only(self) -> Self {
-        Self { needs_stream: true, ..self }
+        Self { existing_only: true, ..self }
     }
 }
 
-impl From<StreamId> for StreamAddOptions {
-    fn from(id: StreamId) -> Self {
-        Self::new().id(id)
-    }
-}
-
-impl From<Trim> for StreamAddOptions {
-    fn from(trim: Trim) -> Self {
-        Self::new().trim(trim)
-    }
-}
+converts!(StreamId => StreamAddOptions: |id| Self::new().id(id));
+converts!(Trim => StreamAddOptions: |trim| Self::new().trim(trim));
 
 /// What [`Stream::set_history`](super::Stream::set_history) makes a stream remember.
 ///
@@ -153,11 +155,7 @@ impl StreamHistory {
     }
 }
 
-impl From<StreamId> for StreamHistory {
-    fn from(last_id: StreamId) -> Self {
-        Self::new(last_id)
-    }
-}
+converts!(StreamId => StreamHistory: Self::new);
 
 /// Where reading a stream starts. A [`StreamId`] converts into [`After`](Self::After).
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -183,8 +181,4 @@ impl StreamStart {
     }
 }
 
-impl From<StreamId> for StreamStart {
-    fn from(id: StreamId) -> Self {
-        Self::After(id)
-    }
-}
+converts!(StreamId => StreamStart: Self::After);

@@ -1,12 +1,11 @@
 //! What a stream and its groups say about themselves.
 
-use std::time::Duration;
-
-use larder_collections::stream::{Consumer, Delivery, Group, Span, Stream as Log};
-
 use super::entry::copy_out;
 use super::{StreamEntry, StreamId};
-use crate::{Blob, Timestamp};
+use crate::base::{Deadline, Reading};
+use crate::{Blob, SteadyTime, Timestamp};
+use larder_collections::stream::{Consumer, Delivery, Group, Span, Stream as Log};
+use std::time::Duration;
 
 /// What became of an entry that was to be removed.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -61,24 +60,35 @@ pub struct PendingEntry {
 }
 
 /// How long ago `delivery` was made.
-pub(super) fn idle(delivery: &Delivery, now: Timestamp) -> Duration {
-    now.duration_since(Timestamp::from_unix_millis(delivery.at_millis))
+pub(super) fn idle(delivery: &Delivery, now: SteadyTime) -> Duration {
+    now.duration_since(SteadyTime::from_millis(delivery.at_millis))
+}
+
+/// A group keeps steady times, so that idle times do not jump with the date.
+fn date_of(steady_millis: u64, now: Reading) -> Timestamp {
+    now.date_of(Deadline::steady(SteadyTime::from_millis(steady_millis)))
 }
 
 impl PendingEntry {
-    pub(super) fn of((id, delivery): (StreamId, &Delivery), now: Timestamp) -> Self {
-        Self {
-            id,
-            consumer: delivery.consumer.clone(),
-            delivered_at: Timestamp::from_unix_millis(delivery.at_millis),
-            idle: idle(delivery, now),
-            deliveries: delivery.count,
-        }
+    /// An entry that has been `idle` since its last delivery, at `delivered_at`.
+    pub fn new(
+        id: StreamId,
+        consumer: Blob,
+        delivered_at: Timestamp,
+        idle: Duration,
+        deliveries: u64,
+    ) -> Self {
+        Self { id, consumer, delivered_at, idle, deliveries }
+    }
+
+    pub(super) fn of((id, delivery): (StreamId, &Delivery), now: Reading) -> Self {
+        let (at, idle) = (date_of(delivery.at_millis, now), idle(delivery, now.steady));
+        Self::new(id, delivery.consumer.clone(), at, idle, delivery.count)
     }
 }
 
 /// A group's pending entries in brief.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct PendingSummary {
     /// How many there are.
@@ -139,7 +149,7 @@ impl StreamInfo {
 }
 
 /// A group in brief.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct GroupInfo {
     /// Its name.
@@ -185,13 +195,13 @@ pub struct ConsumerInfo {
 }
 
 impl ConsumerInfo {
-    pub(super) fn of((name, consumer): (&Blob, &Consumer)) -> Self {
+    pub(super) fn of((name, consumer): (&Blob, &Consumer), now: Reading) -> Self {
         let activity = consumer.activity();
         Self {
             name: name.clone(),
             pending_len: consumer.pending_len(),
-            seen_at: Timestamp::from_unix_millis(activity.seen_millis),
-            active_at: activity.active_millis.map(Timestamp::from_unix_millis),
+            seen_at: date_of(activity.seen_millis, now),
+            active_at: activity.active_millis.map(|millis| date_of(millis, now)),
         }
     }
 }
@@ -221,12 +231,12 @@ pub struct GroupDetails {
 }
 
 impl StreamDetails {
-    pub(super) fn of(log: &Log, limit: usize, now: Timestamp) -> Self {
+    pub(super) fn of(log: &Log, limit: usize, now: Reading) -> Self {
         let groups = log.groups().map(|(name, group)| {
             let report = |pending| PendingEntry::of(pending, now);
             let consumers = group.consumers().map(|(name, consumer)| {
                 let pending = group.pending_for(consumer, Span::ALL).take(limit).map(report);
-                (ConsumerInfo::of((name, consumer)), pending.collect())
+                (ConsumerInfo::of((name, consumer), now), pending.collect())
             });
             GroupDetails {
                 info: GroupInfo::of(log, (name, group)),

@@ -1,81 +1,96 @@
 //! What a conditional write expects to find.
 
-use crate::slot::View;
+use crate::base::check_len;
+use crate::engine::View;
+use crate::value::Text;
 use crate::{Blob, Result, ToBytes};
-use xxhash_rust::xxh3::xxh3_64;
+use xxhash_rust::xxh3::{Xxh3Default, xxh3_64};
 
 /// What a key must be like for a conditional write or delete to happen.
 ///
 /// A missing key equals no string and has no checksum.
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[must_use]
-pub struct Condition {
-    pub(crate) test: Test,
-    /// The outcome of the test that lets the write happen.
-    pub(crate) outcome: bool,
-}
-
-#[derive(Clone, Debug, PartialEq, Eq)]
-#[doc(hidden)]
-pub enum Test {
-    Nothing,
-    Exists,
-    Equals(Blob),
-    HasChecksum(u64),
+#[non_exhaustive]
+pub enum Condition {
+    /// See [`ALWAYS`](Self::ALWAYS).
+    Always,
+    /// See [`ABSENT`](Self::ABSENT).
+    Absent,
+    /// See [`PRESENT`](Self::PRESENT).
+    Present,
+    /// See [`equal`](Self::equal).
+    Equal(Blob),
+    /// See [`not_equal`](Self::not_equal).
+    NotEqual(Blob),
+    /// See [`checksum_equal`](Self::checksum_equal).
+    ChecksumEqual(u64),
+    /// See [`checksum_not_equal`](Self::checksum_not_equal).
+    ChecksumNotEqual(u64),
 }
 
 impl Condition {
     /// Any key meets it.
-    pub const ALWAYS: Self = Self { test: Test::Nothing, outcome: true };
+    pub const ALWAYS: Self = Self::Always;
 
     /// The key does not exist.
     #[doc(alias = "NX")]
-    pub const ABSENT: Self = Self { test: Test::Exists, outcome: false };
+    pub const ABSENT: Self = Self::Absent;
 
     /// The key exists, with any type.
     #[doc(alias = "XX")]
-    pub const PRESENT: Self = Self { test: Test::Exists, outcome: true };
+    pub const PRESENT: Self = Self::Present;
 
     /// The string is `value`.
     #[doc(alias = "IFEQ")]
     pub fn equal(value: impl ToBytes) -> Self {
-        Self { test: Test::Equals(value.to_blob()), outcome: true }
+        Self::Equal(value.to_blob())
     }
 
     /// The string is missing, or is not `value`.
     #[doc(alias = "IFNE")]
     pub fn not_equal(value: impl ToBytes) -> Self {
-        Self { outcome: false, ..Self::equal(value) }
+        Self::NotEqual(value.to_blob())
     }
 
     /// The string has this [`checksum`](crate::Str::checksum).
     #[doc(alias = "IFDEQ")]
     pub const fn checksum_equal(checksum: u64) -> Self {
-        Self { test: Test::HasChecksum(checksum), outcome: true }
+        Self::ChecksumEqual(checksum)
     }
 
     /// The string is missing, or has another [`checksum`](crate::Str::checksum).
     #[doc(alias = "IFDNE")]
     pub const fn checksum_not_equal(checksum: u64) -> Self {
-        Self { test: Test::HasChecksum(checksum), outcome: false }
+        Self::ChecksumNotEqual(checksum)
     }
 
     pub(super) fn holds(&self, view: View<'_>) -> Result<bool> {
-        let outcome = match &self.test {
-            Test::Nothing => true,
-            Test::Exists => view.entry().is_some(),
-            Test::Equals(value) => match view.text()? {
-                Some(text) if text.len() == value.len() as u64 => {
-                    text.with_bytes(|bytes| value == bytes)?
-                }
-                _ => false,
-            },
-            Test::HasChecksum(expected) => checksum(view)? == Some(*expected),
+        let equals = |value: &Blob| match view.text()? {
+            Some(text) if text.len() == value.len() as u64 => text.with_bytes(|old| value == old),
+            _ => Ok(false),
         };
-        Ok(outcome == self.outcome)
+        Ok(match self {
+            Self::Always => true,
+            Self::Absent => view.entry().is_none(),
+            Self::Present => view.entry().is_some(),
+            Self::Equal(value) => equals(value)?,
+            Self::NotEqual(value) => !equals(value)?,
+            Self::ChecksumEqual(expected) => checksum(view)? == Some(*expected),
+            Self::ChecksumNotEqual(expected) => checksum(view)? != Some(*expected),
+        })
     }
 }
 
 pub(super) fn checksum(view: View<'_>) -> Result<Option<u64>> {
-    view.text()?.map(|text| text.with_bytes(xxh3_64)).transpose()
+    const PIECE_BYTES: u64 = 4 << 10;
+    let Some(text) = view.text()? else { return Ok(None) };
+    let Text::Bitmap(bitmap) = text else { return text.with_bytes(xxh3_64).map(Some) };
+    check_len("string", text.len())?;
+    let mut hasher = Xxh3Default::new();
+    for start in (0..text.len()).step_by(PIECE_BYTES as usize) {
+        let piece = bitmap.to_array::<{ PIECE_BYTES as usize }>(start);
+        hasher.update(&piece[..PIECE_BYTES.min(text.len() - start) as usize]);
+    }
+    Ok(Some(hasher.digest()))
 }

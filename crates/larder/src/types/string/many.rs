@@ -1,14 +1,16 @@
 //! Reading and writing several strings in one step.
 
 use super::Condition;
+use crate::base::{check_len, checked_blob};
+use crate::engine::{Slot, View};
 use crate::keyspace::KeyName;
 use crate::scope::{Access, KeyNames, RESERVED_KEYS};
-use crate::sizes::checked_blob;
-use crate::slot::Slot;
+use crate::value::Text;
 use crate::{Blob, Kind, Result, SetOptions, ToBytes};
 
 pub(crate) fn get_many(scope: &impl Access, keys: &[KeyName]) -> Result<Vec<Option<Blob>>> {
-    scope.read_many(keys, |views| {
+    scope.peek_many(keys, |views| {
+        check_written_out(views)?;
         let mut strings = Vec::with_capacity(views.len());
         for entry in views.iter().map(|view| view.entry()) {
             let string = entry.filter(|entry| entry.kind() == Kind::String);
@@ -20,6 +22,20 @@ pub(crate) fn get_many(scope: &impl Access, keys: &[KeyName]) -> Result<Vec<Opti
         }
         Ok(strings)
     })
+}
+
+/// A plain string is shared with the result. Any other is written out, each time that it is named.
+fn check_written_out(views: &[View<'_>]) -> Result<()> {
+    let mut bytes = 0_u64;
+    for entry in views.iter().filter_map(|view| view.entry()) {
+        if entry.kind() == Kind::String
+            && let Ok(text @ (Text::Bitmap(_) | Text::Hll(_))) = entry.text()
+        {
+            bytes = bytes.saturating_add(text.len());
+            check_len("result", bytes).map_err(|error| error.on_key(entry.key()))?;
+        }
+    }
+    Ok(())
 }
 
 pub(crate) fn set_many_if(

@@ -7,13 +7,15 @@ mod span;
 mod subsequence;
 mod update;
 
-pub use condition::{Condition, Test};
+pub use condition::Condition;
 pub(crate) use many::{get_many, set_many_if};
-pub use span::Span;
+pub(crate) use span::Span;
 pub use subsequence::{CommonRun, CommonSubsequence};
+pub use update::StrUpdate;
 
-use crate::sizes::checked_blob;
-use crate::slot::Slot;
+use crate::base::checked_blob;
+use crate::engine::{Intent, Slot};
+use crate::keyspace::{COPIED_BYTES, NewText};
 use crate::{Blob, Expiry, FromBytes, Result, Scope, SetOptions, ToBytes};
 
 handle! {
@@ -43,7 +45,10 @@ impl<S: Scope> Str<'_, S> {
     #[doc(alias = "GET")]
     #[inline]
     pub fn get(&self) -> Result<Option<Blob>> {
-        self.key.read(|view| view.blob())
+        self.key.read(
+            #[inline(always)]
+            |view| view.blob(),
+        )
     }
 
     /// The string, parsed.
@@ -73,7 +78,7 @@ impl<S: Scope> Str<'_, S> {
     #[doc(alias = "SET")]
     #[inline]
     pub fn set(&self, value: impl ToBytes) -> Result<()> {
-        self.set_with(value, SetOptions::new())
+        self.lend_text(value, |bytes, blob| self.put_plain(bytes, blob))
     }
 
     /// [`set`](Self::set) with a deadline or other options.
@@ -83,7 +88,54 @@ impl<S: Scope> Str<'_, S> {
     #[doc(alias = "SETEX", alias = "PSETEX")]
     #[inline]
     pub fn set_with(&self, value: impl ToBytes, options: impl Into<SetOptions>) -> Result<()> {
-        self.key.write_text(&self.key.about(checked_blob("value", value))?, options.into())
+        let options = options.into();
+        self.lend_text(value, |bytes, blob| self.put_with(bytes, blob, &options))
+    }
+
+    /// A long value is shared, or copied before the lock is taken.
+    #[inline(always)]
+    fn lend_text(
+        &self,
+        value: impl ToBytes,
+        put: impl FnOnce(&[u8], Option<&Blob>) -> Result<()>,
+    ) -> Result<()> {
+        value.with_bytes(|bytes| match bytes.len() {
+            ..=COPIED_BYTES => put(bytes, None),
+            _ => self.lend_long_text(&value, put),
+        })
+    }
+
+    #[inline(never)]
+    fn lend_long_text(
+        &self,
+        value: impl ToBytes,
+        put: impl FnOnce(&[u8], Option<&Blob>) -> Result<()>,
+    ) -> Result<()> {
+        let blob = self.key.about(checked_blob("value", value))?;
+        put(&blob, Some(&blob))
+    }
+
+    #[inline(never)]
+    fn put_plain(&self, bytes: &[u8], blob: Option<&Blob>) -> Result<()> {
+        self.put(NewText { bytes, blob }, SetOptions::new())
+    }
+
+    #[inline(never)]
+    fn put_with(&self, bytes: &[u8], blob: Option<&Blob>, options: &SetOptions) -> Result<()> {
+        self.put(NewText { bytes, blob }, *options)
+    }
+
+    #[inline(always)]
+    fn put(&self, text: NewText<'_>, options: SetOptions) -> Result<()> {
+        let intent = Intent::set_text(text.bytes.len(), options.expiry);
+        self.key.write_with(
+            intent,
+            #[inline(always)]
+            move |slot| {
+                slot.put_text(text, options);
+                Ok(())
+            },
+        )
     }
 
     /// [`set_with`](Self::set_with), unless the key exists. Returns whether it set.

@@ -1,8 +1,8 @@
 //! Reading and writing part of a string.
 
 use super::{Span, Str};
-use crate::sizes::{check_len, checked_blob};
-use crate::slot::{Slot, View};
+use crate::base::{check_len, checked_blob};
+use crate::engine::{Slot, View};
 use crate::{Blob, Result, Scope, ToBytes};
 use std::ops::RangeBounds;
 

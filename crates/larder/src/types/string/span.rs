@@ -3,14 +3,13 @@
 use std::ops::{Bound, Range, RangeBounds};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[doc(hidden)]
-pub struct Span {
-    pub start: Bound<i64>,
-    pub end: Bound<i64>,
+pub(crate) struct Span {
+    pub(crate) start: Bound<i64>,
+    pub(crate) end: Bound<i64>,
 }
 
 impl Span {
-    pub fn new(range: impl RangeBounds<i64>) -> Self {
+    pub(crate) fn new(range: impl RangeBounds<i64>) -> Self {
         Self { start: range.start_bound().cloned(), end: range.end_bound().cloned() }
     }
 
@@ -19,7 +18,7 @@ impl Span {
     }
 
     /// Whether both bounds count from the end, and in the wrong order.
-    pub fn is_reversed(self) -> bool {
+    pub(crate) fn is_reversed(self) -> bool {
         match (self.start, self.end) {
             (Bound::Included(start), Bound::Included(end)) => end < start && start < 0,
             (Bound::Excluded(start), Bound::Included(end)) => end <= start && start < 0,
@@ -29,7 +28,7 @@ impl Span {
 
     /// The indexes that it means among `len`. As in Redis, an inclusive end that lies before the
     /// first index means the first.
-    pub fn resolve(self, len: u128) -> Range<u128> {
+    pub(crate) fn resolve(self, len: u128) -> Range<u128> {
         self.clamp(len, 1)
     }
 

@@ -1,34 +1,54 @@
-//! Reading and replacing a string under one lock, for `larder-patterns`.
+//! Reading and replacing a string under one lock.
 
 use super::Str;
-use crate::{Blob, Result, Scope, SetOptions, Timestamp};
+use crate::base::check_len;
+use crate::engine::Entered;
+use crate::{Blob, Result, Scope, SetOptions, SteadyTime, ToBytes};
+
+/// A string as [`Str::update`] finds it, and what is to take its place.
+#[derive(Debug)]
+pub struct StrUpdate<'a> {
+    /// The string, if the key exists.
+    pub value: Option<&'a [u8]>,
+    /// When the key expires, if it does.
+    pub deadline: Option<SteadyTime>,
+    /// The instant of the call.
+    pub now: SteadyTime,
+    new: Option<(Blob, SetOptions)>,
+}
+
+impl StrUpdate<'_> {
+    /// As [`Str::set_with`], once the closure has returned `Ok`. The last call counts.
+    #[inline]
+    pub fn set_with(&mut self, value: impl ToBytes, options: impl Into<SetOptions>) {
+        self.new = Some((value.to_blob(), options.into()));
+    }
+}
 
 impl<S: Scope> Str<'_, S> {
-    /// Shows `change` the string with its deadline, and the time. Stores what it gives, if anything.
-    ///
-    /// It is faster than a transaction on the key. `change` may run again, and must not use the
-    /// store: nothing checks that, so it would deadlock.
+    /// Lets `change` read the string and replace it in one step, which is faster than a transaction.
     ///
     /// # Errors
-    /// As for [`get`](Self::get), and what `change` returns.
-    #[doc(hidden)]
+    /// As for [`get`](Self::get) and [`set_with`](Self::set_with), and what `change` returns.
+    ///
+    /// # Panics
+    /// If `change` uses the store. Like a transaction, it may run more than once.
     #[inline]
-    pub fn update<R>(
-        &self,
-        change: impl Fn(
-            Option<(&[u8], Option<Timestamp>)>,
-            Timestamp,
-        ) -> Result<(R, Option<(Blob, SetOptions)>)>,
-    ) -> Result<R> {
+    pub fn update<R>(&self, change: impl Fn(&mut StrUpdate<'_>) -> Result<R>) -> Result<R> {
         self.key.write(|slot| {
             let view = slot.view();
+            let (deadline, now) = (view.deadline().map(|at| view.steady_of(at)), view.steady_now());
+            let run = |value: Option<&[u8]>| {
+                let _entered = Entered::new(self.key.scope().shared());
+                let mut update = StrUpdate { value, deadline, now, new: None };
+                change(&mut update).map(|reply| (reply, update.new))
+            };
             let (reply, new) = match view.text()? {
-                Some(text) => {
-                    text.with_bytes(|old| change(Some((old, view.deadline())), view.now()))??
-                }
-                None => change(None, view.now())?,
+                Some(text) => text.with_bytes(|old| run(Some(old)))??,
+                None => run(None)?,
             };
             if let Some((value, options)) = new {
+                check_len("string", value.len() as u64)?;
                 slot.put_text(&value, options);
             }
             Ok(reply)

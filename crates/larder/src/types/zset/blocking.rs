@@ -2,7 +2,7 @@
 
 use super::Zset;
 use super::write::{End, Popped, pop};
-use crate::scope::{Access, KeyNames};
+use crate::scope::KeyNames;
 use crate::{Blob, Kind, ToBytes, Wait};
 
 /// These wait until there is a member. Waiters are served in the order in which they began to
@@ -40,14 +40,14 @@ impl Zset<'_> {
     }
 
     fn next(&self, end: End) -> Wait<(Blob, f64)> {
-        self.key.scope().wait_in_line([self.key.name.clone()], Kind::Zset, move |store, turn| {
-            Ok(store.write(&turn.keys[0], |slot| pop(slot, end, 1))?.pop())
+        self.key.scope().wait_in_line([self.key.name.clone()], Kind::Zset, move |store, attempt| {
+            Ok(attempt.on_key(store, &attempt.keys[0], |slot| pop(slot, end, 1))?.pop())
         })
     }
 
     fn next_from_first(&self, keys: KeyNames, end: End, count: usize) -> Wait<Popped> {
-        self.key.scope().wait_in_line(keys, Kind::Zset, move |store, turn| {
-            turn.pop_first(store, |slot| pop(slot, end, count.max(1)))
+        self.key.scope().wait_in_line(keys, Kind::Zset, move |store, attempt| {
+            attempt.pop_first(store, |slot| pop(slot, end, count.max(1)))
         })
     }
 }

@@ -2,9 +2,10 @@
 
 use super::range::replace;
 use super::{Zset, checked_score, owned};
+use crate::engine::View;
 use crate::keyspace::KeyName;
 use crate::scope::Access;
-use crate::slot::{SetValue, View, ZsetValue, check_room};
+use crate::value::{SetValue, ZsetValue, check_room};
 use crate::{Blob, Error, ErrorKind, Result, Scope, ToBytes};
 use larder_collections::set::Set;
 use larder_collections::sorted::{Score, SortedSet};
@@ -41,9 +42,12 @@ pub enum Aggregate {
 /// ```
 #[derive(Clone, Debug, Default, PartialEq)]
 #[must_use]
+#[non_exhaustive]
 pub struct CombineOptions {
-    pub(crate) weights: Option<Vec<f64>>,
-    pub(crate) aggregate: Aggregate,
+    /// What multiplies the scores of each set, if anything does.
+    pub weights: Option<Vec<f64>>,
+    /// How a member's scores become one.
+    pub aggregate: Aggregate,
 }
 
 impl CombineOptions {
@@ -74,11 +78,7 @@ impl CombineOptions {
     }
 }
 
-impl From<Aggregate> for CombineOptions {
-    fn from(aggregate: Aggregate) -> Self {
-        Self::new().aggregate(aggregate)
-    }
-}
+converts!(Aggregate => CombineOptions: |aggregate| Self::new().aggregate(aggregate));
 
 impl Aggregate {
     /// May be NaN, as the product of zero and infinity is.

@@ -7,16 +7,15 @@ mod view;
 pub(crate) mod write;
 
 pub use combine::{Aggregate, CombineOptions};
-pub use range::{Bounds, ZsetRange};
+pub use range::{ZsetBounds, ZsetRange};
 pub use view::{ZsetIter, ZsetView};
 pub use write::{Changes, ScoreOptions};
 
-use super::rows::{collect_picks, look};
-use crate::bytes::blobs;
-use crate::page::Pages;
-use crate::slot::ZsetValue;
+use super::rows::{self, collect_picks, look, look_up, look_up_many};
+use crate::base::{Pages, blobs};
+use crate::value::ZsetValue;
 use crate::{Blob, Cursor, Error, ErrorKind, Page, Result, Scope, ToBytes};
-use larder_collections::sorted::{Score, SortedSet};
+use larder_collections::sorted::{Ordinal, Score, SortedSet};
 
 handle! {
     /// Distinct members in order of an `f64` score, and of their bytes where scores are equal.
@@ -53,7 +52,7 @@ impl<S: Scope> Zset<'_, S> {
     /// How many members there are. Takes O(1) time.
     #[doc(alias = "ZCARD")]
     pub fn len(&self) -> Result<usize> {
-        self.query(|set| set.len())
+        self.key.peek(rows::len::<SortedSet<Score>>)
     }
 
     /// Whether there are no members, which is when the key is missing. Takes O(1) time.
@@ -69,7 +68,7 @@ impl<S: Scope> Zset<'_, S> {
     /// The score of `member`. Takes O(1) time.
     #[doc(alias = "ZSCORE")]
     pub fn score(&self, member: impl ToBytes) -> Result<Option<f64>> {
-        member.with_bytes(|member| self.query(|set| set.score(member).map(Score::get)))
+        look_up(&self.key, member, score_of)
     }
 
     /// The score of each of `members`, at one instant. Takes O(k) time.
@@ -78,12 +77,7 @@ impl<S: Scope> Zset<'_, S> {
         &self,
         members: impl IntoIterator<Item: ToBytes>,
     ) -> Result<Vec<Option<f64>>> {
-        let members = blobs(members);
-        let mut scores = self.query(|set| -> Vec<_> {
-            members.iter().map(|member| set.score(member).map(Score::get)).collect()
-        })?;
-        scores.resize(members.len(), None);
-        Ok(scores)
+        look_up_many(&self.key, &blobs(members), score_of)
     }
 
     /// How many members are below `member`. Takes O(log n) time.
@@ -191,7 +185,12 @@ impl<S: Scope> Zset<'_, S> {
     }
 }
 
-pub(super) fn scan_page<K: Copy + Ord, T>(
+#[inline]
+fn score_of(set: &ZsetValue, member: &[u8]) -> Option<f64> {
+    set.score(member).map(Score::get)
+}
+
+pub(super) fn scan_page<K: Ordinal, T>(
     set: &SortedSet<K>,
     cursor: Cursor,
     count: usize,

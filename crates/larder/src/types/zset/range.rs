@@ -1,9 +1,10 @@
 //! Reading, counting, removing and storing a run of members.
 
 use super::{Zset, checked_score};
-use crate::keyspace::{KeyName, Stored};
+use crate::engine::{Slot, View};
+use crate::keyspace::KeyName;
 use crate::scope::Access;
-use crate::slot::{Slot, View, ZsetValue};
+use crate::value::{Stored, ZsetValue};
 use crate::{Blob, Result, Scope, SetOptions, ToBytes};
 use larder_collections::sorted::{Iter, Score, SortedSet};
 use std::ops::{Bound, Range, RangeBounds};
@@ -22,37 +23,47 @@ use std::ops::{Bound, Range, RangeBounds};
 /// ```
 #[derive(Clone, Debug, PartialEq)]
 #[must_use]
+#[non_exhaustive]
 pub struct ZsetRange {
-    pub(crate) bounds: Bounds,
-    pub(crate) reversed: bool,
-    pub(crate) skip: usize,
-    pub(crate) take: usize,
+    /// Where it starts and ends.
+    pub bounds: ZsetBounds,
+    /// Whether it goes from the highest member down.
+    pub is_reversed: bool,
+    /// How many members it leaves out first.
+    pub skip: usize,
+    /// The most members that it keeps.
+    pub take: usize,
 }
 
+/// Where a [`ZsetRange`] starts and ends.
 #[derive(Clone, Debug, PartialEq)]
-#[doc(hidden)]
-pub enum Bounds {
+#[non_exhaustive]
+pub enum ZsetBounds {
+    /// These ranks, counted in its direction.
     Rank(Bound<usize>, Bound<usize>),
+    /// The first rank and the last, where -1 is the last of all.
     Index(i64, i64),
+    /// The lowest score and the highest.
     Score(Bound<f64>, Bound<f64>),
+    /// The lowest member and the highest, by their bytes.
     Lex(Bound<Blob>, Bound<Blob>),
 }
 
 impl ZsetRange {
     /// The members with these ranks. Ranks past the end are ignored.
     pub fn by_rank(ranks: impl RangeBounds<usize>) -> Self {
-        Self::new(Bounds::Rank(ranks.start_bound().cloned(), ranks.end_bound().cloned()))
+        Self::new(ZsetBounds::Rank(ranks.start_bound().cloned(), ranks.end_bound().cloned()))
     }
 
     /// The ranks from `first` through `last`, where -1 is the last rank, as in Redis.
     pub fn by_index(first: i64, last: i64) -> Self {
-        Self::new(Bounds::Index(first, last))
+        Self::new(ZsetBounds::Index(first, last))
     }
 
     /// The members with these scores.
     #[doc(alias = "BYSCORE")]
     pub fn by_score(scores: impl RangeBounds<f64>) -> Self {
-        Self::new(Bounds::Score(scores.start_bound().cloned(), scores.end_bound().cloned()))
+        Self::new(ZsetBounds::Score(scores.start_bound().cloned(), scores.end_bound().cloned()))
     }
 
     /// The members whose bytes lie in `members`.
@@ -60,7 +71,7 @@ impl ZsetRange {
     /// As in Redis, it is meant for a set whose scores are all equal, and unspecified otherwise.
     #[doc(alias = "BYLEX")]
     pub fn by_lex<T: ToBytes>(members: impl RangeBounds<T>) -> Self {
-        Self::new(Bounds::Lex(
+        Self::new(ZsetBounds::Lex(
             members.start_bound().map(T::to_blob),
             members.end_bound().map(T::to_blob),
         ))
@@ -70,7 +81,7 @@ impl ZsetRange {
     /// bounds on scores and bytes are still given lowest first.
     #[doc(alias = "REV")]
     pub fn rev(self) -> Self {
-        Self { reversed: true, ..self }
+        Self { is_reversed: true, ..self }
     }
 
     /// Leaves out the first `count` members, at no cost.
@@ -84,12 +95,12 @@ impl ZsetRange {
         Self { take: count, ..self }
     }
 
-    fn new(bounds: Bounds) -> Self {
-        Self { bounds, reversed: false, skip: 0, take: usize::MAX }
+    fn new(bounds: ZsetBounds) -> Self {
+        Self { bounds, is_reversed: false, skip: 0, take: usize::MAX }
     }
 
     fn check(&self) -> Result<()> {
-        if let Bounds::Score(low, high) = self.bounds {
+        if let ZsetBounds::Score(low, high) = self.bounds {
             score_bounds(&(low, high))?;
         }
         Ok(())
@@ -97,22 +108,22 @@ impl ZsetRange {
 
     /// The members, lowest first whatever the direction.
     fn select<'a>(&self, set: &'a SortedSet<Score>) -> Result<Iter<'a, Score>> {
-        let turn = |ranks: Range<usize>| match self.reversed {
+        let turn = |ranks: Range<usize>| match self.is_reversed {
             true => set.len() - ranks.end..set.len() - ranks.start,
             false => ranks,
         };
         // Counted in the direction of travel.
         let ranks = match &self.bounds {
-            &Bounds::Rank(start, end) => set.range((start, end)).ranks(),
-            &Bounds::Index(first, last) => {
+            &ZsetBounds::Rank(start, end) => set.range((start, end)).ranks(),
+            &ZsetBounds::Index(first, last) => {
                 let rank = |index: i64| if index < 0 { index + set.len() as i64 } else { index };
                 let clamp = |rank: i64| rank.clamp(0, set.len() as i64) as usize;
                 set.range(clamp(rank(first))..clamp(rank(last).saturating_add(1))).ranks()
             }
-            &Bounds::Score(low, high) => {
+            &ZsetBounds::Score(low, high) => {
                 turn(set.range_by_score(score_bounds(&(low, high))?).ranks())
             }
-            Bounds::Lex(low, high) => turn(lex_range(set, low, high).ranks()),
+            ZsetBounds::Lex(low, high) => turn(lex_range(set, low, high).ranks()),
         };
         let start = ranks.start + self.skip.min(ranks.len());
         Ok(set.range(turn(start..start + self.take.min(ranks.end - start))))
@@ -222,15 +233,15 @@ impl<S: Scope> Zset<'_, S> {
 
 fn read(view: View<'_>, range: &ZsetRange) -> Result<Vec<(Blob, f64)>> {
     let Some(members) = range.members(view)? else { return Ok(Vec::new()) };
-    let mut found = Vec::with_capacity(members.len());
-    members.for_each_owned(|member, score| found.push((member, score.get())));
-    if range.reversed {
+    let mut found = members.collect_owned(|member, score| (member, score.get()));
+    if range.is_reversed {
         found.reverse();
     }
     Ok(found)
 }
 
 fn remove(slot: &mut Slot<'_>, range: &ZsetRange) -> Result<usize> {
+    slot.remove_expired_members();
     let ranks = range.members(slot.view())?.map_or(0..0, |members| members.ranks());
     if ranks.is_empty() {
         return Ok(0);

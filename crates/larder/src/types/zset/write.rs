@@ -1,13 +1,12 @@
 //! Adding, rescoring and removing members.
 
 use super::{Zset, checked_score, owned};
-use crate::bytes::blobs;
+use crate::base::{blobs, check_len, checked_blob};
+use crate::engine::Slot;
 use crate::keyspace::KeyName;
-use crate::scope::Access;
-use crate::sizes::{check_len, checked_blob};
-use crate::slot::{Slot, ZsetValue, check_room};
+use crate::scope::{Access, Pop};
 use crate::types::rows::remove;
-use crate::wait::Turn;
+use crate::value::{ZsetValue, check_room};
 use crate::{Blob, Expiry, Kind, Result, Scope, Timestamp, ToBytes, When};
 use larder_collections::sorted::{Score, SortedSet};
 use std::time::Duration;
@@ -17,9 +16,12 @@ use std::time::Duration;
 /// A [`When`], an [`Expiry`], a [`Duration`] or a [`Timestamp`] converts into one.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[must_use]
+#[non_exhaustive]
 pub struct ScoreOptions {
-    pub(crate) when: When,
-    pub(crate) expiry: Option<Expiry>,
+    /// What the old and the new score must satisfy.
+    pub when: When,
+    /// When a member that is written expires, if the write sets that.
+    pub expiry: Option<Expiry>,
 }
 
 impl ScoreOptions {
@@ -39,17 +41,8 @@ impl ScoreOptions {
     }
 }
 
-macro_rules! from_option {
-    ($($type:ty => $setter:ident),*) => {$(
-        impl From<$type> for ScoreOptions {
-            fn from(option: $type) -> Self {
-                Self::new().$setter(option)
-            }
-        }
-    )*};
-}
-
-from_option!(When => when, Expiry => expiry, Duration => expiry, Timestamp => expiry);
+converts!(When => ScoreOptions: |when| Self::new().when(when));
+converts!(Expiry, Duration, Timestamp, crate::SteadyTime => ScoreOptions: |at| Self::new().expiry(at));
 
 /// How many members a write affected.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -92,7 +85,7 @@ impl<S: Scope> Zset<'_, S> {
         let (score, options) = (self.key.about(checked_score("the score", score))?, options.into());
         member.with_bytes(|member| {
             self.key.about(check_len("member", member.len() as u64))?;
-            self.key.write(|slot| add(slot, &[(member, score)], options))
+            self.key.add(member.len(), |slot| add(slot, &[(member, score)], options))
         })
     }
 
@@ -138,21 +131,23 @@ impl<S: Scope> Zset<'_, S> {
         options: impl Into<ScoreOptions>,
     ) -> Result<Option<f64>> {
         let options = options.into();
-        member.with_bytes(|member| self.key.write(|slot| incr(slot, member, delta, options)))
+        member.with_bytes(|member| {
+            self.key.add(member.len(), |slot| incr(slot, member, delta, options))
+        })
     }
 
     /// Removes `member`, and returns whether it was there. Takes O(log n) time.
     #[doc(alias = "ZREM")]
     pub fn remove(&self, member: impl ToBytes) -> Result<bool> {
         member.with_bytes(|member| {
-            self.key.write(|slot| Ok(remove::<SortedSet<Score>>(slot, &[member])? > 0))
+            self.key.remove(|slot| Ok(remove::<SortedSet<Score>>(slot, &[member])? > 0))
         })
     }
 
     /// Removes `members` in one step, and returns how many were there. Takes O(k log n) time.
     pub fn remove_many(&self, members: impl IntoIterator<Item: ToBytes>) -> Result<usize> {
         let members = blobs(members);
-        self.key.write(|slot| remove::<SortedSet<Score>>(slot, &members))
+        self.key.remove(|slot| remove::<SortedSet<Score>>(slot, &members))
     }
 
     /// Removes and returns the lowest member. Takes O(log n) time.
@@ -169,12 +164,12 @@ impl<S: Scope> Zset<'_, S> {
 
     /// Removes and returns up to `count` members, lowest first. Takes O(k log n) time.
     pub fn pop_min_many(&self, count: usize) -> Result<Vec<(Blob, f64)>> {
-        self.key.write(|slot| pop(slot, End::Min, count))
+        self.key.remove(|slot| pop(slot, End::Min, count))
     }
 
     /// Removes and returns up to `count` members, highest first. Takes O(k log n) time.
     pub fn pop_max_many(&self, count: usize) -> Result<Vec<(Blob, f64)>> {
-        self.key.write(|slot| pop(slot, End::Max, count))
+        self.key.remove(|slot| pop(slot, End::Max, count))
     }
 
     /// [`pop_min_many`](Self::pop_min_many) on the first of this key and `others` that has members.
@@ -249,6 +244,7 @@ fn incr(
 
 pub(crate) fn pop(slot: &mut Slot<'_>, end: End, count: usize) -> Result<Vec<(Blob, f64)>> {
     let Some(mut set) = slot.edit::<ZsetValue>()? else { return Ok(Vec::new()) };
+    set.remove_expired();
     let popped: Vec<_> = match end {
         End::Min => set.iter().take(count).map(owned).collect(),
         End::Max => set.iter().rev().take(count).map(owned).collect(),
@@ -265,5 +261,5 @@ fn pop_first(
     end: End,
     count: usize,
 ) -> Result<Option<Popped>> {
-    Turn::at_once(keys, Kind::Zset).pop_first(scope, |slot| pop(slot, end, count))
+    Pop::at_once(keys, Kind::Zset).pop_first(scope, |slot| pop(slot, end, count))
 }

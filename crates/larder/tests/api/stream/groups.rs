@@ -93,11 +93,11 @@ fn a_claim_can_set_time_count_and_position() -> Result<()> {
     let forced = ClaimOptions::new().force();
     let claim =
         |n, options| group.claim_with("ann", Duration::MAX, [id(n), id(9)], options).map(millis);
-    assert_eq!(claim(1, ClaimOptions::new())?, []);
+    assert_eq!(claim(1, ClaimOptions::new())?, [0; 0]);
     assert_eq!(claim(1, forced.idle(SECOND).deliveries(Deliveries::Set(7)))?, [1]);
     assert_eq!(claim(2, forced.delivered_at(Timestamp::MAX).deliveries(Deliveries::Keep))?, [2]);
     assert_eq!(claim(3, forced.idle(Duration::MAX).last_delivered(id(3)))?, [3]);
-    assert_eq!(claim(3, forced.last_delivered(id(1)))?, []);
+    assert_eq!(claim(3, forced.last_delivered(id(1)))?, [0; 0]);
     let pending: Vec<_> =
         group.pending(.., ALL)?.iter().map(|p| (p.delivered_at, p.deliveries)).collect();
     assert_eq!(pending, [(clock.now() - SECOND, 7), (clock.now(), 1), (clock.now(), 2)]);

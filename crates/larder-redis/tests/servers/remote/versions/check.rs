@@ -151,10 +151,14 @@ impl Run {
         wait_until("every key is written", || {
             self.is_over.load(SeqCst) || self.keys.iter().all(is_rewritten)
         });
-        let (hits, barriers) = (l1.stats().hits, self.barriers.load(SeqCst));
+        let served = || match l1.stats() {
+            stats if stats.off.is_some() => stats.pass_throughs,
+            stats => stats.hits,
+        };
+        let (hits, barriers) = (served(), self.barriers.load(SeqCst));
         wait_until("L1 serves reads", || {
             self.is_over.load(SeqCst)
-                || l1.stats().hits > hits + READS_BETWEEN_FAULTS
+                || served() > hits + READS_BETWEEN_FAULTS
                     && self.barriers.load(SeqCst) > barriers + 2
         });
     }

@@ -15,17 +15,17 @@ use std::sync::atomic::{AtomicU16, Ordering::SeqCst};
 use std::thread::sleep;
 use std::time::Duration;
 
-/// Two engines for each of three topologies.
-const TRIALS: u64 = 6;
+const TOPOLOGIES: u64 = 3;
 
 fn run(name: &str, trial: Trial<'_>) {
     let reads = std::env::var("LARDER_FAULT_READS").map_or(0, |reads| reads.parse().unwrap());
-    println!("{name}: {}", trial.run(u64::div_ceil(reads, TRIALS)));
+    let trials = TOPOLOGIES * Engine::each().len() as u64;
+    println!("{name}: {}", trial.run(u64::div_ceil(reads, trials)));
 }
 
-/// The long run uses both engines, and the brief one only `usual`.
+/// The long run uses each engine, and the brief one only `usual`.
 fn engines(usual: Engine) -> Vec<Engine> {
-    std::env::var_os("LARDER_FAULT_READS").map_or(vec![usual], |_| Engine::ALL.into())
+    std::env::var_os("LARDER_FAULT_READS").map_or(vec![usual], |_| Engine::each())
 }
 
 fn connect(port: u16) -> Option<Connection> {
@@ -34,7 +34,7 @@ fn connect(port: u16) -> Option<Connection> {
 
 #[test]
 fn no_read_is_too_old_when_one_server_and_its_network_fail() {
-    for engine in Engine::ALL {
+    for engine in Engine::each() {
         let server = Server::start(engine, &["--maxmemory-policy", "allkeys-random"]);
         let proxy = Proxy::to(&server);
         let for_a_while = |length, fault: &dyn Fn()| {
@@ -73,7 +73,7 @@ fn no_read_is_too_old_when_one_server_and_its_network_fail() {
             Fault::Losing(&|| server.restart()),
         ];
         let trial = Trial { remote: hasty(proxy.url()), write: Box::new(write), faults: &faults };
-        run(&format!("{engine:?} alone"), trial);
+        run(&format!("{:?} alone", engine.release()), trial);
     }
 }
 
@@ -108,7 +108,7 @@ fn no_read_is_too_old_across_failovers() {
             write: Box::new(|key, version| attempt(key, version) == Some(true)),
             faults: &[Fault::Keeping(&fail_over)],
         };
-        run(&format!("{engine:?} behind sentinels"), trial);
+        run(&format!("{:?} behind sentinels", engine.release()), trial);
     }
 }
 
@@ -141,6 +141,6 @@ fn no_read_is_too_old_while_slots_move() {
                 Fault::Losing(&|| cluster.nodes().iter().for_each(|node| node.run(&["FLUSHALL"]))),
             ],
         };
-        run(&format!("{engine:?} as a cluster"), trial);
+        run(&format!("{:?} as a cluster", engine.release()), trial);
     }
 }

@@ -1,2 +1,0 @@
--- Answers with the server's time in milliseconds.
-return require('clock').millis

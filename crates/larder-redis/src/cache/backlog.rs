@@ -1,0 +1,189 @@
+//! Invalidations that Redis has not confirmed, and the task that sends them until it does.
+//!
+//! Invariants:
+//! - A key is owed from the failure of a write until a write that began after that has succeeded.
+//! - At most `MOST_NAMES` are listed. Past that, the whole cache is owed and none is listed.
+
+use super::layout::Layout;
+use super::sweep;
+use crate::{Error, ErrorKind, Remote, Result};
+use futures_util::future::join_all;
+use larder::Blob;
+use parking_lot::Mutex;
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::SeqCst};
+use std::time::Duration;
+use tokio::runtime::Handle;
+use tokio::sync::{RwLock, RwLockReadGuard};
+use tokio::task::JoinHandle;
+
+const MOST_NAMES: usize = 10_000;
+const MOST_BYTES: usize = 4 << 20;
+const NAMES_AT_ONCE: usize = 128;
+/// The pause after a round that achieved nothing doubles from the first to the second.
+const PAUSE: (Duration, Duration) = (Duration::from_millis(10), Duration::from_millis(200));
+
+/// What a write replaces.
+#[derive(Clone)]
+pub(super) enum Target {
+    Key(Blob),
+    Everything,
+}
+
+pub(super) struct Backlog {
+    remote: Remote,
+    layout: Layout,
+    /// Spares a hit the lock.
+    has_debts: AtomicBool,
+    /// Numbers the failures.
+    failures: AtomicU64,
+    debts: Mutex<Debts>,
+    /// Held exclusively by each round of the sender.
+    turn: RwLock<()>,
+}
+
+/// Each has the number of its latest failure.
+#[derive(Default)]
+struct Debts {
+    names: HashMap<Blob, u64, ahash::RandomState>,
+    name_bytes: usize,
+    everything: Option<u64>,
+    sender: Option<JoinHandle<()>>,
+}
+
+/// The failures so far, which a write that begins now makes good.
+#[derive(Clone, Copy)]
+pub(super) struct Mark(u64);
+
+impl Backlog {
+    pub(super) fn new(remote: &Remote, layout: &Layout) -> Self {
+        Self {
+            remote: remote.clone(),
+            layout: layout.clone(),
+            has_debts: AtomicBool::new(false),
+            failures: AtomicU64::new(0),
+            debts: Mutex::default(),
+            turn: RwLock::default(),
+        }
+    }
+
+    /// What must be deleted before `name` may be served.
+    #[inline]
+    pub(super) fn owed(&self, name: &[u8]) -> Option<Target> {
+        if self.has_debts.load(SeqCst) { self.look_up(name) } else { None }
+    }
+
+    #[cold]
+    fn look_up(&self, name: &[u8]) -> Option<Target> {
+        let debts = self.debts.lock();
+        let key = || debts.names.get_key_value(name).map(|(name, _)| Target::Key(name.clone()));
+        debts.everything.map(|_| Target::Everything).or_else(key)
+    }
+
+    /// Keeps the sender from deleting `name` just after a new value has been stored there.
+    pub(super) async fn hold_back(&self, name: &[u8]) -> Option<RwLockReadGuard<'_, ()>> {
+        let Target::Key(_) = self.owed(name)? else { return None };
+        Some(self.turn.read().await)
+    }
+
+    pub(super) fn mark(&self) -> Mark {
+        Mark(self.failures.load(SeqCst))
+    }
+
+    /// Notes that a write to `target` has failed, or may have.
+    pub(super) fn add(self: &Arc<Self>, target: &Target) {
+        let debts = &mut *self.debts.lock();
+        let failure = self.failures.fetch_add(1, SeqCst) + 1;
+        match target {
+            Target::Key(name) if debts.everything.is_none() => {
+                if debts.names.insert(name.clone(), failure).is_none() {
+                    debts.name_bytes += name.len();
+                }
+            }
+            _ => debts.everything = Some(failure),
+        }
+        if debts.names.len() > MOST_NAMES || debts.name_bytes > MOST_BYTES {
+            debts.everything = Some(failure);
+        }
+        if debts.everything.is_some() {
+            (debts.names, debts.name_bytes) = Default::default();
+        }
+        self.has_debts.store(true, SeqCst);
+        if debts.sender.as_ref().is_none_or(JoinHandle::is_finished) {
+            let runtime = Handle::try_current().ok();
+            debts.sender = runtime.map(|runtime| runtime.spawn(self.clone().send_all()));
+        }
+    }
+
+    /// Notes that a write to `target`, which began at `mark`, has succeeded.
+    pub(super) fn settle(&self, target: &Target, Mark(mark): Mark) {
+        if !self.has_debts.load(SeqCst) {
+            return;
+        }
+        let debts = &mut *self.debts.lock();
+        match target {
+            Target::Key(name) => {
+                if debts.names.get(name).is_some_and(|&failure| failure <= mark) {
+                    debts.names.remove(name);
+                    debts.name_bytes -= name.len();
+                }
+            }
+            Target::Everything => {
+                debts.everything.take_if(|failure| *failure <= mark);
+                debts.names.retain(|_, failure| *failure > mark);
+                debts.name_bytes = debts.names.keys().map(|name| name.len()).sum();
+            }
+        }
+        self.has_debts.store(debts.everything.is_some() || !debts.names.is_empty(), SeqCst);
+    }
+
+    /// Deletes `target` from Redis.
+    pub(super) async fn send(&self, target: &Target) -> Result<()> {
+        let mark = self.mark();
+        let deleted = match target {
+            Target::Key(name) => sweep::delete(&self.remote, &self.layout, name).await,
+            Target::Everything => sweep::delete_all(&self.remote, &self.layout).await,
+        };
+        if deleted.as_ref().err().is_none_or(can_never_succeed) {
+            self.settle(target, mark);
+        }
+        deleted
+    }
+
+    /// It outlives the cache, whose old values other machines would go on serving.
+    async fn send_all(self: Arc<Self>) {
+        let mut pause = PAUSE.0;
+        loop {
+            let turn = self.turn.write().await;
+            let Some(targets) = self.next_round() else { return };
+            let results = join_all(targets.iter().map(|target| self.send(target))).await;
+            drop(turn);
+            if results.iter().any(Result::is_ok) {
+                pause = PAUSE.0;
+            } else {
+                tokio::time::sleep(pause).await;
+                pause = (2 * pause).min(PAUSE.1);
+            }
+        }
+    }
+
+    fn next_round(&self) -> Option<Vec<Target>> {
+        let debts = &mut *self.debts.lock();
+        if debts.everything.is_some() {
+            return Some(vec![Target::Everything]);
+        }
+        if debts.names.is_empty() {
+            *debts = Debts::default();
+            return None;
+        }
+        // From a random place, so that the keys of a node that stays down hold up no others.
+        let names = debts.names.keys().cycle().skip(fastrand::usize(..debts.names.len()));
+        Some(names.take(NAMES_AT_ONCE.min(debts.names.len())).cloned().map(Target::Key).collect())
+    }
+}
+
+/// The key is one that Redis cannot have, or the store that stood in for Redis has gone.
+fn can_never_succeed(error: &Error) -> bool {
+    matches!(error.kind(), ErrorKind::TooLarge | ErrorKind::Closed)
+}

@@ -1,0 +1,149 @@
+//! Pops that lose nothing when their future is dropped.
+//!
+//! A dropped pop goes on as a task. That ends the server's wait, reads the reply, and puts back what
+//! was taken. Later calls on the same keys wait for it, so that they find the items in their order.
+
+use super::Request;
+use super::dispatch;
+use super::link::within;
+use super::network::{Network, OpenNetwork};
+use super::pop::{Pop, Undo};
+use crate::{Command, ErrorKind, Reply, Result, Script};
+use futures_util::FutureExt;
+use futures_util::future::BoxFuture;
+use std::slice;
+use std::sync::Arc;
+use std::time::Duration;
+use tokio::sync::watch;
+use tokio::time::{Instant, sleep};
+
+static WRITE_WHEN_FULL: Script = script!("verbs/write_when_full");
+
+/// Where `CLIENT UNBLOCK` is refused, a pop waits in steps of this length.
+const STEP: Duration = Duration::from_millis(250);
+/// For how long a return is tried while the server cannot take it.
+const LONGEST_RETURN: Duration = Duration::from_secs(60);
+
+pub(super) async fn send(network: &OpenNetwork, request: Request<'_>) -> Result<Vec<Reply>> {
+    if network.returns.may_be_under_way() {
+        let keys = || request.commands.iter().flat_map(Command::named_keys);
+        let made = network.returns.made(|returned| keys().any(|key| key == returned));
+        within(network.timing.timeout / 2, made).await;
+    }
+    if let [command] = request.commands
+        && !request.is_atomic
+        && let Some(pop) = Pop::of(command)
+    {
+        let (command, is_dropped) = (Arc::new(command.clone()), watch::Sender::new(false));
+        let work = take(Arc::clone(network), pop, command.clone(), is_dropped.subscribe()).boxed();
+        let mut guard = Guard { network, pop, command, is_dropped, work: Some(work) };
+        let reply = guard.work.as_mut().expect("it was just set").await;
+        guard.work = None;
+        return reply.map(|reply| vec![reply]);
+    }
+    dispatch::send(network, request, None).await
+}
+
+struct Guard<'a> {
+    network: &'a OpenNetwork,
+    pop: Pop,
+    command: Arc<Command>,
+    is_dropped: watch::Sender<bool>,
+    /// `None` once the caller has the reply.
+    work: Option<BoxFuture<'static, Result<Reply>>>,
+}
+
+impl Drop for Guard<'_> {
+    fn drop(&mut self) {
+        let Some(work) = self.work.take() else { return };
+        let (network, pop, command) = (self.network.clone(), self.pop, self.command.clone());
+        let under_way = network.returns.begin(command.named_keys().cloned().collect());
+        command.named_keys().for_each(|key| network.routes.coherence.invalidate(key));
+        self.is_dropped.send_replace(true);
+        self.network.runtime.spawn(async move {
+            let _under_way = under_way;
+            let steps = work.await.and_then(|reply| pop.undo(&command, reply));
+            for step in steps.unwrap_or_default() {
+                give_back(&network, step).await;
+            }
+        });
+    }
+}
+
+async fn take(
+    network: Arc<Network>,
+    pop: Pop,
+    command: Arc<Command>,
+    is_dropped: watch::Receiver<bool>,
+) -> Result<Reply> {
+    if let Some((consumer, call)) = pop.redelivery(&command)
+        && network.returns.settle(&consumer)
+    {
+        let entries = run(&network, &call(), None).await;
+        // A user who may run no scripts must still be able to read on.
+        let is_over = match &entries {
+            Ok(entries) => *entries == Reply::Array(Vec::new()),
+            Err(error) => !error.is_outage(),
+        };
+        if !is_over {
+            let key = Reply::Bytes(consumer[0].clone());
+            // It may be owed more than it has asked for.
+            network.returns.owe(consumer);
+            return Ok(Reply::Map(vec![(key, entries?)]));
+        }
+    }
+    let key = command.named_keys().next().map_or(&[][..], |key| key);
+    let timeout =
+        pop.timeout(&command).filter(|_| network.routes.capabilities(key).refuses_unblock);
+    let Some(timeout) = timeout else { return run(&network, &command, Some(&is_dropped)).await };
+    let start = Instant::now();
+    loop {
+        let step = pop.shortened(&command, timeout.saturating_sub(start.elapsed()).min(STEP));
+        let reply = run(&network, &step, Some(&is_dropped)).await?;
+        if reply != Reply::Nil || *is_dropped.borrow() || start.elapsed() >= timeout {
+            return Ok(reply);
+        }
+    }
+}
+
+async fn run(
+    network: &Arc<Network>,
+    command: &Command,
+    is_dropped: Option<&watch::Receiver<bool>>,
+) -> Result<Reply> {
+    let replies = dispatch::send(network, Request::plain(slice::from_ref(command)), is_dropped);
+    Ok(replies.boxed().await?.pop().unwrap_or(Reply::Nil))
+}
+
+async fn give_back(network: &Arc<Network>, step: Undo) {
+    match step {
+        Undo::Add(name, key, words) => {
+            let added = insist(network, Command::new(name).key(&key).args(&words)).await;
+            if added.is_err_and(|error| error.kind() == ErrorKind::OutOfMemory) {
+                _ = insist(network, WRITE_WHEN_FULL.call().key(key).arg(name).args(words)).await;
+            }
+        }
+        Undo::Script(call) => _ = insist(network, call).await,
+        Undo::Delivery(call, consumer) => {
+            if !matches!(insist(network, call).await, Ok(Reply::Integer(1))) {
+                network.returns.owe(consumer);
+            }
+        }
+    }
+}
+
+/// Sends `command` again for as long as it has surely not run, and later might.
+async fn insist(network: &Arc<Network>, command: Command) -> Result<Reply> {
+    use ErrorKind::{Migrating, ReadOnly, Unavailable};
+    let (start, mut failures) = (Instant::now(), 0);
+    loop {
+        match run(network, &command, None).await {
+            Err(error)
+                if matches!(error.kind(), Migrating | ReadOnly | Unavailable)
+                    && start.elapsed() < LONGEST_RETURN => {}
+            outcome => return outcome,
+        }
+        failures += 1;
+        sleep(network.timing.backoff(failures)).await;
+    }
+}

@@ -1,0 +1,57 @@
+//! The task that keeps a connection to one server.
+
+use super::Network;
+use crate::Error;
+use crate::remote::link::{Link, loss};
+use crate::remote::node::{Node, Role};
+use std::sync::Arc;
+use std::time::Instant;
+use tokio::time::sleep;
+
+/// Connects, sends heartbeats and reconnects, until the node is no longer needed.
+pub(super) async fn keep_connected(node: Arc<Node>, network: Arc<Network>) {
+    let mut failures = 0;
+    while !network.retire_if_unused(&node) {
+        match network.open(&node).await {
+            Ok(link) => {
+                let opened = Instant::now();
+                network.routes.connected(&node, link.clone());
+                let silence = watch_over(&node, &network, &link).await;
+                network.routes.disconnected(&node);
+                // A server that accepts and then hangs up must not be hammered.
+                if opened.elapsed() > network.timing.backoff(failures) {
+                    failures = 0;
+                }
+                node.set_disconnected(silence);
+            }
+            Err(error) => node.set_down(error),
+        }
+        if node.role == Role::Data {
+            network.rediscover().await;
+        }
+        if failures > 0 {
+            sleep(network.timing.backoff(failures)).await;
+        }
+        failures = failures.saturating_add(1);
+    }
+    node.set_down(loss(&node.address));
+}
+
+/// Returns when `link` is of no more use: with the reason, if the server has gone silent.
+async fn watch_over(node: &Arc<Node>, network: &Arc<Network>, link: &Link) -> Option<Error> {
+    loop {
+        tokio::select! {
+            () = link.ended() => return None,
+            () = sleep(network.timing.heartbeat()) => {}
+        }
+        if network.retire_if_unused(node) {
+            return None;
+        }
+        let asked = Instant::now();
+        if let Err(error) = network.heartbeat(node, link).await
+            && !link.is_open()
+        {
+            return (asked.elapsed() >= network.timing.timeout).then_some(error);
+        }
+    }
+}

@@ -1,0 +1,19 @@
+//! Making a store, looking into it, and copying it.
+
+mod big_keys;
+mod builder;
+mod checkpoint;
+mod fork;
+mod frozen;
+pub mod journal;
+mod limits;
+#[cfg(feature = "metrics")]
+mod metrics;
+mod on_fork;
+mod slow_log;
+mod stats;
+
+pub use big_keys::{KeySize, StoredSize};
+pub use builder::StoreBuilder;
+pub use checkpoint::Checkpoint;
+pub use stats::Stats;

@@ -1,0 +1,136 @@
+//! JSON that comes back as it was written.
+
+mod lossless;
+mod shape;
+
+use super::{Codec, CodecError, read_back, undecodable, unencodable};
+use crate::{Blob, FromBytes, Result};
+use lossless::{Part, Spot};
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use shape::{Novelties, Shape};
+use std::fmt::Display;
+
+/// Plain JSON, which the port and other languages can read. It is the default.
+///
+/// Finite floats come back exactly. It refuses a value that JSON would change or cannot hold: one
+/// that has NaN, an infinity or `Some(None)` anywhere in it, has a map whose keys are not text or
+/// numbers, or nests more than 127 levels.
+///
+/// It also refuses a value whose type could not read it, as when a field is skipped in only one
+/// direction. To find those, it reads a value back whenever it has a field, a variant or another
+/// part that this process has not yet read back. That does not catch a `Deserialize` that checks
+/// the numbers or the text in a part: for such a type, use [`StrictJson`].
+#[derive(Clone, Copy, Debug, Default)]
+pub struct JsonCodec;
+
+impl<T: Serialize + DeserializeOwned> Codec<T> for JsonCodec {
+    #[inline]
+    fn encode(&self, value: &T) -> Result<Vec<u8>, CodecError> {
+        Ok(self.encode_with_copy(value)?.0)
+    }
+
+    #[inline]
+    fn decode(&self, bytes: &[u8]) -> Result<T, CodecError> {
+        decode(bytes)
+    }
+
+    #[inline]
+    fn encode_with_copy(&self, value: &T) -> Result<(Vec<u8>, Option<T>), CodecError> {
+        let novelties = Novelties::default();
+        let bytes = encode(value, &novelties)?;
+        if novelties.is_empty() {
+            return Ok((bytes, None));
+        }
+        read_back(self, bytes).inspect(|_| novelties.remember())
+    }
+}
+
+/// [`JsonCodec`], except that it reads back every value that it writes. So a write also costs a read.
+#[derive(Clone, Copy, Debug, Default)]
+pub struct StrictJson;
+
+impl<T: Serialize + DeserializeOwned> Codec<T> for StrictJson {
+    fn encode(&self, value: &T) -> Result<Vec<u8>, CodecError> {
+        Ok(self.encode_with_copy(value)?.0)
+    }
+
+    fn decode(&self, bytes: &[u8]) -> Result<T, CodecError> {
+        decode(bytes)
+    }
+
+    fn encode_with_copy(&self, value: &T) -> Result<(Vec<u8>, Option<T>), CodecError> {
+        read_back(self, encode(value, &Novelties::default())?)
+    }
+}
+
+/// A `T` as JSON, for a field, a member, an item or a message.
+///
+/// Members are compared by their bytes, so equal values that list their parts in different orders,
+/// as `HashMap`s do, are different members.
+///
+/// # Examples
+/// ```
+/// use larder::Json;
+///
+/// let store = larder::Store::new();
+/// store.hash("spawns").set("ann", Json::encode(&[1.5, -2.0])?)?;
+/// let Json(spawn) = store.hash("spawns").get_as::<Json<[f32; 2]>>("ann")?.unwrap();
+/// assert_eq!(spawn, [1.5, -2.0]);
+/// # Ok::<(), larder::Error>(())
+/// ```
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub struct Json<T>(pub T);
+
+impl<T: Serialize + DeserializeOwned> Json<T> {
+    /// The bytes of `value`.
+    ///
+    /// # Errors
+    /// [`ErrorKind::InvalidArgument`](crate::ErrorKind::InvalidArgument) if [`JsonCodec`] refuses it.
+    pub fn encode(value: &T) -> Result<Blob> {
+        JsonCodec.encode(value).map(Blob::from).map_err(unencodable)
+    }
+}
+
+impl<T: DeserializeOwned> FromBytes for Json<T> {
+    fn from_bytes(bytes: &[u8]) -> Result<Self> {
+        decode(bytes).map(Self).map_err(undecodable::<T>)
+    }
+}
+
+#[inline]
+fn encode<T: Serialize + DeserializeOwned>(
+    value: &T,
+    novelties: &Novelties,
+) -> Result<Vec<u8>, CodecError> {
+    // Types that read differently have their readers at different addresses.
+    let whole = Part(value, Spot::top(Shape::at(decode::<T> as *const ()), novelties));
+    serde_json::to_vec(&whole).map_err(|error| unwritten(&whole, error))
+}
+
+fn decode<T: DeserializeOwned>(bytes: &[u8]) -> Result<T, CodecError> {
+    serde_json::from_slice(bytes).map_err(|error| unread::<T>(bytes, error))
+}
+
+/// Tracking the place is slow, so it is done in a second pass. So it is in `unread`.
+#[cold]
+fn unwritten(whole: &impl Serialize, error: serde_json::Error) -> CodecError {
+    let writer = &mut serde_json::Serializer::new(std::io::sink());
+    placed(serde_path_to_error::serialize(whole, writer).err(), error)
+}
+
+#[cold]
+fn unread<T: DeserializeOwned>(bytes: &[u8], error: serde_json::Error) -> CodecError {
+    let reader = &mut serde_json::Deserializer::from_slice(bytes);
+    placed(serde_path_to_error::deserialize::<_, T>(reader).err(), error)
+}
+
+fn placed(
+    again: Option<serde_path_to_error::Error<impl Display>>,
+    error: serde_json::Error,
+) -> CodecError {
+    match again.as_ref().map(serde_path_to_error::Error::path) {
+        Some(path) if path.iter().len() > 0 => format!("in `{path}`: {error}").into(),
+        _ => error.into(),
+    }
+}

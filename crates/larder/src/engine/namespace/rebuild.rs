@@ -1,0 +1,144 @@
+//! Giving a namespace other stripes or another clock, by moving its keys to a new one.
+
+use super::Contents;
+use super::pin::{HANDLE, PIN, Pin};
+use super::registry::Namespaces;
+use crate::base::sync::back_off;
+use crate::base::{ClockState, StoreClock};
+use crate::engine::features::Feature;
+use crate::engine::shared::Shared;
+use crate::keyspace::{KeyHash, Stripe, Usage};
+use crate::{Error, ErrorKind, ManualClock, Result};
+
+/// About ten seconds of `back_off`.
+const MOST_TRIES: u32 = 10_000;
+
+/// The settings that are fixed while a namespace is in use. `None` leaves one as it is.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Shape {
+    pub(crate) stripes: Option<usize>,
+    pub(crate) clock: Option<ManualClock>,
+    /// What that clock continues, in place of the namespace's present one.
+    pub(crate) recorded: Option<ClockState>,
+}
+
+impl Shape {
+    fn is_met_by(&self, shared: &Shared) -> bool {
+        self.stripes.is_none_or(|stripes| stripes == shared.stripes.len())
+            && self.new_clock(shared).is_none()
+    }
+
+    fn new_clock(&self, shared: &Shared) -> Option<&ManualClock> {
+        let own = shared.clock.manual().filter(|_| shared.has_own_clock());
+        self.clock.as_ref().filter(|clock| !own.is_some_and(|own| own.is(clock)))
+    }
+
+    /// A namespace that had a clock of its own goes on as a store does at its next opening.
+    fn clock_for(&self, old: &Shared) -> Option<StoreClock> {
+        let Some(clock) = self.new_clock(old) else {
+            return old.has_own_clock().then(|| old.clock.fork(None));
+        };
+        let recorded = self.recorded.or_else(|| old.has_own_clock().then(|| old.clock.state()));
+        let Some(recorded) = recorded else {
+            return Some(old.clock.fork(Some(clock.clone().into())));
+        };
+        let clock = StoreClock::new(clock.clone().into());
+        clock.resume(recorded);
+        Some(clock)
+    }
+}
+
+impl Shared {
+    /// The namespace `name`, with `shape`. No lock is held.
+    pub(crate) fn open_child_with(&self, name: &[u8], shape: &Shape) -> Result<Pin> {
+        let mut tries = 0;
+        loop {
+            let old = self.open_child(name);
+            if shape.is_met_by(&old) {
+                return Ok(old);
+            }
+            let _limits = self.family.limit_changes.lock();
+            let mut registry = self.family.registry.write();
+            let others = registry.pins_within(&old) - PIN;
+            if others == 0 {
+                let mut inside = Vec::new();
+                let new = registry.rebuild(self, &old, shape, &mut inside);
+                drop(registry);
+                // Both the old namespace and the new have pinned this one.
+                self.release(PIN);
+                new.follow_limits();
+                new.journal_clocks();
+                self.family.upkeep.ring_if_needed(self);
+                return Ok(new);
+            }
+            drop((registry, _limits, old));
+            // A pin that is no handle is that of a call or of upkeep, which soon ends.
+            if others > u32::MAX.into() || tries >= MOST_TRIES {
+                let cause = "the namespace is in use, with other stripes or another clock";
+                return Err(Error::new(ErrorKind::InvalidArgument, cause));
+            }
+            back_off(&mut tries);
+        }
+    }
+
+    /// Takes out its keys, in so many stripes.
+    fn take_stripes(&self, count: usize) -> Vec<Stripe> {
+        let take = |lock: &crate::engine::StripeLock| {
+            let mut stripe = lock.write();
+            let emptied = stripe.emptied();
+            std::mem::replace(&mut *stripe, emptied)
+        };
+        let old: Vec<_> = self.stripes.iter().map(take).collect();
+        if self.features.get().has(Feature::Limit) {
+            self.limit.add(Usage::default() - old.iter().map(Stripe::usage).sum());
+        }
+        if count == old.len() {
+            return old;
+        }
+        let mut new: Vec<_> = (0..count).map(|_| Stripe::new(self.seed)).collect();
+        for segment in old.into_iter().flat_map(|mut stripe| stripe.take_table().into_segments()) {
+            for entry in segment.iter() {
+                let hash = KeyHash::of(entry.key(), self.seed);
+                new[hash.stripe(count)].add(hash, entry.clone());
+            }
+        }
+        new
+    }
+}
+
+impl Namespaces {
+    /// The pins on `shared` and on the namespaces inside, apart from those that they hold themselves.
+    fn pins_within(&self, shared: &Shared) -> u64 {
+        // Timers on its own clock hold no pin, but a new timeline would lose them.
+        let has_timers = shared.has_own_clock() && !shared.timeline.timers.next_due().is_never();
+        let own = shared.pins() + u64::from(has_timers) * HANDLE;
+        self.children(shared).fold(own, |sum, child| sum + self.pins_within(child) - PIN)
+    }
+
+    /// The pins of the namespaces inside go to `pins`, to be dropped once the registry is unlocked.
+    fn rebuild(
+        &mut self,
+        parent: &Shared,
+        old: &Shared,
+        shape: &Shape,
+        pins: &mut Vec<Pin>,
+    ) -> Pin {
+        let (name, inside) = (old.name().cloned().unwrap_or_default(), self.children(old).cloned());
+        let inside: Vec<_> = inside.collect();
+        let contents = Contents {
+            stripes: old.take_stripes(shape.stripes.unwrap_or(old.stripes.len())),
+            clock: shape.clock_for(old),
+            dice: old.dice.as_ref().map(|dice| dice.fork()),
+        };
+        self.remove(old);
+        let new = parent.new_child(self.next_id(), &name, contents);
+        new.inherit_counts(old);
+        new.limit.configure(old.limits());
+        let new = self.insert(parent, new);
+        for child in inside {
+            let child = self.rebuild(&new, &child, &Shape::default(), pins);
+            pins.push(child);
+        }
+        new
+    }
+}
