@@ -43,6 +43,12 @@ impl Namespace {
         key.push(b'}');
         Self(key.to_blob())
     }
+
+    /// The same with `prefix` in front, as it is.
+    #[must_use]
+    pub fn under(self, prefix: impl ToBytes) -> Self {
+        Self(prefix.with_bytes(|prefix| [prefix, &self.0].concat()).into())
+    }
 }
 
 impl ToBytes for Namespace {

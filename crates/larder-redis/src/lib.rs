@@ -32,6 +32,7 @@ mod leaderboard;
 mod limiter;
 mod lock;
 mod messages;
+mod naming;
 mod queue;
 mod remote;
 mod sessions;

@@ -1,7 +1,7 @@
 //! Rate limits that machines share.
 
 use crate::timer::Timer;
-use crate::{Command, Error, ErrorKind, Remote, Result, Script, Wait};
+use crate::{Command, Error, ErrorKind, Remote, Result, Script, Wait, naming};
 use larder::{Blob, ToBytes};
 use larder_patterns::backend::{Algorithm, Bucket, Window};
 use larder_patterns::namespace::Namespace;
@@ -40,7 +40,7 @@ impl RateLimiter {
     /// The limiter called `name`. If `quota` is out of range, every use says so.
     pub fn new(remote: &Remote, name: impl ToBytes, quota: Quota) -> Self {
         // A step uses one key, so the keys may spread over a cluster.
-        let namespace = Namespace::new("rate", name);
+        let namespace = naming::spread(remote, "rate", name);
         Self { remote: remote.clone(), namespace, algorithm: quota.algorithm() }
     }
 

@@ -40,7 +40,7 @@ impl<K, V: Send + Sync + 'static> CacheBuilder<K, V> {
     pub(super) fn new(l1: &Tiered, name: impl ToBytes, codec: impl Codec<V>) -> Self {
         Self {
             l1: l1.clone(),
-            layout: Layout::new(name),
+            layout: Layout::new(l1.remote(), name),
             codec: Box::new(codec),
             weigher: None,
             settings: Settings { ttl: Some(DEFAULT_TTL), ..Settings::default() },

@@ -9,6 +9,7 @@
 //!
 //! The braces keep a value and its lease in one slot of a cluster, and spread the values.
 
+use crate::{Remote, naming};
 use larder::{Blob, ToBytes};
 use larder_patterns::namespace::Namespace;
 use smallvec::SmallVec;
@@ -46,8 +47,8 @@ pub(super) struct Layout {
 }
 
 impl Layout {
-    pub(super) fn new(name: impl ToBytes) -> Self {
-        let namespace = Namespace::in_one_slot("cache", name);
+    pub(super) fn new(remote: &Remote, name: impl ToBytes) -> Self {
+        let namespace = naming::in_one_slot(remote, "cache", name);
         let prefix = namespace.with_bytes(|closed| closed[..closed.len() - 1].into());
         Self { namespace, marking: Marking::Needless, prefix }
     }
@@ -55,8 +56,9 @@ impl Layout {
     #[inline]
     pub(super) fn value(&self, key: impl ToBytes) -> Name {
         (&self.prefix, key).with_bytes(|open| {
-            let mut name = Name::new();
-            for (place, piece) in open.split(|&byte| byte == b'}').enumerate() {
+            let (prefix, key) = open.split_at(self.prefix.len());
+            let mut name = Name::from_slice(prefix);
+            for (place, piece) in key.split(|&byte| byte == b'}').enumerate() {
                 name.extend_from_slice(if place == 0 { b"" } else { b"%7D" });
                 name.extend_from_slice(piece);
             }

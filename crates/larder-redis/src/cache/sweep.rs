@@ -1,7 +1,7 @@
 //! Deleting one entry of a cache, or all of them on every primary.
 
 use super::layout::{Layout, Marking, lease_of, stamp_of};
-use crate::remote::cluster_slot;
+use crate::remote::{cluster_slot, hash_tag};
 use crate::{Command, Error, ErrorKind, Remote, Reply, Result, Script};
 use futures_util::future::try_join_all;
 use larder::Blob;
@@ -68,7 +68,7 @@ async fn delete_matching(remote: &Remote, route: &Blob, pattern: &Blob) -> Resul
 /// one whose slot is migrating leads to the wrong node.
 async fn key_on_each_primary(remote: &Remote, layout: &Layout, pass: u32) -> Result<Vec<Blob>> {
     let key = |number: u32| Blob::from(&layout.value(number)[..]);
-    if !remote.is_cluster() {
+    if !remote.is_cluster() || hash_tag(remote.pattern_prefix()).is_some() {
         return Ok(vec![key(0)]);
     }
     // A row is a first slot, a last slot, their primary and its replicas.

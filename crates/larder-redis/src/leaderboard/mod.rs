@@ -4,7 +4,7 @@ mod period_board;
 
 pub use period_board::PeriodBoard;
 
-use crate::{Command, Error, ErrorKind, Remote, Result, Script};
+use crate::{Command, Error, ErrorKind, Remote, Result, Script, naming};
 use larder::{Blob, Timestamp, ToBytes};
 use larder_patterns::namespace::Namespace;
 use larder_patterns::{
@@ -60,7 +60,8 @@ pub struct Leaderboard {
 impl Leaderboard {
     /// Sets up the leaderboard called `name`. Those of one name on one server share their scores.
     pub fn builder(remote: &Remote, name: impl ToBytes) -> LeaderboardBuilder<Self> {
-        let (remote, namespace) = (remote.clone(), Namespace::in_one_slot("leaderboard", name));
+        let (remote, namespace) =
+            (remote.clone(), naming::in_one_slot(remote, "leaderboard", name));
         LeaderboardBuilder::new(move |schedule, leader| Self {
             settings: schedule.stored_settings(&namespace, leader),
             remote,

@@ -84,7 +84,7 @@ pub(super) async fn wait(servers: Arc<Servers>, patience: WaitLimit) -> Result<O
         }
         _ => None,
     };
-    let listen = servers.ask(|remote| Wakeup::on(remote, servers.topic()), |_| true);
+    let listen = servers.ask(|remote| Wakeup::on(remote, servers.topic(remote)), |_| true);
     let Some(mut wakeups) = patience.during(listen).await.transpose()? else { return Ok(None) };
     loop {
         // One try answers all the notices so far.

@@ -5,12 +5,11 @@ use super::register;
 use crate::eviction::{self, Risk};
 use crate::remote::Topic;
 use crate::timer::Timer;
-use crate::{Command, Error, FromReply, Remote, Result, Script};
+use crate::{Command, Error, FromReply, Remote, Result, Script, naming};
 use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
 use larder::{Blob, SteadyTime, ToBytes};
 use larder_patterns::backend::LockSettings;
-use larder_patterns::namespace::Namespace;
 use std::time::Duration;
 
 static ACQUIRE: Script = script!(
@@ -44,7 +43,6 @@ pub(super) struct Servers {
     pub(super) settings: LockSettings,
     pub(super) clock: Timer,
     risk: Risk,
-    keys: [Blob; 3],
 }
 
 /// One server's answer to a try.
@@ -81,9 +79,7 @@ impl Servers {
                 "a Redlock cannot count permits: majorities would exceed them",
             ));
         }
-        let namespace = Namespace::in_one_slot("lock", &settings.name);
-        let keys = ["roster", "deadlines", "fence"].map(|part| (&namespace, part).to_blob());
-        Ok(Self { clock: Timer::of(first), remotes, settings, risk, keys })
+        Ok(Self { clock: Timer::of(first), remotes, settings, risk })
     }
 
     pub(super) fn majority(&self) -> usize {
@@ -95,8 +91,14 @@ impl Servers {
     }
 
     /// Where a server tells of a change that may let a waiter in.
-    pub(super) fn topic(&self) -> Topic {
-        Topic::channel(&self.keys[0])
+    pub(super) fn topic(&self, remote: &Remote) -> Topic {
+        Topic::channel(&self.keys(remote)[0])
+    }
+
+    /// Each server may have a prefix of its own.
+    fn keys(&self, remote: &Remote) -> [Blob; 3] {
+        let namespace = naming::in_one_slot(remote, "lock", &self.settings.name);
+        ["roster", "deadlines", "fence"].map(|part| (&namespace, part).to_blob())
     }
 
     /// Until when a lease is safe to use, if it was asked for at `asked_at`.
@@ -130,8 +132,9 @@ impl Servers {
     }
 
     fn call(&self, remote: &Remote, script: &Script, entry: &Blob) -> Command {
-        let call = script.call().keys(&self.keys).arg(entry).arg(self.settings.lease.as_millis());
-        call.arg(register::key(remote, &self.keys[0]).unwrap_or_default())
+        let keys = self.keys(remote);
+        let call = script.call().keys(&keys).arg(entry).arg(self.settings.lease.as_millis());
+        call.arg(register::key(remote, &keys[0]).unwrap_or_default())
     }
 
     async fn vote(&self, call: impl Fn(&Remote) -> Command) -> Result<bool> {

@@ -4,7 +4,7 @@ mod claim;
 
 use crate::eviction::{self, Risk};
 use crate::timer::Timer;
-use crate::{Command, FromReply, Remote, Result, Script, Wait};
+use crate::{Command, FromReply, Remote, Result, Script, Wait, naming};
 use claim::Found;
 use larder::{Blob, SteadyTime, Timestamp, ToBytes};
 use larder_patterns::backend::QueueSettings;
@@ -71,7 +71,7 @@ struct Layout {
 impl Queue {
     /// Sets up the queue called `name`. Queues of one name on one server share their jobs.
     pub fn builder(remote: &Remote, name: impl ToBytes) -> QueueBuilder<Self> {
-        let (remote, namespace) = (remote.clone(), Namespace::in_one_slot("queue", name));
+        let (remote, namespace) = (remote.clone(), naming::in_one_slot(remote, "queue", name));
         let keys = KEY_PARTS.map(|part| (&namespace, part).to_blob());
         QueueBuilder::new(move |settings| Self {
             clock: Timer::of(&remote),

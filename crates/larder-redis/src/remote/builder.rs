@@ -78,6 +78,16 @@ impl RemoteBuilder {
         self
     }
 
+    /// Puts `prefix` in front of every key and channel of the shared patterns, for services that
+    /// share a Redis or whose ACL limits their keys. Your own keys and channels stay as they are.
+    ///
+    /// A hash tag in it, as in `{shop}:`, keeps all the patterns on one node of a cluster. If its
+    /// first `{` opens no tag, connecting is an [`InvalidArgument`](crate::ErrorKind::InvalidArgument).
+    pub fn pattern_prefix(mut self, prefix: impl larder::ToBytes) -> Self {
+        self.access.pattern_prefix = prefix.to_blob();
+        self
+    }
+
     /// The ACL user and password, in place of the URL's. With `requirepass` the user is `default`.
     pub fn login(mut self, user: impl Into<String>, password: impl Into<String>) -> Self {
         self.access.login = Some(Login { user: user.into(), password: password.into() });

@@ -98,6 +98,12 @@ impl Remote {
         .map_err(|error| request.blame(error))
     }
 
+    /// What [`RemoteBuilder::pattern_prefix`](crate::RemoteBuilder::pattern_prefix) has set, for a
+    /// pattern of your own. By default, and in process, it is empty.
+    pub fn pattern_prefix(&self) -> &[u8] {
+        self.network().map_or(&[], |network| &network.target.pattern_prefix)
+    }
+
     /// One reply for each command.
     pub(crate) async fn send(&self, request: Request<'_>) -> Result<Vec<Reply>> {
         request.commands.iter().try_for_each(Command::check)?;

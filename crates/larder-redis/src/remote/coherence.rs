@@ -125,12 +125,13 @@ impl Coherence {
 }
 
 /// As the cluster specification has it: only the part in the first braces counts, if there is one.
+pub(crate) fn hash_tag(key: &[u8]) -> Option<&[u8]> {
+    let rest = &key[key.iter().position(|&byte| byte == b'{')? + 1..];
+    Some(&rest[..rest.iter().position(|&byte| byte == b'}')?]).filter(|tag| !tag.is_empty())
+}
+
 pub(crate) fn cluster_slot(key: &[u8]) -> usize {
-    let tag = key.iter().position(|&byte| byte == b'{').and_then(|open| {
-        let rest = &key[open + 1..];
-        rest.iter().position(|&byte| byte == b'}').map(|close| &rest[..close])
-    });
-    let hashed = tag.filter(|tag| !tag.is_empty()).unwrap_or(key);
+    let hashed = hash_tag(key).unwrap_or(key);
     usize::from(crc16::State::<crc16::XMODEM>::calculate(hashed)) % CLUSTER_SLOTS
 }
 

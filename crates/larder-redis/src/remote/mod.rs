@@ -50,7 +50,7 @@ pub use command::{Command, Script};
 pub use reply::{FromReply, Reply};
 
 pub(crate) use capabilities::Feature;
-pub(crate) use coherence::{Coherence, Observer, cluster_slot};
+pub(crate) use coherence::{Coherence, Observer, cluster_slot, hash_tag};
 pub(crate) use listener::Listener;
 pub(crate) use peek::{leave_process, peek};
 pub(crate) use pop::seconds;

@@ -1,7 +1,9 @@
 //! What a URL names. No error here repeats any part of it, since it may hold a password.
 
+use super::coherence::hash_tag;
 use super::socket::Connector;
 use crate::{Error, Result};
+use larder::Blob;
 use redis::{
     ConnectionAddr, ConnectionInfo, IntoConnectionInfo, ProtocolVersion, RedisConnectionInfo,
 };
@@ -12,6 +14,7 @@ pub(super) type Address = ConnectionAddr;
 #[derive(Clone)]
 pub(super) struct Access {
     url: String,
+    pub(super) pattern_prefix: Blob,
     pub(super) login: Option<Login>,
     pub(super) sentinel_login: Option<Login>,
     #[cfg(feature = "tls")]
@@ -28,6 +31,7 @@ impl Access {
     pub(super) fn new(url: &str) -> Self {
         Self {
             url: url.to_owned(),
+            pattern_prefix: Blob::default(),
             login: None,
             sentinel_login: None,
             #[cfg(feature = "tls")]
@@ -41,6 +45,7 @@ pub(super) struct Target {
     pub(super) seeds: Vec<Address>,
     /// The name by which the sentinels know the primary.
     pub(super) service: Option<String>,
+    pub(super) pattern_prefix: Blob,
     connector: Connector,
     server: RedisConnectionInfo,
     sentinel: RedisConnectionInfo,
@@ -63,7 +68,8 @@ impl Target {
         let connector = connector_for(infos[0].addr(), access)?;
         let server = with_login(infos[0].redis_settings().clone(), access.login.as_ref());
         let sentinel = with_login(RedisConnectionInfo::default(), access.sentinel_login.as_ref());
-        Ok(Self { seeds, service, connector, server, sentinel })
+        let pattern_prefix = checked_prefix(&access.pattern_prefix)?;
+        Ok(Self { seeds, service, pattern_prefix, connector, server, sentinel })
     }
 
     pub(super) fn server<'a>(&'a self, address: &'a Address) -> Endpoint<'a> {
@@ -90,6 +96,16 @@ pub(super) fn sibling(teller: &Address, new_host: &str, new_port: u16) -> Addres
         }
         _ => Address::Tcp(new_host.to_owned(), new_port),
     }
+}
+
+/// Only a key's first `{` counts in a cluster, so a stray one would part the keys of one step.
+fn checked_prefix(prefix: &Blob) -> Result<Blob> {
+    if prefix.contains(&b'{') && hash_tag(prefix).is_none() {
+        return Err(Error::invalid(format!(
+            "the first `{{` of the `pattern_prefix` {prefix:?} must open a hash tag, like {{shop}}"
+        )));
+    }
+    Ok(prefix.clone())
 }
 
 fn malformed(reason: &str) -> Error {

@@ -4,7 +4,7 @@ mod session;
 
 pub use session::Session;
 
-use crate::{Command, Remote, Result, Script};
+use crate::{Command, Remote, Result, Script, naming};
 use larder::{Blob, ToBytes};
 use larder_patterns::calendar::whole_millis;
 use larder_patterns::namespace::Namespace;
@@ -43,7 +43,7 @@ pub struct Sessions {
 impl Sessions {
     /// Sets up the sessions called `name`. An id means nothing under another name.
     pub fn builder(remote: &Remote, name: impl ToBytes) -> SessionsBuilder<Self> {
-        let (remote, namespace) = (remote.clone(), Namespace::in_one_slot("sessions", name));
+        let (remote, namespace) = (remote.clone(), naming::in_one_slot(remote, "sessions", name));
         SessionsBuilder::new(move |settings| Self { remote, namespace, settings })
     }
 

@@ -33,6 +33,10 @@ fn caches(l1s: &[Tiered; 2], name: &str) -> [Names; 2] {
     l1s.each_ref().map(|l1| builder(l1, name).build())
 }
 
+fn prefixed(l1: &Tiered, key: &str) -> Vec<u8> {
+    [l1.remote().pattern_prefix(), key.as_bytes()].concat()
+}
+
 pub(crate) async fn row(name: &str) -> io::Result<Option<String>> {
     Ok(Some(name.to_owned()))
 }
@@ -106,7 +110,7 @@ async fn a_load_may_need_one_that_is_in_line([l1, _]: &[Tiered; 2]) -> Result<()
         (builder(l1, "nested").max_concurrent_loads(1).build(), Notify::new());
     let page = names.get_or_load(&1, async {
         has_started.notify_one();
-        while !l1.key("larder:cache:{nested:v1:2}:load").exists().await? {
+        while !l1.key(prefixed(l1, "larder:cache:{nested:v1:2}:load")).exists().await? {
             tokio::task::yield_now().await;
         }
         anyhow::Ok(names.get_or_load(&2, not_asked()).await?.map(|name| format!("by {name}")))
@@ -164,7 +168,7 @@ async fn values_are_plain_and_a_foreign_one_is_a_miss([l1, _]: &[Tiered; 2]) -> 
     let report = reports.clone();
     let names =
         builder(l1, "plain").on_error(move |error| report.lock().push(error.to_string())).build();
-    let stored = l1.string("larder:cache:{plain:v1:7}");
+    let stored = l1.string(prefixed(l1, "larder:cache:{plain:v1:7}"));
     names.insert(&7, "Ann".to_owned()).await?;
     assert_eq!(stored.get().await?.unwrap(), r#""Ann""#);
 
@@ -176,7 +180,10 @@ async fn values_are_plain_and_a_foreign_one_is_a_miss([l1, _]: &[Tiered; 2]) -> 
 
     let binary: Cache<String, (u8, bool)> = Cache::builder_with(l1, "binary", Postcard).build();
     binary.insert("a}b", (7, true)).await?;
-    assert_eq!(l1.string("larder:cache:{binary:v1:a%7Db}").get().await?.unwrap(), "\x07\x01");
+    assert_eq!(
+        l1.string(prefixed(l1, "larder:cache:{binary:v1:a%7Db}")).get().await?.unwrap(),
+        "\x07\x01"
+    );
     assert_eq!(*binary.get("a}b").await?.unwrap(), (7, true));
     Ok(())
 }

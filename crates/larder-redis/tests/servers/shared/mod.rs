@@ -6,6 +6,7 @@ mod full;
 mod loads;
 mod migration;
 mod outages;
+mod prefix;
 mod rights;
 mod values;
 
