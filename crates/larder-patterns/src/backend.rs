@@ -1,5 +1,4 @@
-//! The parts of a lock, a limiter or a queue, for one whose state lies outside a store, as those of
-//! `larder-redis` do.
+//! The parts of a pattern, for one whose state lies outside a store, as those of `larder-redis` do.
 //!
 //! Such a backend takes the same settings and gives the same answers, so its users meet the same
 //! defaults, limits and errors.
@@ -9,6 +8,8 @@
 //! | Lock | [`LockSettings`], filled in by [`lock_settings!`](crate::lock_settings) | [`LockSettings::busy`], [`LockSettings::lease_lost`] |
 //! | Limiter | The [`Algorithm`] of a [`Quota`](crate::Quota) | [`Decision`](crate::Decision) |
 //! | Queue | [`QueueSettings`] from [`QueueBuilder::new`](crate::QueueBuilder::new), and each job's [`Due`] | [`Job`](crate::Job), [`DeadLetter`](crate::DeadLetter), [`QueueCounts`](crate::QueueCounts) |
+//! | Once | [`OnceSettings`] | [`OnceOutcome`](crate::OnceOutcome), [`OnceSettings::busy`] |
+//! | Attendance, uniques | [`Days`] from [`AttendanceBuilder::new`](crate::AttendanceBuilder::new) or [`UniquesBuilder::new`](crate::UniquesBuilder::new) | [`Day`](crate::Day) |
 //!
 //! The parts of a cache are in [`loading`](crate::loading).
 //!
@@ -29,6 +30,8 @@
 //! # Ok::<(), larder::Error>(())
 //! ```
 
+pub use crate::attendance::days::Days;
 pub use crate::limiter::{Algorithm, Bucket, Window};
 pub use crate::lock::{LockAccess, LockSettings};
+pub use crate::once::OnceSettings;
 pub use crate::queue::{Due, QueueSettings};

@@ -1,13 +1,28 @@
 -- What a server that is out of memory does with keys that have no deadline.
 local eviction = {}
 
--- An error reply if the server may evict any key. One that will not tell is given the benefit of
--- the doubt, since many users may not call `INFO`.
+---@type any
+local info
+
+-- A server that will not tell is given the benefit of the doubt, since many users may not call `INFO`.
+---@param kind string
+---@return string? policy The server's, if it is of that kind.
+local function policy_of(kind)
+  info = info or redis.pcall('INFO', 'memory')
+  return type(info) == 'string' and string.match(info, 'maxmemory_policy:(' .. kind .. '%S*)') or nil
+end
+
+-- An error reply if the server may evict any key.
 ---@return table?
 function eviction.refusal()
-  local info = redis.pcall('INFO', 'memory')
-  local policy = type(info) == 'string' and string.match(info, 'maxmemory_policy:(allkeys%S*)')
+  local policy = policy_of('allkeys')
   return policy and redis.error_reply('EVICTS ' .. policy) or nil
+end
+
+-- Whether it may evict the keys that have a deadline, and no others.
+---@return boolean
+function eviction.is_volatile()
+  return policy_of('volatile') ~= nil
 end
 
 return eviction

@@ -1,4 +1,4 @@
-//! Keeping locks and queues off a server that may evict any key.
+//! Keeping locks, queues and idempotency keys off a server that may evict any key.
 
 use crate::{Command, Error, ErrorKind, FromReply, Remote, Result};
 use larder::Eviction;
@@ -36,8 +36,9 @@ pub(crate) async fn run<T: FromReply>(remote: &Remote, risk: Risk, call: Command
 
 fn refusal(policy: &str) -> Error {
     let cause = format!(
-        "under the policy {policy}, a held lock or a queued job may be evicted: set \
-         maxmemory-policy to noeviction or a volatile-* policy, or call `accept_eviction`"
+        "under the policy {policy}, a held lock, a queued job or an operation's result may be \
+         evicted: set maxmemory-policy to noeviction or a volatile-* policy, or call \
+         `accept_eviction`"
     );
     Error::new(ErrorKind::Unsupported, cause)
 }

@@ -3,8 +3,8 @@
 //! - [`Remote`] is the way to the servers, for your own commands, messages and streams.
 //! - [`Tiered`] has the verbs of a [`Store`](larder::Store)'s handles, and answers reads from local
 //!   copies that Redis invalidates.
-//! - [`Cache`], [`Lock`], [`RateLimiter`], [`Queue`], [`Sessions`] and [`Leaderboard`] are those of
-//!   [`larder_patterns`], shared by all machines.
+//! - [`Cache`], [`Lock`], [`RateLimiter`], [`Queue`], [`Sessions`], [`Leaderboard`], [`Once`],
+//!   [`Attendance`] and [`Uniques`] are those of [`larder_patterns`], shared by all machines.
 //!
 //! Keys, values and options are the types of [`larder`], so depend on that crate too.
 //! `docs/redis.md` in the repository states what holds under each fault.
@@ -26,6 +26,7 @@
 mod lua;
 
 mod cache;
+mod daily;
 mod error;
 mod eviction;
 mod leaderboard;
@@ -33,6 +34,7 @@ mod limiter;
 mod lock;
 mod messages;
 mod naming;
+mod once;
 mod queue;
 mod remote;
 mod sessions;
@@ -52,14 +54,17 @@ pub use verbs::{
 pub use wait::Wait;
 
 pub use cache::{Cache, CacheBuilder, Codec, CodecError, Json, LoadError, Postcard, Refresh};
+pub use daily::{Attendance, Uniques};
 pub use leaderboard::{Leaderboard, PeriodBoard};
 pub use limiter::RateLimiter;
 pub use lock::{Lease, Lock, LockBuilder};
+pub use once::{Once, OnceBuilder};
 pub use queue::Queue;
 pub use sessions::{Session, Sessions};
 
 // What the shared patterns have in common with the local ones, so that they need no second dependency.
 pub use larder_patterns::{
-    CacheStats, DeadLetter, Decision, Job, JobOptions, LeaderboardBuilder, Period, QueueBuilder,
-    QueueCounts, Quota, Retry, SessionsBuilder, TopAndStanding,
+    AttendanceBuilder, CacheStats, Day, DeadLetter, Decision, Job, JobOptions, LeaderboardBuilder,
+    OnceOutcome, Period, QueueBuilder, QueueCounts, Quota, Retry, SessionsBuilder, TopAndStanding,
+    UniquesBuilder,
 };

@@ -2,6 +2,7 @@
 
 pub(crate) mod daily_keys;
 mod day;
+pub(crate) mod days;
 mod within;
 
 pub use day::Day;
@@ -9,13 +10,15 @@ pub use within::AttendanceWithin;
 
 use crate::joined::Joined;
 use crate::namespace::Namespace;
-use daily_keys::{DailyKeys, Settings, daily_keys_builder};
+use daily_keys::DailyKeys;
+use days::days_builder;
 use larder::{Result, Scope, Store, ToBytes};
 
 /// Who checked in on which day, exactly, with streaks and "on all of these days".
 ///
-/// A user is any `u64`. Ids that lie close together take about a bit each a day. A day that has not
-/// begun, or that is no longer [kept](AttendanceBuilder::keep), reads as empty.
+/// A user is any `u64`. Ids that lie close together take about a bit each a day, and scattered ones
+/// under 100 bytes. A day that has not begun, or that is no longer
+/// [kept](AttendanceBuilder::keep), reads as empty.
 ///
 /// # Errors
 /// A method that takes several days fails with [`TooLarge`](larder::ErrorKind::TooLarge) past 3,660
@@ -40,13 +43,16 @@ use larder::{Result, Scope, Store, ToBytes};
 #[derive(Clone, Debug)]
 pub struct Attendance(DailyKeys);
 
-daily_keys_builder!(AttendanceBuilder, Attendance);
+days_builder!(AttendanceBuilder, Attendance);
 
 #[expect(clippy::missing_errors_doc, reason = "the type's docs give the common errors")]
 impl Attendance {
     /// Settings for the attendance called `name`.
     pub fn builder(store: &Store, name: impl ToBytes) -> AttendanceBuilder {
-        AttendanceBuilder(Settings::new(store, Namespace::new("attendance", name)))
+        let store = store.clone();
+        AttendanceBuilder::new(Namespace::new("attendance", name), move |days| {
+            Self(DailyKeys { store: store.clone(), days })
+        })
     }
 
     /// The same attendance, as a part of a transaction on its store.

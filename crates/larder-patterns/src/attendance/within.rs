@@ -1,10 +1,11 @@
 //! Each operation on attendance, on a store or in a transaction.
 
 use super::Day;
-use super::daily_keys::{DailyKeys, bounded};
+use super::daily_keys::DailyKeys;
+use super::days::Days;
 use crate::calendar::Unit;
 use crate::joined::Joined;
-use larder::{Bitmap, Blob, Cursor, Error, ErrorKind, Result, Scope, Txn};
+use larder::{Bitmap, Cursor, Result, Scope, Txn};
 
 /// How many users are looked up under one lock.
 const PAGE_USERS: usize = 1_024;
@@ -45,7 +46,7 @@ impl<S: Scope> AttendanceWithin<'_, S> {
     /// As [`Attendance::days_present`](super::Attendance::days_present).
     pub fn days_present(&self, user: u64, days: impl IntoIterator<Item = Day>) -> Result<Vec<Day>> {
         let if_present = |day| self.was_present(user, day).map(|is| is.then_some(day)).transpose();
-        bounded(days)?.into_iter().filter_map(if_present).collect()
+        Days::bounded(days)?.into_iter().filter_map(if_present).collect()
     }
 
     /// As [`Attendance::streak`](super::Attendance::streak).
@@ -68,21 +69,21 @@ impl<S: Scope> AttendanceWithin<'_, S> {
 
     /// As [`Attendance::count_on_any`](super::Attendance::count_on_any).
     pub fn count_on_any(&self, days: impl IntoIterator<Item = Day>) -> Result<u64> {
-        let keys = self.keys.keys(days)?;
+        let keys = self.keys.days.keys(days)?;
         keys.split_first()
             .map_or(Ok(0), |(first, rest)| self.scope.reach()?.bitmap(first).count_or(rest))
     }
 
     /// As [`Attendance::count_on_all`](super::Attendance::count_on_all).
     pub fn count_on_all(&self, days: impl IntoIterator<Item = Day>) -> Result<u64> {
-        let keys = self.keys_to_intersect(days)?;
+        let keys = self.keys.days.keys_to_intersect(days)?;
         self.scope.reach()?.bitmap(&keys[0]).count_and(&keys[1..])
     }
 
     /// As [`Attendance::users_on_all`](super::Attendance::users_on_all).
     pub fn users_on_all(&self, days: impl IntoIterator<Item = Day>) -> Result<Vec<u64>> {
         let mut bitmaps = Vec::new();
-        for key in self.keys_to_intersect(days)? {
+        for key in self.keys.days.keys_to_intersect(days)? {
             let bitmap = self.scope.reach()?.bitmap(key);
             bitmaps.push((bitmap.count()?, bitmap));
         }
@@ -105,15 +106,6 @@ impl<S: Scope> AttendanceWithin<'_, S> {
     }
 
     fn bitmap(&self, day: Day) -> Result<Bitmap<'_, S>> {
-        Ok(self.scope.reach()?.bitmap(self.keys.key(Unit::Day, day)?))
-    }
-
-    /// At least one key, since every user there could be was present on all of no days.
-    fn keys_to_intersect(&self, days: impl IntoIterator<Item = Day>) -> Result<Vec<Blob>> {
-        let keys = self.keys.keys(days)?;
-        if keys.is_empty() {
-            return Err(Error::new(ErrorKind::InvalidArgument, "no days were given"));
-        }
-        Ok(keys)
+        Ok(self.scope.reach()?.bitmap(self.keys.days.key(Unit::Day, day)?))
     }
 }

@@ -1,7 +1,7 @@
 //! One call's way from waiting for its turn to storing its result.
 
-use super::OnceOutcome;
-use super::record::{Mark, Record, State, busy};
+use super::record::{Mark, Record, State};
+use super::{OnceOutcome, OnceSettings};
 use larder::{Blob, Error, FromBytes, Result, Store, Timeout, ToBytes};
 use std::sync::Arc;
 use std::time::Duration;
@@ -43,7 +43,7 @@ impl<'a> Attempt<'a> {
         &mut self,
         claim: Option<Claim>,
     ) -> Result<Option<OnceOutcome<T>>> {
-        match claim.ok_or_else(busy)? {
+        match claim.ok_or_else(OnceSettings::busy)? {
             Claim::Granted => Ok(None),
             Claim::Done(result) => {
                 self.caller = None;

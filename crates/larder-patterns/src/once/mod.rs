@@ -3,24 +3,23 @@
 mod attempt;
 mod outcome;
 mod record;
+mod settings;
 
 pub use outcome::OnceOutcome;
+pub use settings::OnceSettings;
 
 use crate::namespace::Namespace;
 use attempt::Attempt;
-use larder::{Error, ErrorKind, FromBytes, Result, Scope, Store, ToBytes, Txn};
+use larder::{Error, FromBytes, Result, Scope, Store, ToBytes, Txn};
 use record::{Record, State};
 use std::time::Duration;
-
-const DEFAULT_KEEP: Duration = Duration::from_secs(24 * 3_600);
-const DEFAULT_MAX_WAIT: Duration = Duration::from_secs(30);
 
 /// Idempotency keys, against a double click or a client's retry.
 ///
 /// The first call with a key runs its operation, and later ones get that result. Only a success is
 /// remembered: after an error or a panic the next call runs. Put the user into the key, as in
 /// `(user, request)`, so that no one can ask for another's result. An empty key is an
-/// [`ErrorKind::InvalidArgument`].
+/// [`InvalidArgument`](larder::ErrorKind::InvalidArgument).
 ///
 /// A call takes O(1) time beside its operation.
 ///
@@ -40,8 +39,7 @@ const DEFAULT_MAX_WAIT: Duration = Duration::from_secs(30);
 pub struct Once {
     store: Store,
     namespace: Namespace,
-    keep: Duration,
-    max_wait: Duration,
+    settings: OnceSettings,
 }
 
 /// Settings for [`Once`].
@@ -59,15 +57,17 @@ pub struct OnceWithin<'a, S: Scope> {
 
 impl OnceBuilder {
     /// How long a result is remembered, from when it is stored. The default is 24 hours. Zero is an
-    /// [`ErrorKind::InvalidArgument`] from every use.
-    pub fn keep(self, keep: Duration) -> Self {
-        Self(Once { keep, ..self.0 })
+    /// [`InvalidArgument`](larder::ErrorKind::InvalidArgument) from every use.
+    pub fn keep(mut self, keep: Duration) -> Self {
+        self.0.settings.keep = keep;
+        self
     }
 
     /// How long a call waits for one that is running with the same key, before it fails with
-    /// [`ErrorKind::Busy`]. The default is 30 seconds, and zero refuses at once.
-    pub fn max_wait(self, max_wait: Duration) -> Self {
-        Self(Once { max_wait, ..self.0 })
+    /// [`Busy`](larder::ErrorKind::Busy). The default is 30 seconds, and zero refuses at once.
+    pub fn max_wait(mut self, max_wait: Duration) -> Self {
+        self.0.settings.max_wait = max_wait;
+        self
     }
 
     /// The idempotency keys.
@@ -82,8 +82,7 @@ impl Once {
         OnceBuilder(Self {
             store: store.clone(),
             namespace: Namespace::new("once", name),
-            keep: DEFAULT_KEEP,
-            max_wait: DEFAULT_MAX_WAIT,
+            settings: OnceSettings::default(),
         })
     }
 
@@ -100,8 +99,8 @@ impl Once {
     /// itself, [`OnceWithin::run`] has no such gap.
     ///
     /// # Errors
-    /// What `operation` returns, [`ErrorKind::Busy`] after [`max_wait`](OnceBuilder::max_wait), and
-    /// [`ErrorKind::Parse`] if the result that is remembered is no `T`. If the store refuses the
+    /// What `operation` returns, [`Busy`](larder::ErrorKind::Busy) after [`max_wait`](OnceBuilder::max_wait), and
+    /// [`Parse`](larder::ErrorKind::Parse) if the result that is remembered is no `T`. If the store refuses the
     /// result, the error says that the operation did run.
     pub fn run<T: ToBytes + FromBytes, E: From<Error>>(
         &self,
@@ -109,7 +108,7 @@ impl Once {
         operation: impl FnOnce() -> Result<T, E>,
     ) -> Result<OnceOutcome<T>, E> {
         let mut attempt = Attempt::new(&self.store, self.record(key)?);
-        let claim = attempt.claim(self.max_wait).wait()?;
+        let claim = attempt.claim(self.settings.max_wait).wait()?;
         if let Some(repeat) = attempt.earlier_result(claim)? {
             return Ok(repeat);
         }
@@ -127,7 +126,7 @@ impl Once {
         operation: impl Future<Output = Result<T, E>>,
     ) -> Result<OnceOutcome<T>, E> {
         let mut attempt = Attempt::new(&self.store, self.record(key)?);
-        let claim = attempt.claim(self.max_wait).await?;
+        let claim = attempt.claim(self.settings.max_wait).await?;
         if let Some(repeat) = attempt.earlier_result(claim)? {
             return Ok(repeat);
         }
@@ -137,7 +136,7 @@ impl Once {
     /// The result that is remembered for `key`. There is none while its operation runs.
     ///
     /// # Errors
-    /// [`ErrorKind::Parse`] if it is no `T`.
+    /// [`Parse`](larder::ErrorKind::Parse) if it is no `T`.
     pub fn get<T: FromBytes>(&self, key: impl ToBytes) -> Result<Option<T>> {
         self.within(&self.store).get(key)
     }
@@ -152,15 +151,8 @@ impl Once {
     }
 
     fn record(&self, key: impl ToBytes) -> Result<Record> {
-        if self.keep.is_zero() {
-            let cause = "the time to keep a result is zero";
-            return Err(Error::new(ErrorKind::InvalidArgument, cause));
-        }
-        // A missing header tends to arrive as an empty one, which all such requests would share.
-        if key.with_bytes(<[u8]>::is_empty) {
-            return Err(Error::new(ErrorKind::InvalidArgument, "the idempotency key is empty"));
-        }
-        Ok(Record::new((&self.namespace, key).to_blob(), self.keep))
+        key.with_bytes(|key| self.settings.check(key))?;
+        Ok(Record::new((&self.namespace, key).to_blob(), self.settings.keep))
     }
 }
 
@@ -172,8 +164,8 @@ impl<S: Scope> OnceWithin<'_, S> {
     /// transaction in the caller's store, also if the result is kept in a namespace inside that.
     ///
     /// # Errors
-    /// What `body` returns, [`ErrorKind::Busy`] at once if a [`Once::run`] is running with `key`,
-    /// and [`ErrorKind::Parse`] if the result that is remembered is no `T`.
+    /// What `body` returns, [`Busy`](larder::ErrorKind::Busy) at once if a [`Once::run`] is running with `key`,
+    /// and [`Parse`](larder::ErrorKind::Parse) if the result that is remembered is no `T`.
     pub fn run<T: ToBytes + FromBytes>(
         &self,
         key: impl ToBytes,

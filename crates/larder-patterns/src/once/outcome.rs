@@ -10,11 +10,16 @@ pub struct OnceOutcome<T> {
 }
 
 impl<T> OnceOutcome<T> {
-    pub(super) fn first(value: T) -> Self {
+    /// The outcome of the call that made `value`.
+    pub fn first(value: T) -> Self {
         Self { value, is_repeat: false }
     }
 
-    pub(super) fn repeat(remembered: &[u8]) -> Result<Self>
+    /// The outcome of a later call.
+    ///
+    /// # Errors
+    /// [`Parse`](larder::ErrorKind::Parse) if what is `remembered` is no `T`.
+    pub fn repeat(remembered: &[u8]) -> Result<Self>
     where
         T: FromBytes,
     {

@@ -3,10 +3,9 @@
 //! It holds an object while an operation runs, and then the result as a string. Objects are not
 //! persisted, so a crash frees the key, and no lease is needed that a slow operation could outlast.
 
-use super::OnceOutcome;
+use super::{OnceOutcome, OnceSettings};
 use larder::{
-    Blob, Error, ErrorKind, FromBytes, Kind, ObjectOptions, Result, Retention, Scope, SetOptions,
-    ToBytes, Txn,
+    Blob, Error, FromBytes, Kind, ObjectOptions, Result, Retention, Scope, SetOptions, ToBytes, Txn,
 };
 use std::sync::{Arc, Weak};
 use std::time::Duration;
@@ -59,7 +58,7 @@ impl Record {
     ) -> Result<OnceOutcome<T>, E> {
         match self.state(tx)? {
             State::Done(result) => Ok(OnceOutcome::repeat(&result)?),
-            State::Running => Err(busy().into()),
+            State::Running => Err(OnceSettings::busy().into()),
             State::Free => {
                 let value = body()?;
                 self.remember(tx, &value)?;
@@ -97,8 +96,4 @@ impl Record {
             _ => Ok(None),
         }
     }
-}
-
-pub(super) fn busy() -> Error {
-    Error::new(ErrorKind::Busy, "an earlier call with this idempotency key is still running")
 }

@@ -1,7 +1,8 @@
 //! Distinct visitors: a HyperLogLog for each day and for each week.
 
 use crate::attendance::Day;
-use crate::attendance::daily_keys::{DailyKeys, Settings, daily_keys_builder};
+use crate::attendance::daily_keys::DailyKeys;
+use crate::attendance::days::days_builder;
 use crate::calendar::Unit;
 use crate::joined::Joined;
 use crate::namespace::Namespace;
@@ -33,7 +34,7 @@ use larder::{Result, Scope, Store, ToBytes, Txn};
 #[derive(Clone, Debug)]
 pub struct Uniques(DailyKeys);
 
-daily_keys_builder!(UniquesBuilder, Uniques);
+days_builder!(UniquesBuilder, Uniques);
 
 /// [`Uniques`] within a transaction.
 #[derive(Debug)]
@@ -47,7 +48,10 @@ pub struct UniquesWithin<'a, S: Scope> {
 impl Uniques {
     /// Settings for the visitors of `name`.
     pub fn builder(store: &Store, name: impl ToBytes) -> UniquesBuilder {
-        UniquesBuilder(Settings::new(store, Namespace::new("uniques", name)))
+        let store = store.clone();
+        UniquesBuilder::new(Namespace::new("uniques", name), move |days| {
+            Self(DailyKeys { store: store.clone(), days })
+        })
     }
 
     /// The same visitors, as a part of a transaction on their store.
@@ -122,17 +126,17 @@ impl<S: Scope> UniquesWithin<'_, S> {
 
     /// As [`Uniques::count`].
     pub fn count(&self, day: Day) -> Result<u64> {
-        self.scope.reach()?.hll(self.keys.key(Unit::Day, day)?).count()
+        self.scope.reach()?.hll(self.keys.days.key(Unit::Day, day)?).count()
     }
 
     /// As [`Uniques::count_week`].
     pub fn count_week(&self, day: Day) -> Result<u64> {
-        self.scope.reach()?.hll(self.keys.key(Unit::Week, day)?).count()
+        self.scope.reach()?.hll(self.keys.days.key(Unit::Week, day)?).count()
     }
 
     /// As [`Uniques::count_on_any`].
     pub fn count_on_any(&self, days: impl IntoIterator<Item = Day>) -> Result<u64> {
-        let keys = self.keys.keys(days)?;
+        let keys = self.keys.days.keys(days)?;
         keys.split_first()
             .map_or(Ok(0), |(first, rest)| self.scope.reach()?.hll(first).count_union(rest))
     }

@@ -1,6 +1,7 @@
 //! What needs no server.
 
 mod codecs;
+mod deadlines;
 mod limits;
 mod local;
 mod lockstep;

@@ -6,9 +6,12 @@ pub(crate) mod patterns;
 pub(crate) mod verbs;
 pub(crate) mod waits;
 
-use larder::ManualClock;
+use larder::{FromBytes, ManualClock, ToBytes};
 use larder_redis::Remote as Backend;
-use larder_redis::{ErrorKind, Leaderboard, Lock, Queue, RateLimiter, Sessions};
+use larder_redis::{
+    Attendance, ErrorKind, Leaderboard, Lock, Once, OnceOutcome, Queue, RateLimiter, Sessions,
+    Uniques,
+};
 use std::fmt::Debug;
 use std::time::Duration;
 
@@ -51,6 +54,15 @@ impl Time {
 /// Makes a call to a shared pattern. Its twin for the local ones has nothing to wait for.
 async fn go<T>(call: impl Future<Output = larder_redis::Result<T>>) -> larder_redis::Result<T> {
     call.await
+}
+
+/// Its twin for the local `Once` calls `run_async`.
+async fn run_once<T: ToBytes + FromBytes>(
+    once: &Once,
+    key: impl ToBytes,
+    operation: impl Future<Output = larder_redis::Result<T>>,
+) -> larder_redis::Result<OnceOutcome<T>> {
+    once.run(key, operation).await
 }
 
 #[track_caller]

@@ -194,3 +194,17 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn scattered_ids_take_memory_by_their_number_and_not_their_size() -> Result<()> {
+    const USERS: u64 = 2_000;
+    let store = Store::builder().clock(ManualClock::new()).max_memory(1 << 20).build();
+    let logins = Attendance::builder(&store, "logins").build()?;
+    let mut users = Vec::from_iter((0..USERS).map(|n| n.wrapping_mul(0x9E37_79B9_7F4A_7C15)));
+    users.iter().try_for_each(|&user| logins.check_in(user).map(drop))?;
+    assert!(store.stats().memory_bytes < 100 * users.len(), "{:?}", store.stats());
+    users.sort_unstable();
+    assert_eq!(logins.users_on_all([logins.today()?])?, users);
+    assert_eq!(logins.count_on_any([logins.today()?; 2])?, USERS);
+    Ok(())
+}

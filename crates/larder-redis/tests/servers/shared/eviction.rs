@@ -6,7 +6,7 @@ use larder_redis::{ErrorKind, Lock, Queue};
 use larder_test_servers::{Cluster, Engine, Server};
 use std::time::Duration;
 
-fn evict_all_that_may_go(server: &Server) {
+pub(super) fn evict_all_that_may_go(server: &Server) {
     server.run::<()>(&["SET", "bystander", "", "EX", "600"]);
     server.run::<()>(&["CONFIG", "SET", "maxmemory", "1"]);
     larder_test_servers::wait_until("no key has a deadline", || info(server, ",expires=") == 0);

@@ -5,6 +5,7 @@ mod eviction;
 mod full;
 mod loads;
 mod migration;
+mod once;
 mod outages;
 mod prefix;
 mod rights;
