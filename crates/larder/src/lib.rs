@@ -33,7 +33,7 @@ mod types;
 mod value;
 
 pub use admin::journal;
-pub use admin::{Checkpoint, KeySize, Stats, StoreBuilder, StoredSize};
+pub use admin::{Checkpoint, KeySize, Staging, Stats, StoreBuilder, StoredSize};
 #[cfg(feature = "serde")]
 pub use base::codec::{self, Json};
 pub use base::{

@@ -11,9 +11,11 @@ mod limits;
 mod metrics;
 mod on_fork;
 mod slow_log;
+mod staging;
 mod stats;
 
 pub use big_keys::{KeySize, StoredSize};
 pub use builder::StoreBuilder;
 pub use checkpoint::Checkpoint;
+pub use staging::Staging;
 pub use stats::Stats;

@@ -276,7 +276,7 @@ impl Entry {
     }
 
     /// A copy with the deadlines that `moved` makes of its own, unless those are the same.
-    pub(super) fn with_moved_deadlines(
+    pub(crate) fn with_moved_deadlines(
         &self,
         moved: &impl Fn(Deadline) -> Deadline,
     ) -> Option<Self> {

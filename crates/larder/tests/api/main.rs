@@ -22,6 +22,7 @@ mod namespaces;
 mod object;
 mod pitfalls;
 mod serials;
+mod staging;
 mod transactions;
 mod upkeep;
 mod waits;

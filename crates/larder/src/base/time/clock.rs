@@ -84,6 +84,17 @@ impl Clock {
         self.shift_millis.fetch_add(millis, Ordering::Relaxed);
     }
 
+    /// Whether the two always give the same readings.
+    pub(crate) fn is(&self, other: &Self) -> bool {
+        let has_same_source = match (&self.source, &other.source) {
+            (Source::System(one), Source::System(other)) => Arc::ptr_eq(one, other),
+            (Source::Manual(one), Source::Manual(other)) => one.is(other),
+            _ => false,
+        };
+        let [shift, others] = [self, other].map(|clock| clock.shift_millis.load(Ordering::Relaxed));
+        has_same_source && shift == others
+    }
+
     pub(crate) fn manual(&self) -> Option<&ManualClock> {
         match &self.source {
             Source::System(_) => None,

@@ -127,6 +127,14 @@ impl Slot<'_> {
         self.recorder.release(old.and_then(Entry::into_value));
     }
 
+    /// Makes a missing key a copy of `source`, which is in no store that the journal knows.
+    pub(crate) fn put_new(&mut self, source: &Entry) {
+        let entry = source.renamed(self.recorder.name.bytes);
+        self.recorder.record_overwrite(None);
+        self.recorder.journal_put(&entry, || None);
+        self.insert(entry);
+    }
+
     /// Changes how the value is held, and nothing that a reader could notice.
     pub(crate) fn convert(&mut self, value: Value) {
         if let Some((entry, mut recorder)) = self.entry_mut() {

@@ -9,6 +9,7 @@ mod group;
 mod group_options;
 mod options;
 mod reports;
+mod restore;
 
 use self::entry::copy_out;
 pub use self::entry::{StreamEntry, StreamView};
