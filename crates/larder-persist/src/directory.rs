@@ -88,11 +88,22 @@ impl Directory {
 
     /// Locks a directory that is empty or missing.
     pub(crate) fn lock_empty(disk: impl Disk + 'static) -> Result<Self> {
-        let is_taken = disk.list().is_ok_and(|names| !names.iter().all(|name| is_litter(name)));
-        if is_taken {
-            return Err(Error::new(ErrorKind::NotEmpty, disk.path(), "it is not empty"));
+        let taken = Error::new(ErrorKind::NotEmpty, disk.path(), "it is not empty");
+        if disk.list().is_ok_and(|names| !names.iter().all(|name| is_litter(name))) {
+            return Err(taken);
         }
-        Self::lock(disk, Access::Create)
+        // Another process may have filled it before the lock was taken.
+        let directory = Self::lock(disk, Access::Create)?;
+        if directory.is_empty()? { Ok(directory) } else { Err(taken) }
+    }
+
+    /// Removes as many as it can of a store's files, and no others.
+    pub(crate) fn remove_files(disk: &impl Disk) {
+        let mut names = disk.list().unwrap_or_default();
+        names.retain(|name| is_draft(name) || parse_name(name).is_some());
+        for name in [MANIFEST].into_iter().chain(names.iter().map(String::as_str)).chain([LOCK]) {
+            _ = disk.remove(name);
+        }
     }
 
     /// Lets others in. Clones of the store keep the `Directory` itself alive.
@@ -171,11 +182,11 @@ impl Directory {
     /// Writes a file under another name, syncs it, and renames it. On an error it is not there.
     ///
     /// The new name is durable only after [`sync`](Self::sync).
-    pub(crate) fn put(
+    pub(crate) fn put<E: From<Error>>(
         &self,
         file: Identity,
-        fill: impl FnOnce(&mut FileWriter) -> Result<()>,
-    ) -> Result<FileWriter> {
+        fill: impl FnOnce(&mut FileWriter) -> Result<(), E>,
+    ) -> Result<FileWriter, E> {
         let name = name_of(file);
         let (draft, origin) = (format!("{name}{DRAFT}"), self.origin_of(&name));
         let write = || {

@@ -40,7 +40,7 @@ pub enum ErrorKind {
     NewerFormat,
     /// Bytes that had reached the disk are not as they were written.
     Damaged,
-    /// The directory that a salvage was to fill is not empty.
+    /// The directory that a salvage or [`create`](crate::create) was to fill is not empty.
     NotEmpty,
     /// The store holds an object, which cannot be saved.
     NotStorable,

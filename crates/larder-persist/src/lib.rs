@@ -15,10 +15,11 @@
 //!
 //! After a crash, what reopens is the state after some whole commit; [`Durability`] says how
 //! recent a one. [`save`] and [`load`] copy a store to and from any stream, with no directory.
-//! [`simulation`] crashes a store in a test.
+//! [`create`] writes a new directory in bulk, and [`simulation`] crashes a store in a test.
 
 mod backup;
 mod builder;
+mod create;
 mod directory;
 mod disk;
 mod durable;
@@ -35,6 +36,7 @@ mod snapshot;
 
 pub use backup::{load, save};
 pub use builder::{Durability, DurableBuilder};
+pub use create::{Parts, create};
 pub use durable::Durable;
 pub use error::{Error, ErrorKind, Result};
 pub use report::{Health, Loss, Progress, Recovery, Salvage};

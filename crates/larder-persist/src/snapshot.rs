@@ -22,7 +22,14 @@ const MOST_LOADERS: usize = 8;
 
 /// Writes `image`, and gives its size before compression.
 pub(crate) fn write(image: Image, frames: &mut FrameWriter<impl Write>) -> Result<u64> {
-    let (clock, mut frame, mut plain_bytes) = (image.clock(), Frame::default(), 0);
+    let clock = image.clock();
+    let plain_bytes = pack(image, &mut |frame| frames.write(frame))?;
+    write_end(clock, frames).map(|()| plain_bytes)
+}
+
+/// Gives `take` the frames of `image`'s keys, each to be emptied, and returns as `write` does.
+pub(crate) fn pack(image: Image, take: &mut dyn FnMut(&mut Frame) -> Result<()>) -> Result<u64> {
+    let (mut frame, mut plain_bytes) = (Frame::default(), 0);
     let mut packed = vec![0; block::get_maximum_output_size(PIECE_BYTES)];
     let mut starts = STARTS_RECORD;
     image.write(&mut |Piece { bytes, ends_record }| {
@@ -32,11 +39,16 @@ pub(crate) fn write(image: Image, frames: &mut FrameWriter<impl Write>) -> Resul
         plain_bytes += bytes.len() as u64;
         frame.buffer().extend_from_slice(&packed[..len]);
         put_words(frame.buffer(), &[bytes.len() as u64, flags]);
-        frames.write(&mut frame)
+        take(&mut frame)
     })?;
+    Ok(plain_bytes)
+}
+
+pub(crate) fn write_end(clock: ClockState, frames: &mut FrameWriter<impl Write>) -> Result<()> {
+    let mut frame = Frame::default();
     frame.buffer().extend(clock.to_bytes());
     put_words(frame.buffer(), &[0, ENDS_SNAPSHOT]);
-    frames.write(&mut frame).map(|()| plain_bytes)
+    frames.write(&mut frame)
 }
 
 pub(crate) struct SnapshotReader<R> {

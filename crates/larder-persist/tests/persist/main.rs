@@ -3,6 +3,7 @@
 mod backup;
 mod clock;
 mod crash;
+mod create;
 mod damage;
 mod faults;
 mod format;
