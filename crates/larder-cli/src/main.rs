@@ -3,6 +3,7 @@
 mod completion;
 mod directory;
 mod help;
+mod import;
 mod inspect;
 mod limits;
 mod prompt;
@@ -45,6 +46,8 @@ enum Command {
         #[command(flatten)]
         store: StoreOptions,
     },
+    /// Turn an RDB file of Redis or Valkey into a new directory
+    Import(import::Options),
     #[command(flatten)]
     Inspect(inspect::Command),
 }
@@ -59,6 +62,7 @@ fn main() -> ExitCode {
         Some(Command::Serve { options, store }) => {
             store.with_service(|service| serve::serve(service, &options))
         }
+        Some(Command::Import(options)) => import::import(options),
         Some(Command::Inspect(command)) => command.run(),
     };
     let Err(error) = result else { return ExitCode::SUCCESS };

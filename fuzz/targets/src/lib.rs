@@ -8,6 +8,7 @@ mod hll_bytes;
 mod lock;
 mod mapped_log;
 mod model;
+mod rdb;
 mod recovery;
 mod resp;
 mod table;
@@ -44,6 +45,8 @@ targets! {
     hll_bytes => hll_bytes::check,
     /// Damaged snapshots and logs.
     decoding => decoding::check,
+    /// RDB files, damaged or not.
+    rdb => rdb::check,
     /// Crashes between operations, syncs and snapshots.
     recovery => recovery::check,
     /// Commits of any size to a real log, whose end is mapped into memory.

@@ -1,5 +1,6 @@
 //! The program on a directory.
 
+mod import;
 mod kill;
 
 use anyhow::Result;
