@@ -38,15 +38,16 @@ pub use admin::{Checkpoint, KeySize, Staging, Stats, StoreBuilder, StoredSize};
 pub use base::codec::{self, Json};
 pub use base::{
     Clock, Cursor, Error, ErrorKind, Eviction, Expiry, FromBytes, Kind, MAX_KEY_BYTES,
-    MAX_NAMESPACE_DEPTH, MAX_NAMESPACE_NAME_BYTES, MAX_VALUE_BYTES, ManualClock, Page, Result,
-    Retention, SetOptions, SteadyTime, Time, Timestamp, ToBytes, Ttl, When, escape_pattern,
+    MAX_NAMESPACE_DEPTH, MAX_NAMESPACE_NAME_BYTES, MAX_VALUE_BYTES, ManualClock, NotificationClass,
+    Page, Result, Retention, SetOptions, SteadyTime, Time, Timestamp, ToBytes, Ttl, When,
+    escape_pattern,
 };
 pub use engine::{CallKind, Limits, Maintenance, SlowCall, Tick};
 pub use larder_collections::{Blob, End, TrimPrecision, TrimThreshold};
-pub use notify::{Event, EventKind, Message, WaitActivity};
+pub use notify::{Event, EventKind, Message, Notifications, WaitActivity};
 pub use scope::{
-    AllKeys, DeclaredKeys, Events, KeyFilter, KeySet, NamespaceOptions, Scan, Store, StoreId,
-    Subscription, Timeout, Timer, Txn, Wait, Watch, WeakStore,
+    AllKeys, DeclaredKeys, Events, KeyFilter, KeySet, NamespaceOptions, Notifier, OwnKeys, Scan,
+    Store, StoreId, Subscription, Timeout, Timer, Txn, Wait, Watch, WeakStore,
 };
 pub use types::*;
 pub use value::Digest;

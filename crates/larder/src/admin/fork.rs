@@ -1,7 +1,9 @@
 //! Point-in-time copies, and what is read from one.
 
 use super::frozen::Frozen;
-use crate::engine::{Contents, Handle, Pin, Pins, Settings, Shared, encode_path};
+use crate::base::sync::RwLockReadGuard;
+use crate::engine::{Contents, Handle, Pin, Pins, Settings, Shared, Tree, encode_path};
+use crate::keyspace::Stripe;
 use crate::value::Digester;
 use crate::{Clock, Digest, Kind, Limits, Store};
 use std::collections::BTreeMap;
@@ -38,7 +40,15 @@ impl Store {
 
     fn fork_on(&self, clock: Option<Clock>) -> Self {
         let pins = Pins::default();
-        let tree = self.0.read_tree(&pins);
+        self.fork_of(self.0.read_tree(&pins), clock)
+    }
+
+    /// A fork that has none of the namespaces inside.
+    pub(super) fn fork_own_keys(&self) -> Self {
+        self.fork_of(vec![(&self.0, self.0.read_all())], None)
+    }
+
+    fn fork_of(&self, tree: Tree<'_, RwLockReadGuard<'_, Stripe>>, clock: Option<Clock>) -> Self {
         let copies = tree.iter().map(|(shared, stripes)| {
             let contents = Contents {
                 stripes: stripes.iter().map(|stripe| stripe.fork()).collect(),

@@ -28,7 +28,26 @@ impl Store {
         &self,
         body: impl FnOnce(&Txn<'_>) -> Result<R, E>,
     ) -> Result<R, E> {
-        let fork = self.fork();
+        self.run_on(&self.fork(), body)
+    }
+
+    /// [`transact_on_fork`](Self::transact_on_fork), where the fork has the store's
+    /// [own keys](crate::OwnKeys) and no namespaces. So their number makes no difference to its cost.
+    ///
+    /// # Errors
+    /// What `body` returns.
+    pub fn transact_on_own_fork<R, E: From<Error>>(
+        &self,
+        body: impl FnOnce(&Txn<'_>) -> Result<R, E>,
+    ) -> Result<R, E> {
+        self.run_on(&self.fork_own_keys(), body)
+    }
+
+    fn run_on<R, E: From<Error>>(
+        &self,
+        fork: &Self,
+        body: impl FnOnce(&Txn<'_>) -> Result<R, E>,
+    ) -> Result<R, E> {
         let result = fork.try_transact_on(AllKeys, |tx| {
             // Fixed now, or a key that the store keeps renewing would later seem to have expired.
             _ = tx.now();

@@ -1,7 +1,7 @@
 //! Building keys aside, to add them all in one commit.
 
 use super::frozen::Frozen;
-use crate::base::{Deadline, Reading, StoreClock};
+use crate::base::{Action, Deadline, Reading, StoreClock};
 use crate::engine::{Dice, Handle, Settings, Shared, Slot};
 use crate::keyspace::{Entry, Stripe};
 use crate::scope::Access;
@@ -96,6 +96,7 @@ fn adopt(slot: &mut Slot<'_>, entry: &Entry, then: Option<Reading>) -> Result<()
         _ => slot.resolve(Deadline::expiry(Some(deadline))).unwrap_or(deadline),
     };
     let moved = entry.is_timed().then(|| entry.with_moved_deadlines(&moved)).flatten();
-    slot.put_new(moved.as_ref().unwrap_or(entry));
+    slot.stand_for(Action::Restore);
+    slot.put_foreign_copy(moved.as_ref().unwrap_or(entry));
     Ok(())
 }

@@ -3,6 +3,7 @@
 #[macro_use]
 mod conversions;
 
+mod action;
 mod bytes;
 #[cfg(feature = "serde")]
 pub mod codec;
@@ -15,6 +16,8 @@ mod sizes;
 pub(crate) mod sync;
 mod time;
 
+pub(crate) use action::Action;
+pub use action::NotificationClass;
 pub use bytes::{FromBytes, ToBytes};
 pub(crate) use bytes::{blobs, parse_integer};
 pub use error::{Error, ErrorKind, Result};

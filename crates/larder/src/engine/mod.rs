@@ -20,6 +20,7 @@ mod thread_index;
 mod timeline;
 mod upkeep;
 
+pub(crate) use all_stripes::Tree;
 #[cfg(test)]
 pub(crate) use biased_lock::BiasedLock;
 pub(crate) use dice::Dice;

@@ -36,6 +36,21 @@ fn rehash(seed: Seed) -> impl Fn(&Entry) -> u64 {
     move |entry| tag_of(entry, seed).table_hash()
 }
 
+/// The keys of `old`, in `count` stripes.
+pub(crate) fn spread(old: Vec<Stripe>, count: usize, seed: Seed) -> Vec<Stripe> {
+    if count == old.len() {
+        return old;
+    }
+    let mut new: Vec<_> = (0..count).map(|_| Stripe::new(seed)).collect();
+    for segment in old.into_iter().flat_map(|mut stripe| stripe.take_table().into_segments()) {
+        for entry in segment.iter() {
+            let hash = KeyHash::of(entry.key(), seed);
+            new[hash.stripe(count)].add(hash, entry.clone());
+        }
+    }
+    new
+}
+
 impl Stripe {
     pub(crate) fn new(seed: Seed) -> Self {
         Self {

@@ -7,10 +7,8 @@ mod observers;
 mod signal;
 mod timers;
 
-pub(crate) use broker::{
-    AnyInbox, Broker, Delivery, EventRoute, EventRoutes, Inbox, Kinds, Parcel, Topic,
-};
-pub use broker::{Event, EventKind, Message};
+pub(crate) use broker::{AnyInbox, Broker, Delivery, EventRoute, EventRoutes, Inbox, Kinds, Topic};
+pub use broker::{Event, EventKind, Message, Notifications};
 pub(crate) use lines::{CallId, LineKind, LineName, Lines, Place, Places, Skipped, WaiterId};
 pub use listener::WaitActivity;
 pub(crate) use listener::{Listener, WaitLines};

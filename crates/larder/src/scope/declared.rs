@@ -13,6 +13,11 @@ use std::fmt;
 #[derive(Clone, Copy, Debug)]
 pub struct AllKeys;
 
+/// Every key of the store itself, for [`Store::transact_on`]. The namespaces inside stay unlocked,
+/// so their number makes no difference to its cost.
+#[derive(Clone, Copy, Debug)]
+pub struct OwnKeys;
+
 /// Keys in several namespaces, for [`Store::transact_on`].
 ///
 /// # Examples
@@ -31,7 +36,7 @@ pub struct AllKeys;
 /// ```
 #[derive(Clone, Default)]
 #[must_use]
-pub struct DeclaredKeys(BTreeMap<usize, (Store, Option<KeyNames>)>);
+pub struct DeclaredKeys(BTreeMap<usize, (Store, Extent)>);
 
 impl DeclaredKeys {
     /// No keys yet.
@@ -42,22 +47,25 @@ impl DeclaredKeys {
     /// Adds `keys` in `store`, which is the transaction's own store or a namespace inside it.
     pub fn with(mut self, store: &Store, keys: impl KeySet) -> Self {
         match keys.declare(store) {
-            Declaration::Own(names) => self.add(store, names),
+            Declaration::One(extent) => self.add(store, extent),
             Declaration::Several(all) => {
-                all.0.into_values().for_each(|(store, names)| self.add(&store, names))
+                all.0.into_values().for_each(|(store, extent)| self.add(&store, extent))
             }
         }
         self
     }
 
-    fn add(&mut self, store: &Store, names: Option<KeyNames>) {
+    fn add(&mut self, store: &Store, extent: Extent) {
         let address = std::ptr::from_ref(store.shared()).addr();
-        let (_, known) =
-            self.0.entry(address).or_insert_with(|| (store.clone(), Some(KeyNames::new())));
-        *known = known.take().zip(names).map(|(mut known, names)| {
-            known.extend(names);
-            known
-        });
+        let (_, known) = self
+            .0
+            .entry(address)
+            .or_insert_with(|| (store.clone(), Extent::Named(KeyNames::new())));
+        match (known, extent) {
+            (Extent::Named(known), Extent::Named(names)) => known.extend(names),
+            (Extent::Tree, _) | (Extent::Own, Extent::Named(_)) => {}
+            (known, wider) => *known = wider,
+        }
     }
 }
 
@@ -67,8 +75,8 @@ impl fmt::Debug for DeclaredKeys {
     }
 }
 
-/// The keys of a [`Store::transact_on`]: an array or other iterable of keys, [`AllKeys`], or
-/// [`DeclaredKeys`].
+/// The keys of a [`Store::transact_on`]: an array or other iterable of keys, [`OwnKeys`],
+/// [`AllKeys`], or [`DeclaredKeys`].
 #[expect(private_bounds, reason = "it seals the trait")]
 pub trait KeySet: Declare {}
 
@@ -78,22 +86,30 @@ pub(super) trait Declare {
 
 #[expect(clippy::large_enum_variant, reason = "the usual few keys are not to be boxed")]
 pub(super) enum Declaration {
-    /// `None` for every key.
-    Own(Option<KeyNames>),
+    One(Extent),
     Several(DeclaredKeys),
+}
+
+/// The keys that are declared in one store.
+#[derive(Clone)]
+#[expect(clippy::large_enum_variant, reason = "the usual few keys are not to be boxed")]
+pub(super) enum Extent {
+    Named(KeyNames),
+    Own,
+    Tree,
 }
 
 impl Declaration {
     #[inline]
     pub(super) fn plan(&self, base: &Store) -> Result<Plan<'_>> {
         let all = match self {
-            Self::Own(names) => return want(base, names.as_ref()).map(Plan::from),
+            Self::One(extent) => return want(base, extent).map(Plan::from),
             Self::Several(all) => all,
         };
         let mut plan = Plan::from(Want::Keys(Batch::new(base.shared(), &[])?));
-        for (store, names) in all.0.values() {
+        for (store, extent) in all.0.values() {
             check_within(store.shared(), base.shared())?;
-            match want(store, names.as_ref())? {
+            match want(store, extent)? {
                 want if store.0.id == base.0.id => plan.first = want,
                 want => plan.others.push((Pin::again(store.shared()), want)),
             }
@@ -103,15 +119,19 @@ impl Declaration {
 }
 
 #[inline]
-fn want<'k>(store: &Store, names: Option<&'k KeyNames>) -> Result<Want<'k>> {
-    names.map_or(Ok(Want::Tree), |names| Batch::new(store.shared(), names).map(Want::Keys))
+fn want<'k>(store: &Store, extent: &'k Extent) -> Result<Want<'k>> {
+    match extent {
+        Extent::Named(names) => Batch::new(store.shared(), names).map(Want::Keys),
+        Extent::Own => Ok(Want::Own),
+        Extent::Tree => Ok(Want::Tree),
+    }
 }
 
 impl<T: IntoIterator<Item: ToBytes>> KeySet for T {}
 
 impl<T: IntoIterator<Item: ToBytes>> Declare for T {
     fn declare(self, store: &Store) -> Declaration {
-        Declaration::Own(Some(store.names(self)))
+        Declaration::One(Extent::Named(store.names(self)))
     }
 }
 
@@ -119,7 +139,15 @@ impl KeySet for AllKeys {}
 
 impl Declare for AllKeys {
     fn declare(self, _: &Store) -> Declaration {
-        Declaration::Own(None)
+        Declaration::One(Extent::Tree)
+    }
+}
+
+impl KeySet for OwnKeys {}
+
+impl Declare for OwnKeys {
+    fn declare(self, _: &Store) -> Declaration {
+        Declaration::One(Extent::Own)
     }
 }
 

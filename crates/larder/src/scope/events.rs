@@ -48,15 +48,24 @@ impl Events<'_> {
         let route = EventRoute { kinds: self.kinds, inbox: subscription.inbox.clone() };
         shared.events.routes.add(&topic, subscription.number, route);
         subscription.topics.lock().insert(topic);
-        let mut count = shared.events.subscriptions.lock();
-        *count += 1;
-        shared.features.turn_on(Feature::Events);
+        count_in(shared);
         subscription
     }
 }
 
 fn unsubscribe(shared: &Shared, topic: &Topic, number: u64) {
     shared.events.routes.remove(topic, number);
+    count_out(shared);
+}
+
+/// Counts one more reason for writes to tell of themselves.
+pub(super) fn count_in(shared: &Shared) {
+    let mut count = shared.events.subscriptions.lock();
+    *count += 1;
+    shared.features.turn_on(Feature::Events);
+}
+
+pub(super) fn count_out(shared: &Shared) {
     let mut count = shared.events.subscriptions.lock();
     *count -= 1;
     if *count == 0 {

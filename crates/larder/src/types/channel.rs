@@ -1,10 +1,8 @@
 //! Publishing to a channel.
 
 use crate::base::checked_blob;
-use crate::notify::{Delivery, Inbox, Parcel};
-use crate::{Blob, Key, Message, Result, Scope, Store, ToBytes};
+use crate::{Blob, Key, Result, Scope, Store, ToBytes};
 use std::fmt;
-use std::sync::Arc;
 
 /// A name to publish under. It is not a key, and stores nothing.
 ///
@@ -32,15 +30,8 @@ impl<S: Scope> Channel<'_, S> {
         let (channel, payload) =
             (Blob::from(self.0.name.checked()?.bytes), checked_blob("message", payload)?);
         let (scope, mut deliveries) = (self.0.scope(), Vec::new());
-        let mut send = |inbox: &Arc<Inbox<Message>>, pattern| {
-            let message = Message { channel: channel.clone(), payload: payload.clone(), pattern };
-            deliveries.push(Delivery::new(Parcel::Message(inbox.clone(), message)));
-        };
-        let routes = &scope.shared().family.broker.channels;
-        routes.for_each_named(&channel, |inbox| send(inbox, None));
-        routes.for_each_matching(&channel, |inbox, pattern| send(inbox, Some(pattern.clone())));
+        scope.shared().family.broker.address(&channel, &payload, &mut deliveries);
         let receivers = deliveries.len();
-        scope.shared().family.broker.share_payload(&mut deliveries);
         scope.send(deliveries);
         Ok(receivers)
     }

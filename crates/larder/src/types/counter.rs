@@ -1,6 +1,6 @@
 //! Integers.
 
-use crate::base::parse_integer;
+use crate::base::{Action, parse_integer};
 use crate::engine::{Intent, Slot, View};
 use crate::value::{Text, Value};
 use crate::{Error, ErrorKind, Expiry, FromBytes, Result, Scope, SetOptions, ToBytes};
@@ -49,6 +49,7 @@ impl<S: Scope> Counter<'_, S> {
         let options = options.into();
         self.key.write(|slot| {
             slot.put_value(Value::Integer(count), options);
+            slot.stand_for_set(options.expiry);
             Ok(())
         })
     }
@@ -63,7 +64,10 @@ impl<S: Scope> Counter<'_, S> {
         self.key.write_with(
             Intent::SET_INTEGER,
             #[inline(always)]
-            move |slot| slot.update_integer(get, |count| checked_add(count, delta)),
+            move |slot| {
+                slot.stand_for(Action::IncrBy);
+                slot.update_integer(get, |count| checked_add(count, delta))
+            },
         )
     }
 
@@ -91,7 +95,10 @@ impl<S: Scope> Counter<'_, S> {
     pub fn take(&self, amount: u64) -> Result<i64> {
         self.key.write_with(Intent::SET_INTEGER, |slot| match amount {
             0 => checked_take(get(slot.view())?, 0),
-            _ => slot.update_integer(get, |count| checked_take(count, amount)),
+            _ => {
+                slot.stand_for(Action::IncrBy);
+                slot.update_integer(get, |count| checked_take(count, amount))
+            }
         })
     }
 }
@@ -141,6 +148,7 @@ fn parse<T>(text: Text<'_>, parse: impl FnOnce(&[u8]) -> Result<T>) -> Result<T>
 }
 
 fn incr_float(slot: &mut Slot<'_>, delta: f64) -> Result<f64> {
+    slot.stand_for(Action::IncrByFloat);
     let text = slot.view().text()?.unwrap_or(Text::Integer(0));
     let sum = parse(text, |text| add_float(text, delta))?;
     slot.put_text(&sum.to_blob(), Expiry::Keep.into());

@@ -1,5 +1,6 @@
 //! Counting distinct items in a few kilobytes.
 
+use crate::base::Action;
 use crate::engine::{Slot, View};
 use crate::keyspace::KeyName;
 use crate::scope::Access;
@@ -78,6 +79,7 @@ impl<S: Scope> Hll<'_, S> {
         self.key.scope().write_many(&keys, |tx| {
             let merged = union(tx, &keys)?.into_value();
             tx.write(&keys[0], |slot| {
+                slot.stand_for(Action::PfAdd);
                 slot.put_value(merged.clone(), Expiry::Keep.into());
                 Ok(())
             })
@@ -99,6 +101,7 @@ fn would_change(view: View<'_>, registers: &[Register]) -> Result<bool> {
 }
 
 fn raise(slot: &mut Slot<'_>, registers: &[Register]) -> Result<bool> {
+    slot.stand_for(Action::PfAdd);
     let changes = would_change(slot.view(), registers)?;
     if changes {
         let mut sketch = slot.edit_string_as(Sketch::new)?;

@@ -1,12 +1,14 @@
 //! A key of any type, which every typed handle wraps.
 
+#[cfg(doc)]
+use crate::ErrorKind;
 use crate::base::Deadline;
-use crate::engine::{Entered, ExpiredMembers, Feature, Intent, Slot, View};
+use crate::engine::{Entered, Feature, Intent, Slot, View};
 use crate::keyspace::{Entry, KeyName};
 use crate::scope::{Access, KeyNames};
 use crate::{
-    Blob, Error, ErrorKind, EventKind, Expiry, FromBytes, Kind, Result, Retention, Scope,
-    SteadyTime, Store, Timestamp, ToBytes, Ttl, When,
+    Blob, Expiry, FromBytes, Kind, Result, Retention, Scope, SteadyTime, Store, Timestamp, ToBytes,
+    Ttl, Txn, When,
 };
 use std::fmt;
 use std::sync::Arc;
@@ -38,13 +40,6 @@ pub struct Key<'a, S: Scope = Store> {
 enum ScopeRef<'a, S> {
     Borrowed(&'a S),
     Owned(Arc<S>),
-}
-
-/// What a copy or a rename does when its target exists.
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Target {
-    Replace,
-    Keep,
 }
 
 impl<'a, S: Scope> Key<'a, S> {
@@ -216,36 +211,31 @@ impl<S: Scope> Key<'_, S> {
     pub fn pin(&self) -> Result<bool> {
         self.set_retention(Retention::Pinned)
     }
+}
 
-    /// Moves the value, with its deadlines and retention, to `target`, replacing what is there.
+impl Key<'_, Txn<'_>> {
+    /// Runs `body`, whose writes to this key get the one [notification](Store::notify) `name` in place
+    /// of their own. It serves a command that is made of several calls.
     ///
     /// # Errors
-    /// [`ErrorKind::NotFound`] if this key is missing.
-    #[doc(alias = "RENAME")]
-    pub fn rename(&self, target: impl ToBytes) -> Result<()> {
-        rename(self.scope(), &self.and([target]), Target::Replace).map(drop)
-    }
-
-    /// [`rename`](Self::rename), unless `target` exists. Returns whether it moved.
-    #[doc(alias = "RENAMENX")]
-    pub fn rename_if_absent(&self, target: impl ToBytes) -> Result<bool> {
-        rename(self.scope(), &self.and([target]), Target::Keep)
-    }
-
-    /// Copies the value, with its deadlines and retention, to `target`, replacing what is there.
-    ///
-    /// Returns whether this key exists. The two share memory until they are written to.
-    ///
-    /// # Errors
-    /// [`ErrorKind::InvalidArgument`] if `target` is this key.
-    #[doc(alias = "COPY")]
-    pub fn copy_to(&self, target: impl ToBytes) -> Result<bool> {
-        copy(self.scope(), &self.and([target]), Target::Replace)
-    }
-
-    /// [`copy_to`](Self::copy_to), unless `target` exists. Returns whether it copied.
-    pub fn copy_to_if_absent(&self, target: impl ToBytes) -> Result<bool> {
-        copy(self.scope(), &self.and([target]), Target::Keep)
+    /// What `body` returns, and then its changes are undone.
+    pub fn notify_as<R>(&self, name: &str, body: impl FnOnce() -> Result<R>) -> Result<R> {
+        let (tx, key) = (self.scope(), self.name.checked()?);
+        if !tx.shared().features.get().has(Feature::Events) {
+            return tx.transact(|_| body());
+        }
+        tx.transact(|_| {
+            let old = self.write(|slot| Ok(slot.entry().map(Entry::kind)))?;
+            let outer = tx.lock(key)?.0.writes.start_merging(key);
+            let result = body();
+            let merged = tx.lock(key)?.0.writes.stop_merging(outer);
+            let result = result?;
+            self.write(|slot| {
+                merged.inspect(|&merged| slot.notify_merged(merged, name, old));
+                Ok(())
+            })?;
+            Ok(result)
+        })
     }
 }
 
@@ -282,47 +272,6 @@ fn expire(slot: &mut Slot<'_>, expiry: Expiry, when: When) -> bool {
         slot.set_expiry(Deadline::expiry(deadline));
     }
     allowed
-}
-
-/// What `key` holds. Its expired members come along, unless each needs its event under this name.
-fn source(scope: &impl Access, key: &KeyName) -> Result<Option<Entry>> {
-    let is_announced = scope.shared().features.get().has(Feature::Events)
-        && scope.shared().events.is_subscribed(EventKind::Expired, key.bytes());
-    let expired = if is_announced { ExpiredMembers::Remove } else { ExpiredMembers::Skip };
-    scope.read_with(key, expired, |view| Ok(view.entry().cloned()))
-}
-
-fn put_copy(slot: &mut Slot<'_>, source: &Entry, target: Target) -> bool {
-    let allowed = target == Target::Replace || !slot.exists();
-    if allowed {
-        slot.put_copy(source);
-    }
-    allowed
-}
-
-fn rename(scope: &impl Access, keys: &[KeyName], target: Target) -> Result<bool> {
-    scope.write_many(keys, |tx| {
-        let missing = || Error::new(ErrorKind::NotFound, "it does not exist");
-        let source = source(tx, &keys[0])?.ok_or_else(|| missing().on_key(keys[0].bytes()))?;
-        if keys[0].bytes() == keys[1].bytes() {
-            return Ok(target == Target::Replace);
-        }
-        Ok(tx.write(&keys[1], |slot| Ok(put_copy(slot, &source, target)))?
-            && tx.write(&keys[0], |slot| Ok(slot.remove()))?)
-    })
-}
-
-fn copy(scope: &impl Access, keys: &[KeyName], target: Target) -> Result<bool> {
-    scope.write_many(keys, |tx| {
-        if keys[0].bytes() == keys[1].bytes() {
-            return Err(Error::new(ErrorKind::InvalidArgument, "it cannot be copied to itself")
-                .on_key(keys[0].bytes()));
-        }
-        let Some(source) = source(tx, &keys[0])? else {
-            return Ok(false);
-        };
-        tx.write(&keys[1], |slot| Ok(put_copy(slot, &source, target)))
-    })
 }
 
 pub(crate) fn delete_many(scope: &impl Access, keys: &[KeyName]) -> Result<usize> {

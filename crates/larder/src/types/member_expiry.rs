@@ -1,6 +1,6 @@
 //! Deadlines on members, for every type that has them.
 
-use crate::base::Deadline;
+use crate::base::{Action, Deadline};
 use crate::engine::{Slot, View};
 use crate::value::{Keyed, Members};
 use crate::{Expiry, Result, Ttl, When};
@@ -21,6 +21,12 @@ pub(super) fn expire<K: Keyed>(
     let allowed = when.allows_deadline(members.deadline_of(member), deadline, now);
     if allowed {
         members.expire_member(member, Deadline::expiry(deadline));
+        drop(members);
+        match deadline {
+            None => slot.stand_for(Action::PersistMembers),
+            Some(_) if expiry == Expiry::Keep => {}
+            Some(_) => slot.notify_member_expiry(Deadline::expiry(deadline)),
+        }
     }
     Ok(allowed)
 }

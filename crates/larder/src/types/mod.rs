@@ -13,6 +13,7 @@ mod bitmap;
 mod bloom;
 mod board;
 mod channel;
+mod copy;
 mod counter;
 mod geo;
 mod hash;

@@ -178,7 +178,12 @@ impl<S: Scope> Object<'_, S> {
         self.key.write(|slot| {
             let retention = options.key.retention.or(slot.entry().map(Entry::retention));
             slot.check_storable(&value, retention.unwrap_or_default())?;
-            Ok(allowed(slot.view()).then(|| slot.put_value(value.clone(), options.key)).is_some())
+            let is_allowed = allowed(slot.view());
+            if is_allowed {
+                slot.put_value(value.clone(), options.key);
+                slot.stand_for_set(options.key.expiry);
+            }
+            Ok(is_allowed)
         })
     }
 }

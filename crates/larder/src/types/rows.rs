@@ -1,6 +1,6 @@
 //! What hashes and sets do alike, being rows of two strings and of one.
 
-use crate::base::check_len;
+use crate::base::{Action, check_len};
 use crate::engine::{Slot, View};
 use crate::value::{Collection, Keyed, LiveMembers, Members};
 use crate::{Blob, Cursor, Key, Page, Result, Scope, ToBytes};
@@ -9,6 +9,7 @@ use larder_collections::rows::{Row, Rows};
 /// Removes `members`, and returns how many were there.
 #[inline]
 pub(super) fn remove<K: Keyed>(slot: &mut Slot<'_>, members: &[impl AsRef<[u8]>]) -> Result<usize> {
+    slot.stand_for(Action::RemoveMembers);
     let Some(mut present) = slot.edit::<Members<K>>()? else { return Ok(0) };
     Ok(members.iter().filter_map(|member| present.remove(member.as_ref())).count())
 }

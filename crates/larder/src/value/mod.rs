@@ -37,7 +37,7 @@ pub(crate) use holder::Holder;
 pub(crate) use members::{Beside, Folded, Keyed, LiveMembers, MemberChange, Members};
 pub(crate) use object::AnyObject;
 pub(crate) use plane::PlaneValue;
-pub(crate) use recording::{Cause, OpenKey, Recording};
+pub(crate) use recording::{Cause, OpenKey, Recording, Untold};
 pub(crate) use set::SetValue;
 pub(crate) use string::{Patch, Text, end_by, write_plain};
 pub(crate) use table::{Stored, TEXT_FORM};

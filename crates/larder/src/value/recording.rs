@@ -2,7 +2,7 @@
 
 use super::{Collection, Effect, Value};
 use crate::Expiry;
-use crate::base::{Deadline, Reading};
+use crate::base::{Action, Deadline, Reading};
 use larder_collections::Seed;
 use std::num::NonZeroUsize;
 
@@ -72,6 +72,30 @@ pub(crate) struct OpenKey {
     /// The size past which its collection would not fit the limit, until it has an exact undo.
     pub(crate) ceiling_bytes: Option<NonZeroUsize>,
     pub(crate) cause: Cause,
+    pub(crate) untold: Untold,
+}
+
+/// What keyspace notifications have yet to say of the open key.
+#[derive(Clone, Copy)]
+pub(crate) struct Untold {
+    /// The command that the call stands for, if it changes anything.
+    pub(crate) action: Action,
+    /// The call itself has edited the collection, and not only the expiry of its members.
+    pub(crate) is_edited: bool,
+    pub(crate) is_new: bool,
+    /// Its value was replaced by one of another type.
+    pub(crate) is_retyped: bool,
+    pub(crate) has_lost_members: bool,
+}
+
+impl Untold {
+    pub(crate) const NOTHING: Self = Self {
+        action: Action::Unnamed,
+        is_edited: false,
+        is_new: false,
+        is_retyped: false,
+        has_lost_members: false,
+    };
 }
 
 impl OpenKey {
@@ -87,6 +111,7 @@ impl OpenKey {
         is_limited: false,
         ceiling_bytes: None,
         cause: Cause::Call,
+        untold: Untold::NOTHING,
     };
 }
 

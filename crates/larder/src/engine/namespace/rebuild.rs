@@ -7,7 +7,7 @@ use crate::base::sync::back_off;
 use crate::base::{ClockState, StoreClock};
 use crate::engine::features::Feature;
 use crate::engine::shared::Shared;
-use crate::keyspace::{KeyHash, Stripe, Usage};
+use crate::keyspace::{Stripe, Usage, spread};
 use crate::{Error, ErrorKind, ManualClock, Result};
 
 /// About ten seconds of `back_off`.
@@ -92,17 +92,7 @@ impl Shared {
         if self.features.get().has(Feature::Limit) {
             self.limit.add(Usage::default() - old.iter().map(Stripe::usage).sum());
         }
-        if count == old.len() {
-            return old;
-        }
-        let mut new: Vec<_> = (0..count).map(|_| Stripe::new(self.seed)).collect();
-        for segment in old.into_iter().flat_map(|mut stripe| stripe.take_table().into_segments()) {
-            for entry in segment.iter() {
-                let hash = KeyHash::of(entry.key(), self.seed);
-                new[hash.stripe(count)].add(hash, entry.clone());
-            }
-        }
-        new
+        spread(old, count, self.seed)
     }
 }
 

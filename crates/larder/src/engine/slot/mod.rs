@@ -13,6 +13,7 @@ mod compaction;
 mod edit;
 mod expire;
 mod intent;
+mod notifications;
 mod record;
 mod recorder;
 mod reserve;
@@ -35,7 +36,7 @@ pub(crate) use view::{ExpiredMembers, View};
 pub(crate) use write_set::{Savepoint, Tally, WriteSet};
 
 use super::{Feature, Shared, StripeLock};
-use crate::base::Reading;
+use crate::base::{Action, Reading};
 use crate::keyspace::{Entry, Footprint, Life, Name, Stripe, Usage};
 use crate::value::{Recording, Value};
 use crate::{EventKind, Result, Retention};
@@ -182,6 +183,7 @@ impl<'a> Slot<'a> {
     #[inline]
     fn insert(&mut self, entry: Entry) {
         self.recorder.writes.note_footprint(|_| Footprint::MISSING);
+        self.recorder.writes.open_key.untold.is_new = true;
         self.place = Some(self.stripe.insert(self.recorder.name.hash, entry));
     }
 
@@ -211,10 +213,12 @@ impl<'a> Slot<'a> {
             self.end_edit();
         }
         if self.recorder.writes.announces()
-            && self.recorder.writes.open_key.written
             && let Some(place) = self.place
         {
-            self.recorder.announce_key(EventKind::Set, self.stripe.table().at(place));
+            if self.recorder.writes.open_key.written {
+                self.recorder.announce_key(EventKind::Set, self.stripe.table().at(place));
+            }
+            self.notify_now(Action::Unnamed);
         }
         let is_new = self.recorder.writes.before == Some(Footprint::MISSING);
         self.settle();

@@ -95,7 +95,9 @@ impl Recorder<'_> {
 
     #[cold]
     fn announce_edit(&mut self, after: Notice, before: impl FnOnce() -> Notice) {
-        self.writes.open_key.unannounced = false;
+        let open_key = &mut self.writes.open_key;
+        open_key.unannounced = false;
+        open_key.untold.is_edited |= matches!(open_key.cause, Cause::Call);
         match after {
             Notice::Nothing => {}
             Notice::Key => self.writes.open_key.written = true,
@@ -159,6 +161,7 @@ impl Recording for Recorder<'_> {
 
     fn count_expired_member(&mut self) {
         self.writes.records().tally.expired_members += 1;
+        self.writes.open_key.untold.has_lost_members = true;
     }
 
     #[inline]

@@ -1,4 +1,4 @@
-//! Putting a keyspace back as a checkpoint has it.
+//! Replacing a whole keyspace: by a checkpoint's, or by another namespace's.
 
 use super::WriteSet;
 use super::record::put_differences;
@@ -29,14 +29,30 @@ impl WriteSet {
         shared.restores.fetch_add(1, Ordering::Relaxed);
         self.records().draws = Some(draws);
         let bytes: i64 = held.iter().map(|held| held.stripe.usage().bytes).sum();
-        (self.frees_stripes, self.effect) = (bytes <= FREED_AT_ONCE_BYTES, Effect::Overwrites);
-        for held in held {
+        self.frees_stripes = bytes <= FREED_AT_ONCE_BYTES;
+        let stripes = held.iter().map(|held| {
             let mut new =
                 saved.map_or_else(|| held.stripe.emptied(), |(saved, _)| saved[held.index].fork());
-            new.set_policy(held.stripe.policy());
             if let Some((_, then)) = saved.filter(|_| new.timed() > 0) {
                 new.move_deadlines(&|deadline| self.moved(shared, deadline, then));
             }
+            new
+        });
+        let stripes = stripes.collect();
+        self.replace_stripes(shared, held, stripes);
+    }
+
+    /// Puts `stripes` in the place of `held`, which is every stripe, and logs what differs.
+    pub(crate) fn replace_stripes(
+        &mut self,
+        shared: &Shared,
+        held: &mut [StripeGuard<'_>],
+        stripes: Vec<Stripe>,
+    ) {
+        self.effect = Effect::Overwrites;
+        for (held, new) in held.iter_mut().zip(stripes) {
+            let mut new = new.with_overhead(held.stripe.overhead_bytes());
+            new.set_policy(held.stripe.policy());
             if self.journals() {
                 let records = self.records();
                 put_differences(shared, &held.stripe, &new, &mut records.journal);

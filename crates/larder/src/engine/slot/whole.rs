@@ -2,7 +2,7 @@
 
 use super::View;
 use super::{Change, Slot};
-use crate::base::Deadline;
+use crate::base::{Action, Deadline};
 use crate::keyspace::{Entry, NewText};
 use crate::value::{Recording, Value};
 use crate::{Expiry, Kind, Result, Retention, SetOptions};
@@ -105,6 +105,10 @@ impl Slot<'_> {
             recorder.record_overwrite(Some(entry));
             let old = overwrite(entry, value);
             mark(entry);
+            if recorder.writes.announces() {
+                let old_kind = old.as_ref().map_or(Kind::String, Value::kind);
+                recorder.writes.open_key.untold.is_retyped = old_kind != entry.kind();
+            }
             recorder.journal_put(entry, || Some(old.as_ref().map_or(Kind::String, Value::kind)));
             recorder.release(old);
         } else {
@@ -127,12 +131,15 @@ impl Slot<'_> {
         self.recorder.release(old.and_then(Entry::into_value));
     }
 
-    /// Makes a missing key a copy of `source`, which is in no store that the journal knows.
-    pub(crate) fn put_new(&mut self, source: &Entry) {
-        let entry = source.renamed(self.recorder.name.bytes);
-        self.recorder.record_overwrite(None);
-        self.recorder.journal_put(&entry, || None);
-        self.insert(entry);
+    /// `put_copy`, for a `source` in another namespace or store, which the journal cannot refer to.
+    pub(crate) fn put_foreign_copy(&mut self, source: &Entry) {
+        self.announce_expired_members();
+        let old = self.exchange(Some(source.renamed(self.recorder.name.bytes)));
+        self.recorder.record_overwrite(old.as_ref());
+        if let Some((entry, mut recorder)) = self.entry_mut() {
+            recorder.journal_put(entry, || old.as_ref().map(Entry::kind));
+        }
+        self.recorder.release(old.and_then(Entry::into_value));
     }
 
     /// Changes how the value is held, and nothing that a reader could notice.
@@ -157,6 +164,7 @@ impl Slot<'_> {
         self.recorder.journal_removal(&old);
         if self.recorder.writes.announces() && !self.recorder.writes.open_key.unannounced {
             self.recorder.announce_key(self.recorder.removal(), &old);
+            self.recorder.notify_removal(&old);
         }
         if self.recorder.writes.keeps_undo() {
             self.recorder.keep_undo(|| Change::Entry(Some(old)));
@@ -180,7 +188,11 @@ impl Slot<'_> {
         if expiry != Expiry::Keep && deadline.is_some() {
             self.touch();
         }
+        let is_news = expiry != Expiry::Keep && deadline.or(self.view().deadline()).is_some();
         self.set_deadline(deadline);
+        if is_news {
+            self.notify(if deadline.is_some() { Action::Expire } else { Action::Persist });
+        }
     }
 
     /// Sets the deadline of the key, if it exists. One that has passed removes it.

@@ -2,6 +2,7 @@
 
 use super::Intent;
 use super::change::Undo;
+use super::notifications::Merged;
 use super::{Change, Slot, change};
 use crate::base::{Due, Moment};
 use crate::engine::features::Feature;
@@ -74,6 +75,7 @@ pub(crate) struct Records {
     needs_upkeep: bool,
     /// What the store's dice go back to, if a restore commits.
     pub(super) draws: Option<u64>,
+    pub(super) merged: Option<Merged>,
 }
 
 /// What was removed without being asked for.
@@ -454,7 +456,7 @@ impl WriteSet {
         if std::mem::take(&mut records.needs_upkeep) {
             shared.family.upkeep.ring(shared);
         }
-        (records.tally, records.object_bytes) = (Tally::default(), 0);
+        (records.tally, records.object_bytes, records.merged) = (Tally::default(), 0, None);
         let mut deferred_bytes = 0;
         for overwritten in records.undo.iter_mut().filter_map(Undo::take_garbage) {
             deferred_bytes += shared.family.upkeep.dispose(shared, overwritten);

@@ -3,7 +3,7 @@
 use super::backlog::Payload;
 use super::{AnyInbox, Broker, Inbox};
 use crate::notify::signal::Signal;
-use crate::{Event, Message};
+use crate::{Blob, Event, Message};
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
@@ -36,8 +36,21 @@ impl Delivery {
 }
 
 impl Broker {
+    /// Adds a delivery of `payload` for each name and pattern that subscribes to `channel`.
+    pub(crate) fn address(&self, channel: &Blob, payload: &Blob, deliveries: &mut Vec<Delivery>) {
+        let start = deliveries.len();
+        let mut send = |inbox: &Arc<Inbox<Message>>, pattern| {
+            let message = Message { channel: channel.clone(), payload: payload.clone(), pattern };
+            deliveries.push(Delivery::new(Parcel::Message(inbox.clone(), message)));
+        };
+        self.channels.for_each_named(channel, |inbox| send(inbox, None));
+        self.channels
+            .for_each_matching(channel, |inbox, pattern| send(inbox, Some(pattern.clone())));
+        self.share_payload(&mut deliveries[start..]);
+    }
+
     /// Has `copies` of one message count their bytes once.
-    pub(crate) fn share_payload(&self, copies: &mut [Delivery]) {
+    pub(super) fn share_payload(&self, copies: &mut [Delivery]) {
         if let [first, _, ..] = copies
             && let bytes @ 1.. = first.payload.own_bytes()
         {

@@ -1,7 +1,7 @@
 //! Events: what has happened to keys and members.
 
 use super::routes::Routes;
-use super::{Broker, Delivery, Inbox, Parcel};
+use super::{Broker, Delivery, Inbox, Notifiers, Parcel};
 use crate::Blob;
 use crate::base::sync::Mutex;
 use larder_collections::blob;
@@ -21,7 +21,8 @@ pub enum EventKind {
     Evicted,
     /// The store was cleared. This has an empty key, and reaches every pattern.
     Cleared,
-    /// The store was put back to a checkpoint. This too has an empty key, and reaches every pattern.
+    /// The store was put back to a checkpoint, or swapped its keys with a namespace. This too has an
+    /// empty key, and reaches every pattern.
     Restored,
 }
 
@@ -83,6 +84,8 @@ pub(crate) struct EventRoutes {
     pub(crate) routes: Routes<EventRoute>,
     /// Counted under a lock, so that the feature's switch follows the count.
     pub(crate) subscriptions: Mutex<usize>,
+    /// Each counts as a subscription.
+    pub(crate) notifiers: Notifiers,
 }
 
 impl EventRoutes {

@@ -8,6 +8,7 @@ mod delivery;
 mod events;
 mod inbox;
 mod message;
+mod notifications;
 mod routes;
 
 pub(crate) use backlog::Backlog;
@@ -16,6 +17,8 @@ pub use events::{Event, EventKind};
 pub(crate) use events::{EventRoute, EventRoutes, Kinds};
 pub(crate) use inbox::{AnyInbox, Inbox};
 pub use message::Message;
+pub use notifications::Notifications;
+pub(crate) use notifications::Notifiers;
 pub(crate) use routes::Topic;
 
 use routes::Routes;

@@ -32,7 +32,7 @@ impl<'s> Txn<'s> {
         if let Some(child) = self.shared.child(name) {
             return Ok(self.share_of(state, child));
         }
-        if let Reach::Declared(_) = state.share(self.share).reach {
+        if let Reach::Declared(_) | Reach::Own = state.share(self.share).reach {
             return Err(undeclared());
         }
         state.acquire(self.share, 0, |lock| Some(lock.write()))?;

@@ -20,6 +20,8 @@ pub(in crate::scope) enum Want<'k> {
     Stripes(StripeList),
     /// These keys, and no others.
     Keys(Batch<'k>),
+    /// Every key, and none of the namespaces inside.
+    Own,
     /// Every key, and every key of the namespaces inside.
     Tree,
 }
@@ -51,7 +53,7 @@ impl Want<'_> {
     fn stripes(&self) -> Option<&[usize]> {
         match self {
             Self::Stripes(stripes) | Self::Keys(Batch { stripes, .. }) => Some(stripes),
-            Self::Tree => None,
+            Self::Own | Self::Tree => None,
         }
     }
 }
@@ -271,5 +273,7 @@ fn take<'s>(
         let mut names: SmallVec<[(Name<'s>, usize); 4]> = batch.keys.iter().copied().collect();
         names.sort_unstable_by_key(|(name, _)| name.hash);
         *reach = Reach::Declared(names);
+    } else if let Want::Own = want {
+        *reach = Reach::Own;
     }
 }

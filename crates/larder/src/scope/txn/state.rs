@@ -56,6 +56,8 @@ pub(crate) struct Share<'s> {
 pub(super) enum Reach<'s> {
     /// Any, locking stripes as it meets them.
     Any,
+    /// Any, since it holds every stripe, but none in a namespace inside that is not declared.
+    Own,
     /// These, in order of hash, each with the place of its stripe among those held.
     Declared(SmallVec<[(Name<'s>, usize); 4]>),
     /// None, since the share stands for a namespace that cannot be had.
@@ -106,7 +108,7 @@ impl<'s> State<'s> {
         let Self { first, others, entered, conflict: _, reads, stopwatch, nesting } = self;
         let Share { shared: _, held, writes, frame: _, reach, level: _ } = first;
         let owns_names = match reach {
-            Reach::Any => false,
+            Reach::Any | Reach::Own => false,
             Reach::Declared(names) => names.spilled(),
             Reach::Refused(_) => true,
         };
@@ -180,6 +182,7 @@ impl<'s> State<'s> {
                 let index = shared.stripe_of(name.hash);
                 self.acquire(number, index, |lock| Some(lock.write()))
             }
+            Reach::Own => Ok(shared.stripe_of(name.hash)),
             Reach::Declared(names) => declared_place(names, name),
             Reach::Refused(error) => Err(error.clone().on_key(name.bytes)),
         }
@@ -188,13 +191,15 @@ impl<'s> State<'s> {
     pub(super) fn acquire_all(&mut self, number: usize) -> Result<()> {
         let Share { shared, reach, held, .. } = self.share(number);
         match reach {
+            Reach::Own => Ok(()),
             Reach::Any if held.len() == shared.stripes.len() => Ok(()),
             // It runs again sooner than hold most of the store while it waits.
             Reach::Any => (0..shared.stripes.len())
                 .try_for_each(|at| self.acquire(number, at, StripeLock::write_or_give_up).map(drop))
                 .inspect_err(|_| self.conflict = Some(Conflict::EveryStripe(number))),
             Reach::Declared(_) => {
-                let cause = "a call on the whole keyspace needs `transact_on(AllKeys, ..)`";
+                let cause =
+                    "a call on the whole keyspace needs `transact_on(AllKeys, ..)` or `OwnKeys`";
                 Err(Error::new(ErrorKind::UndeclaredKey, cause))
             }
             Reach::Refused(error) => Err(error.clone()),

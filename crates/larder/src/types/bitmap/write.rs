@@ -1,5 +1,6 @@
 //! Writing bits into a string, which stays plain while it is small.
 
+use crate::base::Action;
 use crate::engine::Slot;
 use crate::value::{Stored, Text, with_bit};
 use crate::{Blob, Result, SetOptions};
@@ -18,6 +19,7 @@ impl Slot<'_> {
     /// Sets a bit of the string, which is created or extended to hold it, and returns the old one.
     #[inline]
     pub(super) fn set_bit(&mut self, offset: u64, value: bool) -> Result<bool> {
+        self.stand_for(Action::SetBit);
         let (text, start) = (self.view().text()?.unwrap_or_default(), offset / 8);
         if !stays_small(text, start + 1) {
             return Ok(self.edit_string_as(Bitmap::new)?.set(offset, value));
@@ -32,6 +34,7 @@ impl Slot<'_> {
 
     /// Like `write_text`, for bytes that stand for bits.
     pub(super) fn write_bits(&mut self, start: u64, bytes: &[u8]) -> Result<()> {
+        self.stand_for(Action::SetBit);
         if stays_small(self.view().text()?.unwrap_or_default(), start + bytes.len() as u64) {
             self.write_text(start, bytes)?;
         } else {
@@ -42,6 +45,7 @@ impl Slot<'_> {
 
     /// Makes the key hold `bitmap`, whatever it held. One of no length removes it.
     pub(super) fn put_bitmap(&mut self, bitmap: Bitmap) {
+        self.stand_for(Action::Set);
         match bitmap.len_bytes() {
             0 => drop(self.remove()),
             len @ ..=SMALL_BITMAP_BYTES => {

@@ -5,6 +5,7 @@
 //! `BITS`, has the index of a byte of the filter, and then the bytes from there on.
 
 use super::{Bloom, Filter, create};
+use crate::base::Action;
 use crate::engine::Slot;
 use crate::{Blob, Cursor, Error, ErrorKind, Page, Result, Scope, ToBytes};
 use larder_collections::bloom::Shape;
@@ -60,6 +61,7 @@ fn dump(filter: &Filter, cursor: Cursor) -> Page<Blob> {
 }
 
 fn load(slot: &mut Slot<'_>, chunk: &[u8]) -> Result<()> {
+    slot.stand_for(Action::BfLoadChunk);
     let corrupt = || Error::new(ErrorKind::Corrupt, "the bytes are no chunk of this filter");
     match chunk.as_chunks() {
         (&[HEADER, capacity, error_rate, expansion, len], []) => {

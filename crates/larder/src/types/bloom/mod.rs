@@ -5,7 +5,7 @@ mod options;
 
 pub use options::{BloomInfo, BloomOptions};
 
-use crate::base::{check_len, checked_blob};
+use crate::base::{Action, check_len, checked_blob};
 use crate::engine::Slot;
 use crate::value::Stored;
 use crate::{Blob, Error, ErrorKind, Result, Scope, SetOptions, ToBytes};
@@ -42,7 +42,10 @@ impl<S: Scope> Bloom<'_, S> {
     #[doc(alias = "BF.RESERVE")]
     pub fn create(&self, options: BloomOptions) -> Result<()> {
         let filter = self.key.about(options.build())?;
-        self.key.write(|slot| create(slot, filter.clone()))
+        self.key.write(|slot| {
+            slot.stand_for(Action::BfReserve);
+            create(slot, filter.clone())
+        })
     }
 
     /// Adds `item`, creating a filter with the default [`BloomOptions`] if there is none. Returns
@@ -158,12 +161,14 @@ fn create(slot: &mut Slot<'_>, filter: Filter) -> Result<()> {
 }
 
 fn add(slot: &mut Slot<'_>, item: &[u8]) -> Result<bool> {
+    slot.stand_for(Action::BfAdd);
     check_len("member", item.len() as u64)?;
     let default = |_| BloomOptions::new().build().expect("the defaults are in range");
     slot.edit_or_create(default)?.add(item).map_err(refused)
 }
 
 fn add_if_present(slot: &mut Slot<'_>, items: &[Blob]) -> Result<Option<Vec<bool>>> {
+    slot.stand_for(Action::BfAdd);
     slot.edit::<Filter>()?.map(|mut filter| filter.add_all(items).map_err(refused)).transpose()
 }
 

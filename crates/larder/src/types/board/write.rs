@@ -1,7 +1,7 @@
 //! Writing scores to a leaderboard.
 
 use super::{Board, Named};
-use crate::base::{blobs, check_len, checked_blob};
+use crate::base::{Action, blobs, check_len, checked_blob};
 use crate::engine::{Editor, Slot};
 use crate::types::rows::{self, remove};
 use crate::value::{BoardSettings, BoardValue, Keyed, Ranking, check_room};
@@ -75,6 +75,7 @@ impl<S: Scope> Board<'_, S> {
             members.into_iter().map(|(member, score)| Ok((checked_blob("member", member)?, score)));
         let members = self.key.about(checked.collect::<Result<Vec<_>>>())?;
         self.key.write(|slot| {
+            slot.stand_for(Action::BoardSet);
             let settings = check(slot, self.named, members.len())?;
             if members.is_empty() && !slot.exists() {
                 return Ok(0);
@@ -138,6 +139,7 @@ impl<S: Scope> Board<'_, S> {
     /// Removes all but the best `len` members, and returns how many went.
     pub fn truncate(&self, len: usize) -> Result<usize> {
         self.key.write(|slot| {
+            slot.stand_for(Action::RemoveMembers);
             let Some(mut board) = slot.edit::<BoardValue>()? else { return Ok(0) };
             self.named.check(board.rules)?;
             Ok(truncate(&mut board, len))
@@ -155,6 +157,10 @@ impl<S: Scope> Board<'_, S> {
             self.key.add(member.len(), |slot| {
                 check_len("member", member.len() as u64)?;
                 let needed = Named { by_subscore: options.subscore.is_some(), ..Named::default() };
+                slot.stand_for(match keep {
+                    Keep::Latest => Action::BoardSet,
+                    Keep::Best => Action::BoardSubmit,
+                });
                 let existed = slot.exists();
                 if !existed {
                     needed.check(self.named.settings_for(None)?.rules)?;
@@ -224,6 +230,7 @@ fn put(
 }
 
 fn incr(slot: &mut Slot<'_>, named: Named, member: &[u8], delta: i64) -> Result<i64> {
+    slot.stand_for(Action::BoardIncrBy);
     check_len("member", member.len() as u64)?;
     let settings = check(slot, named, 1)?;
     if let Some(cap) = named.cap.or(settings.cap) {

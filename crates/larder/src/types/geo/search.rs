@@ -1,7 +1,7 @@
 //! Searches, and what they find.
 
 use super::{Distance, Geo, Point};
-use crate::base::Quoted;
+use crate::base::{Action, Quoted};
 use crate::engine::View;
 use crate::scope::Access;
 use crate::value::{Stored, ZsetValue};
@@ -306,6 +306,7 @@ impl<S: Scope> Geo<'_, S> {
             })?;
             let (len, value) = (found.len(), ZsetValue::new(found).into_value());
             tx.write(&keys[0], |slot| {
+                slot.stand_for(Action::GeoSearchStore);
                 slot.put_value(value.clone(), SetOptions::new());
                 Ok(len)
             })

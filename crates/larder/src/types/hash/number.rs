@@ -2,7 +2,7 @@
 
 use super::Hash;
 use super::write::set;
-use crate::base::parse_integer;
+use crate::base::{Action, parse_integer};
 use crate::engine::Slot;
 use crate::types::counter::{add_float, checked_add, checked_take};
 use crate::{Expiry, Result, Scope, ToBytes};
@@ -45,7 +45,7 @@ impl<S: Scope> Hash<'_, S> {
         field.with_bytes(|field| {
             self.key.write(|slot| match amount {
                 0 => value(slot, field)?.map_or(Ok(0), rest),
-                _ => update(slot, field, rest),
+                _ => update(slot, field, Action::HIncrBy, rest),
             })
         })
     }
@@ -58,7 +58,9 @@ impl<S: Scope> Hash<'_, S> {
     #[doc(alias = "HINCRBYFLOAT")]
     pub fn incr_float(&self, field: impl ToBytes, delta: f64) -> Result<f64> {
         field.with_bytes(|field| {
-            self.key.write(|slot| update(slot, field, |text| add_float(text, delta)))
+            self.key.write(|slot| {
+                update(slot, field, Action::HIncrByFloat, |text| add_float(text, delta))
+            })
         })
     }
 }
@@ -70,16 +72,18 @@ fn value<'a>(slot: &'a Slot<'_>, field: &[u8]) -> Result<Option<&'a [u8]>> {
 
 #[inline]
 fn incr(slot: &mut Slot<'_>, field: &[u8], delta: i64) -> Result<i64> {
-    update(slot, field, |text| checked_add(parse_integer(text)?, delta))
+    update(slot, field, Action::HIncrBy, |text| checked_add(parse_integer(text)?, delta))
 }
 
 #[inline]
 fn update<T: ToBytes>(
     slot: &mut Slot<'_>,
     field: &[u8],
+    action: Action,
     change: impl FnOnce(&[u8]) -> Result<T>,
 ) -> Result<T> {
     let number = change(value(slot, field)?.unwrap_or(b"0"))?;
     set(slot, field, &number.to_blob(), Expiry::Keep)?;
+    slot.stand_for(action);
     Ok(number)
 }

@@ -1,7 +1,7 @@
 //! Setting a hash's fields, and reading them with a change.
 
 use super::Hash;
-use crate::base::{blobs, check_len, checked_blob};
+use crate::base::{Action, blobs, check_len, checked_blob};
 use crate::engine::{Editor, Slot};
 use crate::value::HashValue;
 use crate::{Blob, Expiry, Result, Scope, ToBytes};
@@ -110,7 +110,7 @@ impl<S: Scope> Hash<'_, S> {
         &self,
         fields: impl IntoIterator<Item: ToBytes>,
     ) -> Result<Vec<Option<Blob>>> {
-        self.edit_each(&blobs(fields), |hash, field| hash.remove(field))
+        self.edit_each(&blobs(fields), None, |hash, field| hash.remove(field))
     }
 
     /// Returns the value of `field`, and sets when the field expires.
@@ -130,7 +130,7 @@ impl<S: Scope> Hash<'_, S> {
         expiry: impl Into<Expiry>,
     ) -> Result<Vec<Option<Blob>>> {
         let expiry = expiry.into();
-        self.edit_each(&blobs(fields), |hash, field| {
+        self.edit_each(&blobs(fields), Some(expiry), |hash, field| {
             hash.expire_if_due(field);
             hash.get_blob(field).inspect(|_| hash.expire_member(field, expiry))
         })
@@ -159,14 +159,26 @@ impl<S: Scope> Hash<'_, S> {
         })
     }
 
+    /// `edit` gives each field `expiry`, or else removes it.
     fn edit_each(
         &self,
         fields: &[Blob],
+        expiry: Option<Expiry>,
         edit: impl Fn(&mut Editor<'_, HashValue>, &[u8]) -> Option<Blob>,
     ) -> Result<Vec<Option<Blob>>> {
         self.key.write(|slot| {
             let mut hash = slot.edit()?;
-            Ok(fields.iter().map(|field| edit(hash.as_mut()?, field)).collect())
+            let values: Vec<_> = fields.iter().map(|field| edit(hash.as_mut()?, field)).collect();
+            drop(hash);
+            match expiry {
+                None => slot.stand_for(Action::RemoveMembers),
+                Some(Expiry::Never) => slot.stand_for(Action::PersistMembers),
+                Some(expiry) if values.iter().any(Option::is_some) => {
+                    slot.notify_member_expiry(expiry)
+                }
+                Some(_) => {}
+            }
+            Ok(values)
         })
     }
 }
@@ -186,10 +198,19 @@ fn put(hash: &mut Editor<'_, HashValue>, field: &[u8], value: &Blob, expiry: Exp
 #[inline]
 pub(super) fn set(slot: &mut Slot<'_>, field: &[u8], value: &Blob, expiry: Expiry) -> Result<bool> {
     check_len("field", field.len() as u64)?;
-    Ok(put(&mut open(slot)?, field, value, expiry))
+    slot.stand_for(Action::HSet);
+    let is_new = put(&mut open(slot)?, field, value, expiry);
+    slot.notify_member_expiry(expiry);
+    Ok(is_new)
 }
 
 fn set_many(slot: &mut Slot<'_>, pairs: &[(Blob, Blob)], expiry: Expiry) -> Result<usize> {
+    slot.stand_for(Action::HSet);
     let mut hash = open(slot)?;
-    Ok(pairs.iter().filter(|(field, value)| put(&mut hash, field, value, expiry)).count())
+    let added = pairs.iter().filter(|(field, value)| put(&mut hash, field, value, expiry)).count();
+    drop(hash);
+    if !pairs.is_empty() {
+        slot.notify_member_expiry(expiry);
+    }
+    Ok(added)
 }

@@ -1,7 +1,7 @@
 //! Reading and changing a list by index.
 
 use super::{List, ListView};
-use crate::base::checked_blob;
+use crate::base::{Action, checked_blob};
 use crate::engine::Slot;
 use crate::types::string::Span;
 use crate::{Blob, End, Error, ErrorKind, FromBytes, Result, Scope, ToBytes};
@@ -95,6 +95,7 @@ fn position(index: i64, len: usize) -> Option<usize> {
 }
 
 fn set(slot: &mut Slot<'_>, index: i64, item: &Blob) -> Result<Blob> {
+    slot.stand_for(Action::LSet);
     let missing = || Error::new(ErrorKind::NotFound, "it does not exist");
     let mut list = slot.edit::<Deque>()?.ok_or_else(missing)?;
     let len = list.len();
@@ -111,5 +112,6 @@ fn trim(slot: &mut Slot<'_>, indices: Span) -> Result<usize> {
     list.cut(End::Front, kept.start);
     drop(list);
     slot.touch();
+    slot.notify(Action::LTrim);
     Ok(len - kept.len())
 }

@@ -8,7 +8,7 @@ mod view;
 pub use search::ListSearch;
 pub use view::ListView;
 
-use crate::base::{checked_blob, checked_blobs};
+use crate::base::{Action, checked_blob, checked_blobs};
 use crate::engine::Slot;
 use crate::keyspace::KeyName;
 use crate::scope::{Access, Pop};
@@ -166,6 +166,7 @@ impl<S: Scope> List<'_, S> {
 
 #[inline]
 fn push(slot: &mut Slot<'_>, end: End, items: &[Blob]) -> Result<usize> {
+    slot.stand_for(if end == End::Front { Action::LPush } else { Action::RPush });
     let mut list = slot.edit_or_create(|_| Deque::new())?;
     items.iter().for_each(|item| list.push(end, item));
     Ok(list.len())
@@ -173,10 +174,12 @@ fn push(slot: &mut Slot<'_>, end: End, items: &[Blob]) -> Result<usize> {
 
 #[inline]
 pub(crate) fn pop(slot: &mut Slot<'_>, end: End) -> Result<Option<Blob>> {
+    slot.stand_for(if end == End::Front { Action::LPop } else { Action::RPop });
     Ok(slot.edit::<Deque>()?.and_then(|mut list| list.pop(end)))
 }
 
 fn pop_many(slot: &mut Slot<'_>, end: End, count: usize) -> Result<Vec<Blob>> {
+    slot.stand_for(if end == End::Front { Action::LPop } else { Action::RPop });
     let Some(mut list) = slot.edit::<Deque>()? else { return Ok(Vec::new()) };
     let mut items = Vec::with_capacity(count.min(list.len()));
     items.extend(std::iter::from_fn(|| list.pop(end)).take(count));
@@ -198,7 +201,11 @@ pub(crate) fn move_item(
     };
     if keys[0].bytes() == keys[1].bytes() {
         // In one slot, a list of one item is never seen empty, and so keeps its deadline.
-        return scope.write(&keys[0], |slot| pop(slot, from).and_then(|item| put(slot, item)));
+        return scope.write(&keys[0], |slot| {
+            let item = pop(slot, from)?;
+            slot.notify(Action::Unnamed);
+            put(slot, item)
+        });
     }
     scope.write_many(keys, |tx| {
         let item = tx.write(&keys[0], |slot| pop(slot, from))?;

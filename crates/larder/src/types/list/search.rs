@@ -1,7 +1,7 @@
 //! Finding a list's items by value.
 
 use super::List;
-use crate::base::checked_blob;
+use crate::base::{Action, checked_blob};
 use crate::engine::Slot;
 use crate::{Blob, End, Result, Scope, ToBytes};
 use larder_collections::blob::eq_short;
@@ -130,6 +130,7 @@ impl<S: Scope> List<'_, S> {
 }
 
 fn remove(slot: &mut Slot<'_>, item: &[u8], search: ListSearch) -> Result<usize> {
+    slot.stand_for(Action::LRem);
     let Some(mut list) = slot.edit::<Deque>()? else { return Ok(0) };
     let mut indices = search.run(&list, item);
     indices.sort_unstable();
@@ -138,6 +139,7 @@ fn remove(slot: &mut Slot<'_>, item: &[u8], search: ListSearch) -> Result<usize>
 }
 
 fn insert(slot: &mut Slot<'_>, pivot: &[u8], side: End, item: &Blob) -> Result<Option<usize>> {
+    slot.stand_for(Action::LInsert);
     Ok(slot.edit::<Deque>()?.and_then(|mut list| {
         let index = FIRST.run(&list, pivot).pop()?;
         list.insert(index + usize::from(side == End::Back), item);

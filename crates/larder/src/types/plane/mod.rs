@@ -7,7 +7,7 @@ mod view;
 pub use view::PlaneView;
 
 use super::rows::{self, look_up};
-use crate::base::blobs;
+use crate::base::{Action, blobs};
 use crate::engine::Slot;
 use crate::value::PlaneValue;
 use crate::{Error, ErrorKind, Expiry, Result, Scope, ToBytes};
@@ -128,6 +128,7 @@ impl<S: Scope> Plane<'_, S> {
 }
 
 fn place(slot: &mut Slot<'_>, entries: &[(u64, Position)], expiry: Expiry) -> Result<usize> {
+    slot.stand_for(Action::PlaneSet);
     let mut plane = slot.edit_or_create(|seed| PlaneValue::new(PlainPlane::new(seed)))?;
     Ok(entries.iter().filter(|&&(id, position)| plane.place(id, position, expiry)).count())
 }

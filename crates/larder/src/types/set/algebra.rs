@@ -1,6 +1,7 @@
 //! Intersections, unions and differences of sets.
 
 use super::{PlainSet, Set};
+use crate::base::Action;
 use crate::keyspace::KeyName;
 use crate::scope::Access;
 use crate::value::{SetValue, Stored};
@@ -98,6 +99,11 @@ fn store(scope: &impl Access, keys: &[KeyName], operation: Operation) -> Result<
             combine(operation, sets, |member| _ = result.insert_piece(member));
         })?;
         tx.write(&keys[0], |slot| {
+            slot.stand_for(match operation {
+                Operation::Intersection => Action::SInterStore,
+                Operation::Union => Action::SUnionStore,
+                Operation::Difference => Action::SDiffStore,
+            });
             slot.put_value(SetValue::new(result.clone()).into_value(), SetOptions::new());
             Ok(result.len())
         })

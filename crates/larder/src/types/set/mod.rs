@@ -3,7 +3,7 @@
 mod algebra;
 
 use super::rows::look_up_many;
-use crate::base::{blobs, check_len, checked_blobs};
+use crate::base::{Action, blobs, check_len, checked_blobs};
 use crate::engine::Slot;
 use crate::keyspace::KeyName;
 use crate::scope::Access;
@@ -131,6 +131,7 @@ fn add<'a>(
     members: impl IntoIterator<Item = Piece<'a>>,
     expiry: Expiry,
 ) -> Result<usize> {
+    slot.stand_for(Action::SAdd);
     let mut set = slot.edit_or_create(|seed| SetValue::new(PlainSet::new(seed)))?;
     let mut added = 0;
     for member in members {
@@ -150,6 +151,7 @@ fn pop<T: Default>(
     let view = slot.view();
     let chosen = super::rows::look(view, |set| choose(set, &mut view.rng()))?;
     super::rows::remove::<PlainSet>(slot, members(&chosen))?;
+    slot.stand_for(Action::SPop);
     Ok(chosen)
 }
 

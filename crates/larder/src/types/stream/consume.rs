@@ -170,7 +170,9 @@ impl<S: Scope> ConsumerGroup<'_, S> {
                     Removal::Removed | Removal::Missing => Removal::Removed,
                 }
             });
-            Ok(outcomes.collect())
+            let outcomes = outcomes.collect();
+            drop(log);
+            Ok(entries::notify_removals(slot, outcomes))
         })
     }
 

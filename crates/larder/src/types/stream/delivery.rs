@@ -6,7 +6,7 @@ use super::{
     ClaimIdleOptions, ClaimOptions, Claimed, Deliveries, FetchOptions, Fetched, StreamEntry,
     StreamId,
 };
-use crate::base::{Quoted, Reading};
+use crate::base::{Action, Quoted, Reading};
 use crate::engine::{Editor, Slot};
 use crate::{Blob, Error, ErrorKind, Result, SteadyTime};
 use larder_collections::stream::{Activity, Cursor, Delivery, Group, Span, Stream as Log};
@@ -40,6 +40,12 @@ impl<'a> Visit<'a> {
         consumer: &'a Blob,
     ) -> Result<Self> {
         let (reading, now) = (slot.now(), slot.now().steady);
+        if slot.is_announced()
+            && let Some(state) = slot.view().get::<Log>()?.and_then(|log| log.group(group))
+            && state.consumer(consumer).is_none()
+        {
+            slot.stand_for(Action::XGroupCreateConsumer);
+        }
         let log = slot.edit::<Log>()?.ok_or_else(|| no_group(group))?;
         let known = log.group(group).ok_or_else(|| no_group(group))?.consumer(consumer);
         let old = known.map(|consumer| consumer.activity());

@@ -2,7 +2,7 @@
 
 use super::options::NewStreamId;
 use super::{References, Removal, StreamAddOptions, StreamHistory, StreamId, Trim};
-use crate::base::check_len;
+use crate::base::{Action, check_len};
 use crate::engine::{Editor, Slot};
 use crate::{Blob, Error, ErrorKind, Result, ToBytes};
 use larder_collections::stream::{Fields, FieldsBuilder, History, Span, Stream as Log};
@@ -49,10 +49,12 @@ pub(super) fn add(
     if id < least {
         return Err(out_of_range(format!("a new entry's id must be after {last_id}")));
     }
+    slot.stand_for(Action::XAdd);
     let mut log = slot.edit_or_create(|_| Log::new())?;
     log.append(id, fields);
-    if let Some(rule) = options.trim {
-        trim(&mut log, rule);
+    if options.trim.is_some_and(|rule| trim(&mut log, rule) > 0) {
+        drop(log);
+        slot.notify(Action::XTrim);
     }
     Ok(id)
 }
@@ -129,7 +131,17 @@ pub(super) fn set_history(slot: &mut Slot<'_>, new: StreamHistory) -> Result<()>
         id => id,
     };
     log.set_history(History { last_id, max_deleted_id, entries_added });
+    drop(log);
+    slot.notify(Action::XSetId);
     Ok(())
+}
+
+/// Notifies of `outcomes` if an entry has gone, and hands them back.
+pub(super) fn notify_removals(slot: &mut Slot<'_>, outcomes: Vec<Removal>) -> Vec<Removal> {
+    if outcomes.contains(&Removal::Removed) {
+        slot.stand_for(Action::XDel);
+    }
+    outcomes
 }
 
 #[cold]

@@ -6,7 +6,7 @@ use super::reports::idle;
 use super::{
     ConsumerInfo, GroupInfo, GroupStart, PendingEntry, PendingOptions, PendingSummary, StreamId,
 };
-use crate::base::{Quoted, check_len, checked_blob};
+use crate::base::{Action, Quoted, check_len, checked_blob};
 use crate::engine::{Slot, View};
 use crate::{Blob, Error, ErrorKind, Key, Result, Scope, Store, ToBytes};
 use larder_collections::stream::{Activity, Group, Span, Stream as Log};
@@ -78,6 +78,7 @@ impl<S: Scope> ConsumerGroup<'_, S> {
     #[doc(alias = "XGROUP", alias = "DESTROY")]
     pub fn delete(&self) -> Result<bool> {
         self.key.write(|slot| {
+            slot.stand_for(Action::XGroupDestroy);
             let log = slot.edit::<Log>()?.filter(|log| log.group(&self.name).is_some());
             Ok(log.map(|mut log| log.set_group(&self.name, None)).is_some())
         })
@@ -94,6 +95,8 @@ impl<S: Scope> ConsumerGroup<'_, S> {
         self.key.write(|slot| {
             let mut log = with_group(slot, &self.name)?;
             log.set_cursor(&self.name, start.resolve(&log));
+            drop(log);
+            slot.notify(Action::XGroupSetId);
             Ok(())
         })
     }
@@ -110,6 +113,7 @@ impl<S: Scope> ConsumerGroup<'_, S> {
                 Activity { seen_millis: slot.now().steady.as_millis(), active_millis: None };
             let is_new = find(slot.view(), &self.name)?.consumer(&consumer).is_none();
             if is_new {
+                slot.stand_for(Action::XGroupCreateConsumer);
                 with_group(slot, &self.name)?.set_consumer(&self.name, &consumer, Some(activity));
             }
             Ok(is_new)
@@ -130,6 +134,7 @@ impl<S: Scope> ConsumerGroup<'_, S> {
                 return Ok(0);
             };
             let ids: Vec<_> = known.pending(Span::ALL).collect();
+            slot.stand_for(Action::XGroupDelConsumer);
             let mut log = with_group(slot, &self.name)?;
             log.acknowledge(&self.name, &ids);
             log.set_consumer(&self.name, &consumer, None);
@@ -228,6 +233,7 @@ fn find<'a>(view: View<'a>, name: &[u8]) -> Result<&'a Group> {
 }
 
 fn create(slot: &mut Slot<'_>, name: &Blob, start: GroupStart) -> Result<()> {
+    slot.stand_for(Action::XGroupCreate);
     check_len("group name", name.len() as u64)?;
     let mut log = slot.edit_or_create(|_| Log::new())?;
     if log.group(name).is_some() {

@@ -26,6 +26,7 @@ pub use self::reports::{
 };
 #[cfg(doc)]
 use crate::ErrorKind;
+use crate::base::Action;
 use crate::{Result, Scope, ToBytes};
 use larder_collections::stream::{FieldsBuilder, Span, Stream as Log};
 pub use larder_collections::stream::{ParseStreamIdError, StreamId};
@@ -181,6 +182,7 @@ impl<'a, S: Scope> Stream<'a, S> {
     pub fn remove_many(&self, ids: impl IntoIterator<Item = StreamId>) -> Result<usize> {
         let ids = Ids::from_iter(ids);
         self.key.write(|slot| {
+            slot.stand_for(Action::XDel);
             let Some(mut log) = slot.edit::<Log>()? else { return Ok(0) };
             let outcomes = ids.iter().map(|id| entries::remove(&mut log, *id, References::Keep));
             Ok(outcomes.filter(|outcome| *outcome == Removal::Removed).count())
@@ -204,7 +206,10 @@ impl<'a, S: Scope> Stream<'a, S> {
             let Some(mut log) = slot.edit::<Log>()? else {
                 return Ok(vec![Removal::Missing; ids.len()]);
             };
-            Ok(ids.iter().map(|id| entries::remove(&mut log, *id, references)).collect())
+            let outcomes =
+                ids.iter().map(|id| entries::remove(&mut log, *id, references)).collect();
+            drop(log);
+            Ok(entries::notify_removals(slot, outcomes))
         })
     }
 
@@ -218,7 +223,11 @@ impl<'a, S: Scope> Stream<'a, S> {
     #[doc(alias = "XTRIM")]
     pub fn trim(&self, trim: Trim) -> Result<usize> {
         self.key.write(|slot| {
-            Ok(slot.edit::<Log>()?.map_or(0, |mut log| entries::trim(&mut log, trim)))
+            let removed = slot.edit::<Log>()?.map_or(0, |mut log| entries::trim(&mut log, trim));
+            if removed > 0 {
+                slot.stand_for(Action::XTrim);
+            }
+            Ok(removed)
         })
     }
 

@@ -64,6 +64,7 @@ fn put_all_if(
 ) -> Result<bool> {
     let put = |number: usize, slot: &mut Slot<'_>| {
         slot.put_text(&values[number], options);
+        slot.stand_for_set(options.expiry);
         1
     };
     if *condition == Condition::ALWAYS {

@@ -133,6 +133,7 @@ impl<S: Scope> Str<'_, S> {
             #[inline(always)]
             move |slot| {
                 slot.put_text(text, options);
+                slot.stand_for_set(options.expiry);
                 Ok(())
             },
         )
@@ -284,6 +285,7 @@ fn put_if(
     let holds = condition.holds(slot.view())?;
     if holds {
         slot.put_text(value, options);
+        slot.stand_for_set(options.expiry);
     }
     Ok(holds)
 }

@@ -1,7 +1,7 @@
 //! Reading and writing part of a string.
 
 use super::{Span, Str};
-use crate::base::{check_len, checked_blob};
+use crate::base::{Action, check_len, checked_blob};
 use crate::engine::{Slot, View};
 use crate::{Blob, Result, Scope, ToBytes};
 use std::ops::RangeBounds;
@@ -55,7 +55,12 @@ impl<S: Scope> Str<'_, S> {
     /// `value` would end past 512 MiB.
     #[doc(alias = "SETRANGE")]
     pub fn set_range(&self, offset: u64, value: impl ToBytes) -> Result<u64> {
-        value.with_bytes(|value| self.key.write(|slot| set_range(slot, offset, value)))
+        value.with_bytes(|value| {
+            self.key.write(|slot| {
+                slot.stand_for(Action::SetRange);
+                set_range(slot, offset, value)
+            })
+        })
     }
 
     /// Adds `value` at the end, creating the string if need be, and returns its length. The
@@ -93,7 +98,10 @@ fn set_range(slot: &mut Slot<'_>, offset: u64, value: &[u8]) -> Result<u64> {
 fn append(slot: &mut Slot<'_>, value: &[u8]) -> Result<u64> {
     if !slot.exists() {
         slot.put_text(&checked_blob("value", value)?, crate::SetOptions::new());
+        slot.stand_for(Action::Append);
         return Ok(value.len() as u64);
     }
-    set_range(slot, len(slot.view())?, value)
+    let len = set_range(slot, len(slot.view())?, value)?;
+    slot.notify(Action::Append);
+    Ok(len)
 }

@@ -50,6 +50,7 @@ impl<S: Scope> Str<'_, S> {
             if let Some((value, options)) = new {
                 check_len("string", value.len() as u64)?;
                 slot.put_text(&value, options);
+                slot.stand_for_set(options.expiry);
             }
             Ok(reply)
         })

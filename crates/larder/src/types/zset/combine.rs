@@ -2,6 +2,7 @@
 
 use super::range::replace;
 use super::{Zset, checked_score, owned};
+use crate::base::Action;
 use crate::engine::View;
 use crate::keyspace::KeyName;
 use crate::scope::Access;
@@ -241,7 +242,12 @@ impl<S: Scope> Zset<'_, S> {
                 }
                 Ok(())
             })?;
-            tx.write(&keys[0], |slot| Ok(replace(slot, &result)))
+            let action = match operation {
+                Operation::Intersection => Action::ZInterStore,
+                Operation::Union => Action::ZUnionStore,
+                Operation::Difference => Action::ZDiffStore,
+            };
+            tx.write(&keys[0], |slot| Ok(replace(slot, &result, action)))
         }))
     }
 }

@@ -1,6 +1,7 @@
 //! Reading, counting, removing and storing a run of members.
 
 use super::{Zset, checked_score};
+use crate::base::Action;
 use crate::engine::{Slot, View};
 use crate::keyspace::KeyName;
 use crate::scope::Access;
@@ -246,6 +247,11 @@ fn remove(slot: &mut Slot<'_>, range: &ZsetRange) -> Result<usize> {
     if ranks.is_empty() {
         return Ok(0);
     }
+    slot.notify(match range.bounds {
+        ZsetBounds::Rank(..) | ZsetBounds::Index(..) => Action::ZRemRangeByRank,
+        ZsetBounds::Score(..) => Action::ZRemRangeByScore,
+        ZsetBounds::Lex(..) => Action::ZRemRangeByLex,
+    });
     if slot.view().get::<ZsetValue>()?.is_some_and(|set| set.len() == ranks.len()) {
         slot.remove();
     } else if let Some(mut set) = slot.edit::<ZsetValue>()? {
@@ -259,7 +265,8 @@ fn remove(slot: &mut Slot<'_>, range: &ZsetRange) -> Result<usize> {
 }
 
 /// Makes the key hold `set`, whatever it held, and returns the length.
-pub(crate) fn replace(slot: &mut Slot<'_>, set: &SortedSet<Score>) -> usize {
+pub(crate) fn replace(slot: &mut Slot<'_>, set: &SortedSet<Score>, action: Action) -> usize {
+    slot.stand_for(action);
     slot.put_value(ZsetValue::new(set.clone()).into_value(), SetOptions::new());
     set.len()
 }
@@ -273,6 +280,6 @@ fn store(scope: &impl Access, keys: &[KeyName], range: &ZsetRange) -> Result<usi
             }
             Ok(copy)
         })?;
-        tx.write(&keys[0], |slot| Ok(replace(slot, &copy)))
+        tx.write(&keys[0], |slot| Ok(replace(slot, &copy, Action::ZRangeStore)))
     })
 }

@@ -1,7 +1,7 @@
 //! Adding, rescoring and removing members.
 
 use super::{Zset, checked_score, owned};
-use crate::base::{blobs, check_len, checked_blob};
+use crate::base::{Action, blobs, check_len, checked_blob};
 use crate::engine::Slot;
 use crate::keyspace::KeyName;
 use crate::scope::{Access, Pop};
@@ -203,6 +203,7 @@ pub(crate) fn add(
     members: &[(impl AsRef<[u8]>, Score)],
     options: ScoreOptions,
 ) -> Result<Changes> {
+    slot.stand_for(Action::ZAdd);
     let mut set = slot.edit_or_create(ZsetValue::empty)?;
     check_room(set.len(), members.len())?;
     let mut changes = Changes::default();
@@ -224,6 +225,7 @@ fn incr(
     delta: f64,
     options: ScoreOptions,
 ) -> Result<Option<f64>> {
+    slot.stand_for(Action::ZIncr);
     check_len("member", member.len() as u64)?;
     checked_score("the increment", delta)?;
     let mut set = slot.edit_or_create(ZsetValue::empty)?;
@@ -243,6 +245,10 @@ fn incr(
 }
 
 pub(crate) fn pop(slot: &mut Slot<'_>, end: End, count: usize) -> Result<Vec<(Blob, f64)>> {
+    slot.stand_for(match end {
+        End::Min => Action::ZPopMin,
+        End::Max => Action::ZPopMax,
+    });
     let Some(mut set) = slot.edit::<ZsetValue>()? else { return Ok(Vec::new()) };
     set.remove_expired();
     let popped: Vec<_> = match end {
