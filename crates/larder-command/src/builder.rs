@@ -2,6 +2,8 @@
 
 use crate::client_memory::ClientMemory;
 use crate::clients::Clients;
+use crate::counts::Counts;
+use crate::databases::Databases;
 use crate::service::Shared;
 use crate::table::{Cost, Keys, Run, Table};
 use crate::{Arity, Command, Flag, Reply, Service, commands, session};
@@ -125,7 +127,8 @@ impl ServiceBuilder {
     }
 
     /// The service.
-    pub fn build(self) -> Service {
+    pub fn build(mut self) -> Service {
+        self.0.counts = Arc::new(Counts::new(self.0.numbered_commands().count()));
         Service(Arc::new(self.0))
     }
 }
@@ -169,6 +172,7 @@ impl Service {
         let data_bytes = store.limits().max_memory.unwrap_or(usize::MAX).max(LEAST_FOLLOWED_BYTES);
         let builder = ServiceBuilder(Shared {
             store: store.clone(),
+            databases: Databases::new(store),
             builtin: &BUILTIN,
             read_only: false,
             password: None,
@@ -178,7 +182,11 @@ impl Service {
             max_reply_bytes: data_bytes.saturating_mul(2).min(600 << 20),
             max_write_bytes: data_bytes.min(256 << 20),
             shard_channels: Store::builder().stripes(1).build(),
-            notifications: Mutex::default(),
+            notifications: Default::default(),
+            tunings: Mutex::default(),
+            counts: Arc::new(Counts::new(0)),
+            history: Mutex::default(),
+            port: Mutex::default(),
             #[cfg(feature = "lua")]
             scripts: Default::default(),
             host_commands: Vec::new(),

@@ -4,10 +4,12 @@
 //! forks for a read that it knows to be long. A read-only one is a window on a program whose own
 //! writes matter most, so it also forks for a read that may be long.
 
+use crate::databases::Db;
 use crate::number::{FEW_ELEMENTS, is_short_span, parse_integer, saturated};
 use crate::service::Shared;
 use crate::table::{Cost, Keys};
 use crate::{Command, Flag};
+use larder::Store;
 
 /// Reading this much takes longer than a fork does.
 const LONG_BYTES: usize = 128 << 10;
@@ -17,7 +19,7 @@ const LOOKUP_BYTES: usize = LONG_BYTES / FEW_ELEMENTS;
 impl Shared {
     /// Whether the lone command `words` is to run on a fork.
     #[inline]
-    pub(crate) fn forks(&self, command: &Command, words: &[&[u8]]) -> bool {
+    pub(crate) fn forks(&self, store: &Store, command: &Command, words: &[&[u8]]) -> bool {
         let is_short = match command.cost {
             Cost::Small => true,
             Cost::Part => !self.read_only,
@@ -25,22 +27,23 @@ impl Shared {
         };
         !(is_short && words.len() < FEW_ELEMENTS)
             && (command.has(Flag::Read) || self.is_read_only_script(command, words))
-            && self.bytes_to_read(command, words) >= LONG_BYTES
+            && self.bytes_to_read(store, command, words) >= LONG_BYTES
     }
 
     /// Whether an `EXEC` of `queued` is to run on a fork.
     pub(crate) fn forks_all<'a, W: AsRef<[&'a [u8]]>>(
         &self,
-        queued: impl Iterator<Item = (&'a Command, W)> + Clone,
+        queued: impl Iterator<Item = (Db, &'a Command, W)> + Clone,
     ) -> bool {
-        let only_reads = |(command, words): (&Command, W)| match command.cost {
+        let only_reads = |(_, command, words): (Db, &Command, W)| match command.cost {
             Cost::Unbounded => {
                 command.has(Flag::Read) || self.is_read_only_script(command, words.as_ref())
             }
             _ => !command.has(Flag::Write),
         };
-        let sizes =
-            queued.clone().map(|(command, words)| self.bytes_to_read(command, words.as_ref()));
+        let sizes = queued.clone().map(|(db, command, words)| {
+            self.bytes_to_read(self.databases.get(db), command, words.as_ref())
+        });
         self.read_only
             || queued.clone().all(only_reads) && sizes.fold(0, usize::saturating_add) >= LONG_BYTES
     }
@@ -57,11 +60,11 @@ impl Shared {
     }
 
     /// About how much a command will read. Where that is open, a read-only service fears the worst.
-    fn bytes_to_read(&self, command: &Command, words: &[&[u8]]) -> usize {
+    fn bytes_to_read(&self, store: &Store, command: &Command, words: &[&[u8]]) -> usize {
         let integer = |at: usize| words.get(at).and_then(|word| parse_integer(word));
         let whole = || {
             let sizes = command.keys.named(words).into_iter().map(|key| {
-                let size = self.store.key(key).stored_size().unwrap_or_default();
+                let size = store.key(key).stored_size().unwrap_or_default();
                 size.memory_bytes.max(saturated(size.string_bytes))
             });
             sizes.take(FEW_ELEMENTS).fold(0, usize::saturating_add)

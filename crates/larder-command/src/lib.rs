@@ -23,6 +23,8 @@ mod builder;
 mod client_memory;
 mod clients;
 mod commands;
+mod counts;
+mod databases;
 mod execution;
 mod failure;
 mod forking;

@@ -3,13 +3,17 @@
 use crate::budget::Budget;
 use crate::client_memory::ClientMemory;
 use crate::clients::Clients;
+use crate::counts::Counts;
+use crate::databases::Databases;
 use crate::failure::{Limit, Outcome, require};
 use crate::notifications::Notifications;
 use crate::table::{self, Table};
 use crate::{Command, Flag, Reply};
-use larder::{Blob, SteadyTime, Store};
+use larder::{Blob, Stats, SteadyTime, Store};
 use parking_lot::Mutex;
+use std::collections::BTreeMap;
 use std::fmt;
+use std::hash::{BuildHasher, RandomState};
 use std::sync::Arc;
 
 type HostFunction = Box<dyn Fn(&[&[u8]]) -> Reply + Send + Sync>;
@@ -35,6 +39,7 @@ pub struct Service(pub(crate) Arc<Shared>);
 
 pub(crate) struct Shared {
     pub(crate) store: Store,
+    pub(crate) databases: Databases,
     pub(crate) builtin: &'static Table,
     pub(crate) read_only: bool,
     pub(crate) password: Option<Blob>,
@@ -45,7 +50,13 @@ pub(crate) struct Shared {
     pub(crate) max_write_bytes: usize,
     /// Holds no keys. Its channels are the shard channels, whose names are apart from the others'.
     pub(crate) shard_channels: Store,
-    pub(crate) notifications: Mutex<Notifications>,
+    pub(crate) notifications: Notifications,
+    /// The settings without effect that have been given a value. It is held while any setting changes.
+    pub(crate) tunings: Mutex<BTreeMap<&'static str, String>>,
+    pub(crate) counts: Arc<Counts>,
+    pub(crate) history: Mutex<History>,
+    /// The number and the limit on connections of the port that was opened last.
+    pub(crate) port: Mutex<Option<(u16, usize)>>,
     #[cfg(feature = "lua")]
     pub(crate) scripts: crate::script::Scripts,
     pub(crate) host_commands: Vec<Command>,
@@ -53,8 +64,24 @@ pub(crate) struct Shared {
     pub(crate) info_sections: Vec<(&'static str, InfoFields)>,
 }
 
+/// What `INFO` remembers.
+pub(crate) struct History {
+    pub(crate) run_id: String,
+    pub(crate) peak_memory_bytes: usize,
+    /// The store's counts and the number of connections at the last `CONFIG RESETSTAT`.
+    pub(crate) baseline: (Stats, u64),
+}
+
+impl Default for History {
+    fn default() -> Self {
+        let random = |number: u8| RandomState::new().hash_one(number);
+        let run_id = format!("{:016x}{:016x}{:08x}", random(0), random(1), random(2) as u32);
+        Self { run_id, peak_memory_bytes: 0, baseline: Default::default() }
+    }
+}
+
 impl Service {
-    /// The store that commands work on.
+    /// The store that commands work on, which is database 0.
     #[inline]
     pub fn store(&self) -> &Store {
         &self.0.store
@@ -76,6 +103,11 @@ impl Shared {
         self.builtin
             .find(name)
             .or_else(|| self.host_commands.iter().find(|host| host.is_named(name)))
+    }
+
+    /// Every command and subcommand, in the order of their numbers.
+    pub(crate) fn numbered_commands(&self) -> impl Iterator<Item = &Command> {
+        self.builtin.numbered().iter().copied().chain(&self.host_commands)
     }
 
     /// The row for `words`, if they are as many as it takes.

@@ -79,7 +79,10 @@ fn expire_options<'a>(mut args: Args<'a>) -> Outcome<(When, &'a [&'a [u8]])> {
     Ok((when.ok_or("ERR Multiple condition flags specified")?, fields))
 }
 
-fn each(fields: &[&[u8]], mut answer: impl FnMut(&[u8]) -> larder::Result<Reply>) -> Outcome {
+fn each(
+    fields: &[&[u8]],
+    mut answer: impl FnMut(&[u8]) -> larder::Result<Reply>,
+) -> larder::Result<Reply> {
     Ok(Reply::Array(fields.iter().map(|field| answer(field)).collect::<Result<_, _>>()?))
 }
 
@@ -87,7 +90,8 @@ fn expire(tx: &Txn<'_>, mut args: Args<'_>, time: Time) -> Outcome {
     let hash = tx.hash(args.bytes()?);
     let deadline = deadline(&mut args, time, tx.now()).after(|| hash.len())?;
     let (when, fields) = expire_options(args).after(|| hash.len())?;
-    each(fields, |field| {
+    let name = if deadline <= tx.now() { "hdel" } else { "hexpire" };
+    let expire_one = |field: &[u8]| {
         Ok(Reply::Integer(
             match hash.expire_field_with(field, time.expiry_at(deadline, tx.now()), when)? {
                 true if deadline <= tx.now() => 2,
@@ -96,24 +100,27 @@ fn expire(tx: &Txn<'_>, mut args: Args<'_>, time: Time) -> Outcome {
                 false => -2,
             },
         ))
-    })
+    };
+    Ok(hash.key().notify_as(name, || each(fields, expire_one))?)
 }
 
 fn persist(tx: &Txn<'_>, mut args: Args<'_>) -> Outcome {
     let hash = tx.hash(args.bytes()?);
-    each(only_fields(args).after(|| hash.len())?, |field| {
+    let fields = only_fields(args).after(|| hash.len())?;
+    let persist_one = |field: &[u8]| {
         let before = hash.field_ttl(field)?;
         hash.persist_field(field)?;
         Ok(ttl_reply(before, |_| 1))
-    })
+    };
+    Ok(hash.key().notify_as("hpersist", || each(fields, persist_one))?)
 }
 
 fn ttl(tx: &Txn<'_>, mut args: Args<'_>, time: Time) -> Outcome {
     let hash = tx.hash(args.bytes()?);
     let elapsed = tx.now().as_unix_millis() - time.origin(tx.now());
-    each(only_fields(args).after(|| hash.len())?, |field| {
+    Ok(each(only_fields(args).after(|| hash.len())?, |field| {
         Ok(ttl_reply(hash.field_ttl(field)?, |left| (elapsed + left).div_ceil(time.unit_millis())))
-    })
+    })?)
 }
 
 fn get_and_delete(db: &impl Scope, mut args: Args<'_>) -> Outcome {

@@ -1,8 +1,8 @@
 //! Keys of any type, and the keyspace.
 
 use super::time::{Time, invalid_time, millis};
-use super::{checked_pattern, database, scan};
-use crate::failure::{Failure, NO_SUCH_KEY, Outcome, Reword, SYNTAX, require};
+use super::{checked_pattern, scan};
+use crate::failure::{Failure, NO_SUCH_KEY, Outcome, Reword};
 use crate::table::{Args, Keyword};
 use crate::{Command, Reply, Step};
 use larder::{Cursor, ErrorKind, KeyFilter, Scope, Store, Ttl, Txn, When};
@@ -15,7 +15,6 @@ pub(super) const ROWS: &[Command] = commands! { "generic":
     "TYPE" 2 [Read] One, direct(kind) "key" "Gives the type of a key's value." "Key::kind" "Also `board`, `bloom`, `plane` and `object`.";
     "RENAME" 3 [Write; StoresLast] Range(1, 2, 1), direct(rename) "key newkey" "Moves a value to another key." "Key::rename";
     "RENAMENX" 3 [Write; StoresLast] Range(1, 2, 1), direct(rename_if_absent) "key newkey" "Moves a value to a key that is free." "Key::rename_if_absent";
-    "COPY" -3 [Write; StoresLast] Range(1, 2, 1), direct(copy) "source destination [DB 0] [REPLACE]" "Copies a value to another key." "Key::copy_to Key::copy_to_if_absent" "There is only database 0.";
     "EXPIRE" -3 [Write] One, direct(expire, Time::Ex) "key seconds [NX|XX|GT|LT]" "Sets how long a key has left." "Key::expire_with";
     "PEXPIRE" -3 [Write] One, direct(expire, Time::Px) "key ms [NX|XX|GT|LT]" "Sets how long a key has left, in milliseconds." "Key::expire_with";
     "EXPIREAT" -3 [Write] One, direct(expire, Time::ExAt) "key time [NX|XX|GT|LT]" "Sets when a key expires, in Unix time." "Key::expire_with";
@@ -29,8 +28,6 @@ pub(super) const ROWS: &[Command] = commands! { "generic":
     "SCAN" -2 [Read] Keyspace, split(scan::keys, scan::keys_in) "cursor [MATCH pattern] [COUNT count] [TYPE type]" "Lists some keys, and says where to go on." "Store::scan_page_with";
     "RANDOMKEY" 1 [Read; Part] Keyspace, split(random_key, random_key_in) "" "Gives a key at random." "Store::random_key";
     "DBSIZE" 1 [Read; Part] Keyspace, atomic(len) "" "Counts the keys." "Txn::len";
-    "FLUSHALL" -1 [Write] Keyspace, atomic(clear_all) "[ASYNC|SYNC]" "Deletes every key, in the namespaces inside too." "Store::clear";
-    "FLUSHDB" -1 [Write] Keyspace, atomic(clear) "[ASYNC|SYNC]" "Deletes every key, but none in the namespaces inside." "Txn::clear_own_keys";
 };
 
 fn delete(db: &impl Scope, mut args: Args<'_>) -> Outcome {
@@ -58,21 +55,6 @@ fn rename(db: &impl Scope, mut args: Args<'_>) -> Outcome {
 fn rename_if_absent(db: &impl Scope, mut args: Args<'_>) -> Outcome {
     let moved = db.key(args.bytes()?).rename_if_absent(args.bytes()?);
     Ok(moved.on(ErrorKind::NotFound, NO_SUCH_KEY)?.into())
-}
-
-fn copy(db: &impl Scope, mut args: Args<'_>) -> Outcome {
-    let (source, target, mut replace) = (db.key(args.bytes()?), args.bytes()?, false);
-    while let Some(keyword) = args.keyword() {
-        match &*keyword {
-            b"REPLACE" => replace = true,
-            b"DB" => database(&mut args)?,
-            _ => return Err(SYNTAX),
-        }
-    }
-    let copied = if replace { source.copy_to(target) } else { source.copy_to_if_absent(target) };
-    Ok(copied
-        .on(ErrorKind::InvalidArgument, "ERR source and destination objects are the same")?
-        .into())
 }
 
 /// The flags `NX`, `XX`, `GT` and `LT`, which `EXPIRE` and `ZADD` share.
@@ -180,19 +162,4 @@ fn random_key_in(tx: &Txn<'_>, _: Args<'_>) -> Outcome {
 
 fn len(tx: &Txn<'_>, _: Args<'_>) -> Outcome {
     Ok(tx.len()?.into())
-}
-
-fn clear_all(tx: &Txn<'_>, args: Args<'_>) -> Outcome {
-    check_flush_mode(args)?;
-    Ok(tx.clear()?.into())
-}
-
-fn clear(tx: &Txn<'_>, args: Args<'_>) -> Outcome {
-    check_flush_mode(args)?;
-    Ok(tx.clear_own_keys()?.into())
-}
-
-fn check_flush_mode(mut args: Args<'_>) -> Outcome<()> {
-    args.accept_any(&[("ASYNC", ()), ("SYNC", ())]);
-    require(args.is_empty(), SYNTAX)
 }

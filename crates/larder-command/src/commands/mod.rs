@@ -3,6 +3,7 @@
 mod bitmap;
 mod bloom;
 mod board;
+mod database;
 mod field_expiry;
 mod geo;
 mod hash;
@@ -28,6 +29,7 @@ use larder::Scope;
 pub(crate) const ROWS: &[&[Command]] = &[
     string::ROWS,
     key::ROWS,
+    database::ROWS,
     sort::ROWS,
     hash::ROWS,
     field_expiry::ROWS,
@@ -60,12 +62,6 @@ pub(crate) fn help(_: &impl Scope, args: Args<'_>, subcommands: &[Command]) -> O
     });
     let title = format!("{name} <subcommand> [<arg> ...]. Subcommands are:");
     Ok(Reply::array([title].into_iter().chain(lines).map(Reply::status)))
-}
-
-/// Reads the number of a database, of which there is one.
-pub(crate) fn database(args: &mut Args<'_>) -> Outcome<()> {
-    let refusal = "ERR value is out of range, value must between -2147483648 and 2147483647";
-    require(i32::try_from(args.integer()?).or(Err(refusal))? == 0, "ERR DB index is out of range")
 }
 
 /// The most that a byte of a glob takes once it is compiled.

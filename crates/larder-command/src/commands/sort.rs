@@ -139,6 +139,9 @@ fn sort(tx: &Txn<'_>, mut args: Args<'_>) -> Outcome {
     let Some(target) = options.target.map(|target| tx.list(target)) else {
         return Ok(Reply::array(values));
     };
-    target.delete()?;
-    Ok(target.push_back_many(values.into_iter().map(Option::unwrap_or_default))?.into())
+    let len = target.key().notify_as("sortstore", || {
+        target.delete()?;
+        target.push_back_many(values.into_iter().map(Option::unwrap_or_default))
+    });
+    Ok(len?.into())
 }

@@ -51,12 +51,20 @@ impl Connection {
             input_ended: false,
             closing: false,
         };
+        let waker = std::future::poll_fn(|context| Poll::Ready(context.waker().clone())).await;
+        connection.session.wake_when_killed(waker);
         std::future::poll_fn(|context| connection.poll(context)).await
     }
 
     fn poll(&mut self, context: &mut Context<'_>) -> Poll<io::Result<()>> {
         loop {
+            if self.session.is_killed() {
+                return Poll::Ready(Ok(()));
+            }
             let received = self.receive(context)?;
+            if received {
+                self.session.note_input();
+            }
             self.run(context)?;
             let was_full = self.must_send();
             let all_sent = self.send(context)?;

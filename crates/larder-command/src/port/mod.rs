@@ -98,6 +98,7 @@ impl PortBuilder {
         socket.set_reuseaddr(cfg!(unix))?;
         socket.bind((Ipv4Addr::LOCALHOST, number).into())?;
         let address = socket.local_addr()?;
+        *self.service.0.port.lock() = Some((address.port(), self.max_connections));
 
         // The runtime lives on a thread of its own, since one cannot be dropped inside another.
         let (stop, stopped) = oneshot::channel();
@@ -137,6 +138,7 @@ impl PortBuilder {
             };
             let mut session = self.service.session();
             session.set_address(peer);
+            stream.local_addr().into_iter().for_each(|local| session.set_local_address(local));
             tokio::spawn(async move {
                 // A failed socket concerns only its own client, who can no longer be told.
                 let _ = Connection::serve(stream, session).await;

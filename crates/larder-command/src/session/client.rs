@@ -1,10 +1,15 @@
 //! `CLIENT`.
 
-use crate::clients::Client;
+use super::Replies;
+use super::unsupported::refuse;
+use crate::clients::{Activity, Client, Interruption};
 use crate::commands::help;
 use crate::failure::{Failure, Outcome, SYNTAX, require};
 use crate::table::{Args, Keyword};
 use crate::{Command, Reply, Session};
+use larder::SteadyTime;
+use std::net::SocketAddr;
+use std::sync::atomic::Ordering::Relaxed;
 
 pub(super) const ROWS: &[Command] = commands! { "connection":
     "CLIENT" -2 [] None, container(CLIENT) "subcommand" "Names and lists connections." "" "Has only the subcommands below.";
@@ -15,10 +20,18 @@ const CLIENT: &[Command] = commands! { sub "connection":
     "CLIENT GETNAME" 2 [] None, session(get_name) "" "Gives the connection's name." "";
     "CLIENT SETNAME" 3 [] None, session(set_name) "name" "Names the connection." "" "A name has at most 1 KiB.";
     "CLIENT SETINFO" 4 [] None, session(set_info) "LIB-NAME|LIB-VER value" "Notes which library the client uses." "" "A value has at most 1 KiB.";
-    "CLIENT INFO" 2 [] None, session(info) "" "Describes the connection." "" "Has fewer fields.";
-    "CLIENT LIST" -2 [] None, session(list) "[ID id [id ...]]" "Describes every connection." "" "Has fewer fields, and no TYPE.";
+    "CLIENT INFO" 2 [] None, session(info) "" "Describes the connection." "" "As for CLIENT LIST.";
+    "CLIENT LIST" -2 [] None, session(list) "[TYPE type|ID id [id ...]]" "Describes every connection." "" "Has no fields on buffers and sockets, and `idle` only on a port.";
+    "CLIENT KILL" -3 [Admin] None, session(kill) "address|[ID id] [TYPE type] [USER name] [ADDR address] [LADDR address] [SKIPME yes|no] [MAXAGE seconds]" "Closes connections." "Session::has_quit";
+    "CLIENT UNBLOCK" -3 [Admin] None, session(unblock) "id [TIMEOUT|ERROR]" "Ends a connection's blocked command." "" "Gives 0 for one that blocks a thread in `Session::run`.";
+    "CLIENT REPLY" 3 [NoMulti] None, session(reply) "ON|OFF|SKIP" "Turns replies off, or skips the next." "" "Is refused inside MULTI.";
+    "CLIENT NO-EVICT" 3 [] None, session(no_evict) "ON|OFF" "Does nothing, since no connection is closed to make room for another." "";
+    "CLIENT TRACKING" -3 [] None, direct(refuse, TRACKING) "ON|OFF [option ...]" "Is refused." "" "There is no client-side caching.";
+    "CLIENT CACHING" 3 [] None, direct(refuse, TRACKING) "YES|NO" "Is refused." "" "As for CLIENT TRACKING.";
     "CLIENT HELP" 2 [] None, direct(help, CLIENT) "" "Lists the subcommands." "";
 };
+
+const TRACKING: &str = "client-side caching";
 
 /// A name lasts as long as its connection, and `CLIENT LIST` repeats them all.
 const MAX_NAME_BYTES: usize = 1 << 10;
@@ -74,31 +87,188 @@ fn set_info(session: &mut Session, mut args: Args<'_>) -> Outcome {
     })
 }
 
-fn describe(session: &Session, wanted: impl Fn(u64) -> bool) -> Reply {
-    let now = session.service.store().steady_now();
-    let present = session.service.0.clients.present.lock();
-    let lines = present.iter().filter(|(id, _)| wanted(**id)).map(|(id, client)| {
-        let Client { name, library, library_version, .. } = client;
-        format!(
-            "id={id} addr={} name={name} age={} db=0 user=default resp={} lib-name={library} lib-ver={library_version}\n",
-            client.address.map(|address| address.to_string()).unwrap_or_default(),
-            now.duration_since(client.since).as_secs(),
-            client.protocol.version(),
-        )
-    });
+fn shown(address: Option<SocketAddr>) -> String {
+    address.map(|address| address.to_string()).unwrap_or_default()
+}
+
+fn flags(activity: &Activity) -> String {
+    let flags = [
+        ('P', activity.is_subscribed()),
+        ('x', activity.queued.load(Relaxed) > 0),
+        ('b', activity.is_blocked.load(Relaxed)),
+    ];
+    let flags: String = flags.iter().filter(|flag| flag.1).map(|flag| flag.0).collect();
+    if flags.is_empty() { "N".into() } else { flags }
+}
+
+fn line(id: u64, client: &Client, commands: &[&Command], now: SteadyTime) -> String {
+    let Client { name, library, library_version, activity, .. } = client;
+    let [channels, patterns, shards] =
+        activity.subscriptions.each_ref().map(|count| count.load(Relaxed));
+    let input = SteadyTime::from_millis(activity.input_millis.load(Relaxed));
+    let idle =
+        client.local_address.map(|_| format!(" idle={}", now.duration_since(input).as_secs()));
+    let command = activity.command.load(Relaxed).checked_sub(1);
+    format!(
+        "id={id} addr={} laddr={} name={name} age={}{} flags={} db={} sub={channels} psub={patterns} \
+         ssub={shards} multi={} watch={} cmd={} user=default redir=-1 resp={} lib-name={library} \
+         lib-ver={library_version}\n",
+        shown(client.address),
+        shown(client.local_address),
+        now.duration_since(client.since).as_secs(),
+        idle.unwrap_or_default(),
+        flags(activity),
+        activity.db.load(Relaxed),
+        activity.queued.load(Relaxed) as i64 - 1,
+        activity.watches.load(Relaxed),
+        command.map_or("NULL".into(), |number| commands[number].lower_name()),
+        client.protocol.version(),
+    )
+}
+
+fn describe(session: &Session, wanted: impl Fn(u64, &Client) -> bool) -> Reply {
+    let (service, now) = (&session.service.0, session.service.store().steady_now());
+    let (commands, present) =
+        (Vec::from_iter(service.numbered_commands()), service.clients.present.lock());
+    let alive = present.iter().filter(|(_, client)| !client.activity.is_killed.load(Relaxed));
+    let lines = alive
+        .filter(|(id, client)| wanted(**id, client))
+        .map(|(id, client)| line(*id, client, &commands, now));
     Reply::Text(lines.collect::<String>().into())
 }
 
 fn info(session: &mut Session, _: Args<'_>) -> Outcome {
-    Ok(describe(session, |id| id == session.id))
+    Ok(describe(session, |id, _| id == session.id))
+}
+
+/// Reads a type of client, as a test for it.
+fn client_type(args: &mut Args<'_>) -> Outcome<fn(&Client) -> bool> {
+    let name = args.bytes()?;
+    Ok(match &*Keyword::new(name) {
+        b"NORMAL" => |client| !client.activity.is_subscribed(),
+        b"PUBSUB" => |client| client.activity.is_subscribed(),
+        b"MASTER" | b"REPLICA" | b"SLAVE" => |_| false,
+        _ => return Err(Failure::quoting("ERR Unknown client type '", name, "'")),
+    })
 }
 
 fn list(session: &mut Session, mut args: Args<'_>) -> Outcome {
     if args.is_empty() {
-        return Ok(describe(session, |_| true));
+        return Ok(describe(session, |_, _| true));
+    }
+    if args.len() == 2 && args.accept("TYPE") {
+        let is_of_type = client_type(&mut args)?;
+        return Ok(describe(session, |_, client| is_of_type(client)));
     }
     require(args.accept("ID") && !args.is_empty(), SYNTAX)?;
     let ids = (0..args.len()).map(|_| args.integer_or("ERR Invalid client ID"));
     let ids = ids.collect::<Outcome<std::collections::HashSet<_>>>()?;
-    Ok(describe(session, |id| ids.contains(&id.cast_signed())))
+    Ok(describe(session, |id, _| ids.contains(&id.cast_signed())))
+}
+
+/// The filters of `CLIENT KILL`, all of which a client must pass.
+#[derive(Default)]
+struct Victims<'a> {
+    id: Option<u64>,
+    is_of_type: Option<fn(&Client) -> bool>,
+    address: Option<&'a [u8]>,
+    local_address: Option<&'a [u8]>,
+    least_age_seconds: u64,
+    includes_caller: bool,
+}
+
+impl<'a> Victims<'a> {
+    fn parse(mut args: Args<'a>) -> Outcome<Self> {
+        let mut victims = Self::default();
+        while let Some(keyword) = args.keyword() {
+            match &*keyword {
+                b"ID" => {
+                    victims.id =
+                        Some(args.at_least(1, "ERR client-id should be greater than 0")? as u64)
+                }
+                b"TYPE" => victims.is_of_type = Some(client_type(&mut args)?),
+                b"ADDR" => victims.address = Some(args.bytes()?),
+                b"LADDR" => victims.local_address = Some(args.bytes()?),
+                b"MAXAGE" => {
+                    victims.least_age_seconds =
+                        args.at_least(1, "ERR maxage should be greater than 0")? as u64
+                }
+                b"SKIPME" => {
+                    victims.includes_caller = args.one_of(&[("YES", false), ("NO", true)])?
+                }
+                b"USER" => {
+                    let user = args.bytes()?;
+                    require(user == b"default", Failure::quoting("ERR No such user '", user, "'"))?;
+                }
+                _ => return Err(SYNTAX),
+            }
+        }
+        Ok(victims)
+    }
+
+    fn include(&self, id: u64, client: &Client, now: SteadyTime) -> bool {
+        let is_at = |wanted: Option<&[u8]>, address: Option<SocketAddr>| {
+            wanted.is_none_or(|wanted| address.is_some() && wanted == shown(address).as_bytes())
+        };
+        self.id.is_none_or(|wanted| wanted == id)
+            && self.is_of_type.is_none_or(|is_of_type| is_of_type(client))
+            && is_at(self.address, client.address)
+            && is_at(self.local_address, client.local_address)
+            && now.duration_since(client.since).as_secs() >= self.least_age_seconds
+            && !client.activity.is_killed.load(Relaxed)
+    }
+}
+
+fn kill(session: &mut Session, mut args: Args<'_>) -> Outcome {
+    let is_old_form = args.len() == 1;
+    let victims = match is_old_form {
+        true => Victims { address: args.optional(), includes_caller: true, ..Victims::default() },
+        false => Victims::parse(args)?,
+    };
+    let (now, present) =
+        (session.service.store().steady_now(), session.service.0.clients.present.lock());
+    let chosen: Vec<_> = (present.iter())
+        .filter(|(id, client)| {
+            (**id != session.id || victims.includes_caller) && victims.include(**id, client, now)
+        })
+        .map(|(id, client)| (*id, client.activity.clone()))
+        .collect();
+    drop(present);
+    for (id, activity) in &chosen {
+        // The caller still gets its reply.
+        if *id == session.id { session.has_quit = true } else { activity.kill() }
+    }
+    if is_old_form {
+        return require(!chosen.is_empty(), "ERR No such client").map(Reply::from);
+    }
+    Ok(chosen.len().into())
+}
+
+fn unblock(session: &mut Session, mut args: Args<'_>) -> Outcome {
+    const REASONS: [(&str, Interruption); 2] =
+        [("TIMEOUT", Interruption::Timeout), ("ERROR", Interruption::Error)];
+    require(args.len() <= 2, args.unknown_options())?;
+    let mut id = args.split(1)?;
+    let how = args.last(|args| {
+        Ok(args
+            .accept_any(&REASONS)
+            .ok_or("ERR CLIENT UNBLOCK reason should be TIMEOUT or ERROR")?)
+    })?;
+    let id = id.integer()?.cast_unsigned();
+    let activity =
+        session.service.0.clients.present.lock().get(&id).map(|client| client.activity.clone());
+    Ok(activity.is_some_and(|one| one.interrupt(how.unwrap_or(Interruption::Timeout))).into())
+}
+
+fn reply(session: &mut Session, mut args: Args<'_>) -> Outcome {
+    let asked =
+        args.one_of(&[("ON", Replies::On), ("OFF", Replies::Off), ("SKIP", Replies::SkipNext)])?;
+    if (session.replies, asked) != (Replies::Off, Replies::SkipNext) {
+        session.replies = asked;
+    }
+    Ok(Reply::ok())
+}
+
+fn no_evict(_: &mut Session, mut args: Args<'_>) -> Outcome {
+    Ok(args.one_of(&[("ON", ()), ("OFF", ())])?.into())
 }

@@ -1,13 +1,16 @@
 //! `CONFIG`.
 
+use super::tuning::TUNINGS;
 use crate::commands::{help, matcher};
+use crate::databases::Db;
 use crate::failure::{Failure, Outcome, SYNTAX};
-use crate::notifications::{self, Notifications};
+use crate::notifications;
 use crate::number::{clamped, parse_integer};
 use crate::service::Shared;
 use crate::table::Args;
 use crate::{Command, Reply, Session};
 use larder::{Eviction, Limits};
+use std::collections::BTreeMap;
 use std::time::Duration;
 
 pub(super) const ROWS: &[Command] = commands! { "server":
@@ -17,6 +20,7 @@ pub(super) const ROWS: &[Command] = commands! { "server":
 const CONFIG: &[Command] = commands! { sub "server":
     "CONFIG GET" -3 [] None, session(get) "pattern [pattern ...]" "Gives the settings whose names match." "Store::limits Store::slow_threshold" "Has only the settings listed above.";
     "CONFIG SET" -4 [Admin] None, session(set) "name value [name value ...]" "Changes settings, all or none." "Store::set_limits Store::set_slow_threshold" "Has only the settings listed above.";
+    "CONFIG RESETSTAT" 2 [Admin] None, session(reset_counts) "" "Starts the counts of INFO from zero." "";
     "CONFIG HELP" 2 [] None, direct(help, CONFIG) "" "Lists the subcommands." "";
 };
 
@@ -45,13 +49,14 @@ struct Settings {
     slow_threshold: Option<Duration>,
     slow_log_len: usize,
     notifications: String,
+    tunings: BTreeMap<&'static str, String>,
 }
 
 type Show = fn(&Settings) -> String;
 type Parse = fn(&mut Settings, &[u8]) -> Result<(), &'static str>;
 
-/// Each setting's name, how it is shown and how it is changed.
-const SETTINGS: [(&str, Show, Option<Parse>); 8] = [
+/// Each setting's name, how it is shown and how it is changed. A fixed one accepts the value it has.
+const SETTINGS: [(&str, Show, Option<Parse>); 11] = [
     ("maxmemory", |now| now.limits.max_memory.unwrap_or(0).to_string(), Some(max_memory)),
     ("maxmemory-policy", |now| policy_name(now.limits.eviction).into(), Some(policy)),
     (
@@ -62,7 +67,10 @@ const SETTINGS: [(&str, Show, Option<Parse>); 8] = [
     ("slowlog-max-len", |now| now.slow_log_len.to_string(), Some(slow_log_len)),
     ("notify-keyspace-events", |now| notifications::abbreviate(&now.notifications), Some(events)),
     // Tools read these when they connect.
-    ("databases", |_| "1".into(), None),
+    ("databases", |_| Db::COUNT.to_string(), None),
+    ("timeout", |_| "0".into(), None),
+    ("cluster-enabled", |_| "no".into(), None),
+    ("proto-max-bulk-len", |_| larder::MAX_VALUE_BYTES.to_string(), None),
     ("save", |_| String::new(), None),
     ("appendonly", |_| "no".into(), None),
 ];
@@ -115,66 +123,90 @@ fn slow_log_len(settings: &mut Settings, text: &[u8]) -> Result<(), &'static str
 }
 
 fn events(settings: &mut Settings, text: &[u8]) -> Result<(), &'static str> {
-    let letters = notifications::parse(text);
-    settings.notifications =
-        letters.ok_or("Invalid event class character. Use 'Ag$lshzxeKEtmdnocaSTIV'.")?;
-    Ok(())
+    notifications::parse(text).map(|letters| settings.notifications = letters)
 }
 
 impl Settings {
-    fn of(service: &Shared, notifications: &Notifications) -> Self {
+    fn of(service: &Shared, tunings: &BTreeMap<&'static str, String>) -> Self {
         Self {
             limits: service.store.limits(),
             slow_threshold: service.store.slow_threshold(),
             slow_log_len: service.store.slow_log_len(),
-            notifications: notifications.letters.clone(),
+            notifications: service.notifications.letters(),
+            tunings: tunings.clone(),
         }
+    }
+
+    fn all(&self) -> impl Iterator<Item = (&'static str, String)> {
+        let tunings = TUNINGS.iter().flat_map(|tuning| {
+            let value = self.tunings.get(tuning.names[0]).map_or(tuning.default, String::as_str);
+            tuning.names.iter().map(move |&name| (name, value.to_owned()))
+        });
+        SETTINGS.iter().map(|(name, show, _)| (*name, show(self))).chain(tunings)
+    }
+
+    /// The setting's own name and whether it took `value`, if there is one called `name`.
+    fn change(
+        &mut self,
+        name: &[u8],
+        value: &[u8],
+    ) -> Option<(&'static str, Result<(), &'static str>)> {
+        let is_named = |known: &str| name.eq_ignore_ascii_case(known.as_bytes());
+        if let Some(&(name, show, parse)) = SETTINGS.iter().find(|setting| is_named(setting.0)) {
+            let changed = match parse {
+                Some(parse) => parse(self, value),
+                None if value.eq_ignore_ascii_case(show(self).as_bytes()) => Ok(()),
+                None => Err("can't set immutable config"),
+            };
+            return Some((name, changed));
+        }
+        let tuning =
+            TUNINGS.iter().find(|tuning| tuning.names.iter().any(|name| is_named(name)))?;
+        Some((
+            tuning.names[0],
+            tuning.parse(value).map(|value| _ = self.tunings.insert(tuning.names[0], value)),
+        ))
     }
 }
 
 fn get(session: &mut Session, mut args: Args<'_>) -> Outcome {
-    let now = Settings::of(&session.service.0, &session.service.0.notifications.lock());
-    let mut unasked = SETTINGS.map(|setting| setting.0).to_vec();
+    let now = Settings::of(&session.service.0, &session.service.0.tunings.lock());
+    let mut unasked: Vec<_> = now.all().map(|(name, _)| name).collect();
     for pattern in args.rest() {
         let matches = matcher(&pattern.to_ascii_lowercase())?;
         unasked.retain(|name| !matches(name.as_bytes()));
     }
-    let asked = SETTINGS.iter().filter(|(name, ..)| !unasked.contains(name));
-    Ok(Reply::map(asked.map(|(name, show, _)| (*name, show(&now)))))
+    Ok(Reply::map(now.all().filter(|(name, _)| !unasked.contains(name))))
 }
 
 fn set(session: &mut Session, mut args: Args<'_>) -> Outcome {
     let service = &session.service.0;
     // Held throughout, so that two changes do not undo each other.
-    let mut notifications = service.notifications.lock();
-    let (mut settings, mut seen) = (Settings::of(service, &notifications), Vec::new());
+    let mut tunings = service.tunings.lock();
+    let (mut settings, mut seen) = (Settings::of(service, &tunings), Vec::new());
     for (name, value) in args.pairs().or(Err(SYNTAX))? {
-        let known = SETTINGS.iter().find(|setting| name.eq_ignore_ascii_case(setting.0.as_bytes()));
-        let unknown = || {
-            Failure::quoting(
-                "ERR Unknown option or number of arguments for CONFIG SET - '",
-                name,
-                "'",
-            )
-        };
-        let &(name, _, parse) = known.ok_or_else(unknown)?;
-        let parsed = match parse {
-            _ if seen.contains(&name) => Err("duplicate parameter"),
-            Some(parse) => parse(&mut settings, value),
-            None => Err("can't set immutable config"),
-        };
-        parsed.map_err(|cause| {
+        let lead = "ERR Unknown option or number of arguments for CONFIG SET - '";
+        let (name, changed) =
+            settings.change(name, value).ok_or_else(|| Failure::quoting(lead, name, "'"))?;
+        let changed = if seen.contains(&name) { Err("duplicate parameter") } else { changed };
+        changed.map_err(|cause| {
             format!("ERR CONFIG SET failed (possibly related to argument '{name}') - {cause}")
         })?;
         seen.push(name);
     }
-    if settings.notifications != notifications.letters {
-        let started = Notifications::start(&service.store, settings.notifications);
-        *notifications = started
-            .map_err(|cause| format!("ERR cannot start a thread for notifications: {cause}"))?;
-    }
+    *tunings = settings.tunings;
+    service.notifications.set(&service.databases, settings.notifications);
     service.store.set_limits(settings.limits);
     service.store.set_slow_threshold(settings.slow_threshold);
     service.store.set_slow_log_len(settings.slow_log_len);
+    Ok(Reply::ok())
+}
+
+fn reset_counts(session: &mut Session, _: Args<'_>) -> Outcome {
+    let service = &session.service.0;
+    let baseline = (service.store.stats(), service.clients.count_joined());
+    let mut history = service.history.lock();
+    (history.baseline, history.peak_memory_bytes) = (baseline, 0);
+    service.counts.reset();
     Ok(Reply::ok())
 }

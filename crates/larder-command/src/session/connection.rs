@@ -2,6 +2,7 @@
 
 use super::client::checked_name;
 use super::info::REDIS_VERSION;
+use crate::databases::Db;
 use crate::failure::{Failure, Outcome, require};
 use crate::table::{Args, Keyword};
 use crate::{Command, Protocol, Reply, Session};
@@ -10,7 +11,7 @@ use larder::Scope;
 pub(super) const ROWS: &[Command] = commands! { "connection":
     "PING" -1 [WhileSubscribed] None, direct(ping) "[message]" "Answers PONG, or the message." "";
     "ECHO" 2 [] None, direct(echo) "message" "Answers the message." "";
-    "SELECT" 2 [] None, direct(select) "index" "Picks the database." "" "There is only database 0.";
+    "SELECT" 2 [] None, select() "index" "Picks one of the 16 databases." "Store::namespace";
     "HELLO" -1 [NoAuth] None, session(hello) "[2|3 [AUTH username password] [SETNAME name]]" "Picks the protocol, and describes the server." "";
     "AUTH" -2 [NoAuth] None, session(auth) "[username] password" "Gives the password." "ServiceBuilder::password" "The only user is `default`.";
     "RESET" 1 [NoAuth WhileSubscribed Unqueued] None, session(reset) "" "Makes the connection as new." "";
@@ -27,11 +28,6 @@ fn ping(_: &impl Scope, mut args: Args<'_>) -> Outcome {
 
 fn echo(_: &impl Scope, mut args: Args<'_>) -> Outcome {
     Ok(args.bytes()?.into())
-}
-
-fn select(_: &impl Scope, mut args: Args<'_>) -> Outcome {
-    crate::commands::database(&mut args)?;
-    Ok(Reply::ok())
 }
 
 fn authenticate(session: &mut Session, user: &[u8], password: &[u8]) -> Outcome<()> {
@@ -107,7 +103,8 @@ fn hello(session: &mut Session, mut args: Args<'_>) -> Outcome {
 fn reset(session: &mut Session, _: Args<'_>) -> Outcome {
     session.end_transaction();
     session.subscribers = super::Subscribers::default();
-    session.protocol = Protocol::Resp2;
+    (session.protocol, session.db, session.replies) =
+        (Protocol::Resp2, Db::ROOT, super::Replies::On);
     session.authenticated = session.service.0.password.is_none();
     session.update_client(|client| {
         client.protocol = Protocol::Resp2;

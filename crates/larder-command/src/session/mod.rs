@@ -10,14 +10,21 @@ mod pubsub;
 #[cfg(feature = "lua")]
 mod scripting;
 mod transaction;
+mod tuning;
+mod unsupported;
 
+use crate::blocked::Owner;
 use crate::budget::Budget;
-use crate::failure::{Outcome, require};
+use crate::clients::Activity;
+use crate::databases::Db;
+use crate::failure::{Failure, Outcome, require};
 use crate::table::{Args, Run, Words};
 use crate::{Command, Flag, Protocol, Reply, Service, Step};
 use pubsub::Subscribers;
 use std::fmt;
 use std::net::SocketAddr;
+use std::sync::Arc;
+use std::sync::atomic::Ordering::{Relaxed, SeqCst};
 use std::task::{Context, Poll, Waker};
 use transaction::{Queue, Watched};
 
@@ -32,9 +39,10 @@ pub(crate) const ROWS: &[&[Command]] = &[
     config::ROWS,
     insight::ROWS,
     introspection::ROWS,
+    unsupported::ROWS,
 ];
 
-/// One connection to a [`Service`], with its protocol, transaction and subscriptions.
+/// One connection to a [`Service`], with its protocol, database, transaction and subscriptions.
 ///
 /// A pipeline is just commands run one after another. Dropping the session ends its watches and
 /// subscriptions.
@@ -59,6 +67,18 @@ pub struct Session {
     queue: Option<Queue>,
     watched: Watched,
     subscribers: Subscribers,
+    db: Db,
+    replies: Replies,
+    activity: Arc<Activity>,
+}
+
+/// What `CLIENT REPLY` has asked for.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Replies {
+    On,
+    Off,
+    SkipNext,
+    SkipThis,
 }
 
 impl Service {
@@ -70,8 +90,12 @@ impl Service {
 
 impl Session {
     fn new(service: Service) -> Self {
+        let activity = Arc::<Activity>::default();
         Self {
-            id: service.0.clients.join(service.store().steady_now()),
+            id: service.0.clients.join(service.store().steady_now(), activity.clone()),
+            db: Db::ROOT,
+            replies: Replies::On,
+            activity,
             protocol: Protocol::Resp2,
             authenticated: service.0.password.is_none(),
             has_quit: false,
@@ -147,10 +171,21 @@ impl Session {
         self.queue.is_some()
     }
 
-    /// Whether the connection should be closed once the last reply is sent, as after `QUIT`.
+    /// Whether the connection should be closed once the last reply is sent, as after `QUIT` or
+    /// `CLIENT KILL`.
     #[inline]
     pub fn has_quit(&self) -> bool {
-        self.has_quit
+        self.has_quit || self.is_killed()
+    }
+
+    /// The number of the database that `SELECT` has picked.
+    pub fn database(&self) -> usize {
+        self.db.number()
+    }
+
+    #[inline]
+    pub(crate) fn is_killed(&self) -> bool {
+        self.activity.is_killed.load(SeqCst)
     }
 
     /// Gives `CLIENT LIST` the address of the other end.
@@ -159,33 +194,98 @@ impl Session {
     }
 
     fn start_borrowed(&mut self, words: &[&[u8]]) -> Step {
-        let outcome = match words.first().and_then(|name| self.service.0.builtin.find(name)) {
-            Some(command) => self.dispatch(command.resolve(words), words),
-            // Only a host's command borrows from the service, so only it pays for a shared count.
-            None => self.dispatch(self.service.clone().0.resolve(words), words),
+        if self.replies == Replies::SkipNext {
+            self.replies = Replies::SkipThis;
+        }
+        let step = match words.first().and_then(|name| self.service.0.builtin.find(name)) {
+            Some(row) => self.dispatch(row, words),
+            None => self.dispatch_to_host(words),
         };
-        outcome.unwrap_or_else(|failure| Step::Done(failure.into()))
+        if let Step::Done(reply) = &step {
+            self.service.0.counts.note_error(reply);
+        }
+        if self.replies == Replies::On { step } else { self.silence(step) }
+    }
+
+    /// Only a host's command borrows from the service, so only it pays for a shared count.
+    fn dispatch_to_host(&mut self, words: &[&[u8]]) -> Step {
+        let service = self.service.clone();
+        match words.first().and_then(|name| service.0.find(name)) {
+            Some(row) => self.dispatch(row, words),
+            None => Step::Done(self.refuse(crate::table::unknown_command(words), words).into()),
+        }
+    }
+
+    /// Drops a reply, unless it is news of a subscription.
+    #[cold]
+    fn silence(&mut self, step: Step) -> Step {
+        if self.replies == Replies::SkipThis {
+            self.replies = Replies::On;
+        }
+        match step {
+            Step::Done(Reply::Push(_) | Reply::Several(_)) | Step::Blocked(_) => step,
+            Step::Done(_) => Step::Done(Reply::Several(Vec::new())),
+        }
     }
 
     #[inline]
-    fn dispatch(&mut self, command: Outcome<&Command>, words: &[&[u8]]) -> Outcome<Step> {
-        let command = match command.and_then(|command| self.admit(command)) {
+    fn dispatch(&mut self, row: &Command, words: &[&[u8]]) -> Step {
+        let command = match row.resolve(words) {
             Ok(command) => command,
-            Err(failure) => return Err(self.refuse(failure, words)),
+            Err(failure) => return self.reject(row, failure, words),
         };
-        if self.is_in_subscriber_mode() && command.name == "PING" && words.len() <= 2 {
-            let message = words.get(1).copied().unwrap_or_default();
-            return Ok(Step::Done(("pong", message).into()));
+        let number = self.service.0.builtin.number_of(command);
+        self.activity.command.store(number + 1, Relaxed);
+        if let Err(failure) = self.admit(command) {
+            return self.reject(command, failure, words);
         }
-        match &mut self.queue {
-            Some(queue) if !command.has(Flag::Unqueued) => queue
-                .push(command, words)
-                .map(Step::Done)
-                .map_err(|failure| self.refuse(failure, words)),
+        if let Some(queue) = self.queue.as_mut().filter(|_| !command.has(Flag::Unqueued)) {
+            let queued = queue.push(command, words);
+            self.show_state();
+            return queued.map_or_else(|failure| self.reject(command, failure, words), Step::Done);
+        }
+        let started = self.service.0.counts.start(number);
+        let outcome = match words {
+            [_] | [_, _] if self.is_in_subscriber_mode() && command.name == "PING" => {
+                Ok(Step::Done(("pong", words.get(1).copied().unwrap_or_default()).into()))
+            }
             _ => {
                 self.execute(Args::new(command, words, self.protocol, &self.reply_budget()), words)
             }
+        };
+        let counts = &self.service.0.counts;
+        counts.stop(number, started);
+        let mut step = outcome.unwrap_or_else(|failure| Step::Done(failure.into()));
+        match &mut step {
+            Step::Done(reply) => counts.note_failure(number, reply),
+            Step::Blocked(blocked) => blocked.belong_to(Owner {
+                activity: self.activity.clone(),
+                counts: counts.clone(),
+                command: number,
+                is_silent: self.replies != Replies::On,
+            }),
         }
+        step
+    }
+
+    #[cold]
+    fn reject(&mut self, command: &Command, failure: Failure, words: &[&[u8]]) -> Step {
+        self.service.0.counts.note_rejection(self.service.0.builtin.number_of(command));
+        let failure = self.refuse(failure, words);
+        self.show_state();
+        Step::Done(failure.into())
+    }
+
+    /// Lets `CLIENT LIST` and `INFO` see what commands on the connection have changed.
+    fn show_state(&self) {
+        let Activity { db, queued, watches, subscriptions, .. } = &*self.activity;
+        db.store(self.db.number(), Relaxed);
+        queued.store(self.queue.as_ref().map_or(0, |queue| queue.len() + 1), Relaxed);
+        watches.store(self.watched.len(), Relaxed);
+        subscriptions
+            .iter()
+            .zip(self.subscribers.counts())
+            .for_each(|(shown, count)| shown.store(count, Relaxed));
     }
 
     #[inline]
@@ -212,17 +312,39 @@ impl Session {
     fn execute(&mut self, mut args: Args<'_>, words: &[&[u8]]) -> Outcome<Step> {
         let reply = match args.command.run {
             Run::Session(run) => {
-                let reply = run(self, args)?;
+                let outcome = run(self, args);
+                self.show_state();
+                let reply = outcome?;
                 // These have changed the session, or a store, and have kept to the limits themselves.
                 let is_final =
                     args.command.has(Flag::Unqueued) || args.command.has(Flag::WhileSubscribed);
                 if is_final { reply } else { args.budget.check(reply)? }
             }
+            Run::Select => {
+                self.db = args.database()?;
+                self.show_state();
+                Reply::ok()
+            }
             Run::Host(index) => self.service.0.host_functions[index](args.rest()),
             Run::Container(_) => return Err(args.wrong_arity()),
-            _ => return self.service.0.run_alone(args, words),
+            _ => return self.service.0.run_alone(self.db, args, words),
         };
         Ok(Step::Done(reply))
+    }
+}
+
+#[cfg(feature = "port")]
+impl Session {
+    pub(crate) fn set_local_address(&mut self, address: SocketAddr) {
+        self.update_client(|client| client.local_address = Some(address));
+    }
+
+    pub(crate) fn wake_when_killed(&self, waker: Waker) {
+        *self.activity.on_kill.lock() = Some(waker);
+    }
+
+    pub(crate) fn note_input(&self) {
+        self.activity.input_millis.store(self.service.store().steady_now().as_millis(), Relaxed);
     }
 }
 

@@ -119,6 +119,13 @@ impl Subscribers {
         self.plain.is_none() && self.shard.is_none()
     }
 
+    /// Its channels, patterns and shard channels.
+    pub(super) fn counts(&self) -> [usize; 3] {
+        let plain = self.plain.as_ref().map(|plain| (plain.channels.len(), plain.patterns.len()));
+        let (channels, patterns) = plain.unwrap_or_default();
+        [channels, patterns, self.shard.as_ref().map_or(0, |shard| shard.len())]
+    }
+
     fn of(&mut self, topic: Topic) -> &mut Option<Box<Subscriber>> {
         if topic == Topic::Shard { &mut self.shard } else { &mut self.plain }
     }

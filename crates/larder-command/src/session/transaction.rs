@@ -2,11 +2,12 @@
 
 use crate::budget::reply_bytes;
 use crate::client_memory::{ClientMemory, Reservation};
+use crate::databases::{Claim, Db, Site};
 use crate::execution::Execution;
 use crate::failure::{Failure, Outcome, require};
 use crate::table::{Args, Run, Words};
 use crate::{Command, Reply, Session, Step};
-use larder::{AllKeys, Blob, Txn, Watch};
+use larder::{Blob, Txn, Watch};
 use std::collections::HashMap;
 use std::sync::Arc;
 
@@ -35,6 +36,10 @@ pub(super) struct Queue {
 }
 
 impl Queue {
+    pub(super) fn len(&self) -> usize {
+        self.commands.len()
+    }
+
     pub(super) fn push(&mut self, command: &Command, words: &[&[u8]]) -> Outcome {
         if !self.aborted {
             let bytes: usize = words.iter().map(|word| WORD_BYTES + word.len()).sum();
@@ -53,7 +58,7 @@ fn runs_late(command: &Command) -> bool {
 
 pub(super) struct Watched {
     /// One for each key, however often it is named.
-    watches: HashMap<Blob, Watch>,
+    watches: HashMap<(Db, Blob), Watch>,
     reservation: Reservation,
 }
 
@@ -62,8 +67,12 @@ impl Watched {
         Self { watches: HashMap::new(), reservation: Reservation::new(memory) }
     }
 
+    pub(super) fn len(&self) -> usize {
+        self.watches.len()
+    }
+
     /// Ends them all, once the result is dropped.
-    fn take(&mut self) -> HashMap<Blob, Watch> {
+    fn take(&mut self) -> HashMap<(Db, Blob), Watch> {
         self.reservation.set(0);
         std::mem::take(&mut self.watches)
     }
@@ -109,13 +118,14 @@ fn watch(session: &mut Session, mut args: Args<'_>) -> Outcome {
     require(session.queue.is_none(), "ERR WATCH inside MULTI is not allowed")?;
     let (Watched { watches, reservation }, mut keys) =
         (&mut session.watched, Words::from(args.rest()));
-    keys.retain(|key| !watches.contains_key(*key));
+    let (db, store) = (session.db, session.service.0.databases.get(session.db));
+    keys.retain(|key| !watches.contains_key(&(db, Blob::from(*key))));
     keys.sort_unstable();
     keys.dedup();
     // The key is held here, by the watch and by its stripe.
     let bytes = keys.iter().map(|key| WATCH_BYTES + 3 * key.len()).sum();
     reservation.grow(bytes)?;
-    let added = keys.iter().map(|&key| Ok((key.into(), session.service.store().watch([key])?)));
+    let added = keys.iter().map(|&key| Ok(((db, key.into()), store.watch([key])?)));
     watches.extend(added.collect::<Outcome<Vec<_>>>().inspect_err(|_| reservation.shrink(bytes))?);
     Ok(Reply::ok())
 }
@@ -134,69 +144,87 @@ fn exec(session: &mut Session, args: Args<'_>) -> Outcome {
     let watches = session.watched.take();
     require(!queue.aborted, "EXECABORT Transaction discarded because of previous errors.")?;
 
-    let (service, mut budget) = (session.service.clone().0, *args.budget);
+    let (service, first_db) = (session.service.clone().0, session.db);
     let commands = queue.commands.iter().map(|words| service.resolve(&borrowed(words)));
     let commands = commands.collect::<Outcome<Vec<_>>>()?;
-    let queued = commands.iter().copied().zip(queue.commands.iter().map(|words| borrowed(words)));
+    // Each with the database that will be selected when it runs.
+    let queued = commands.iter().zip(&queue.commands).scan(first_db, |db, (&command, words)| {
+        let (words, own) = (borrowed(words), *db);
+        if let Run::Select = command.run {
+            *db = Args::new(command, &words, args.protocol, args.budget).database().unwrap_or(own);
+        }
+        Some((own, command, words))
+    });
 
-    let is_unchanged = |tx: &Txn<'_>| {
-        watches
-            .values()
-            .try_fold(true, |all, watch| larder::Result::Ok(all && tx.unchanged(watch)?))
+    let watched_keys = || {
+        let mut claim = Claim::new(first_db);
+        watches.keys().for_each(|(db, key)| claim.add_keys(*db, [key.as_bytes()]));
+        claim
     };
-    let mut run_on_keys = |execution: &Execution<'_, '_>| {
-        let run = |(command, words): (&Command, Words<'_>)| {
+    let is_unchanged = |tx: &Txn<'_>| {
+        watches.values().try_fold(true, |all, watch| Outcome::Ok(all && tx.unchanged(watch)?))
+    };
+    let run_on_keys = |execution: &Execution<'_, '_>| {
+        let mut budget = *args.budget;
+        let run = |(_, command, words): (Db, &Command, Words<'_>)| {
             if runs_late(command) {
                 return Ok(None);
             }
-            let reply =
-                match execution.run(Args::new(command, &words, args.protocol, &budget), &words) {
-                    Err(exceeded @ Failure::Exceeded(_)) => return Err(exceeded),
-                    outcome => outcome.unwrap_or_else(Reply::from),
-                };
+            let number = service.builtin.number_of(command);
+            let started = service.counts.start(number);
+            let outcome = execution.run(Args::new(command, &words, args.protocol, &budget), &words);
+            service.counts.stop(number, started);
+            let reply = match outcome {
+                Err(exceeded @ Failure::Exceeded(_)) => return Err(exceeded),
+                outcome => outcome.unwrap_or_else(Reply::from),
+            };
+            execution.held.check()?;
             execution.check_writes()?;
             budget.spend_on(reply).map(Some)
         };
-        queued.clone().map(run).collect::<Outcome<Vec<_>>>()
+        let replies = queued.clone().map(run).collect::<Outcome<Vec<_>>>()?;
+        Ok((replies, budget, execution.held.selected.get()))
     };
-    let mut keys: Words<'_> = watches.keys().map(Blob::as_bytes).collect();
-    let replies = if service.forks_all(queued.clone()) {
-        service.on_fork(|execution| {
+    let site = if service.forks_all(queued.clone()) { Site::Fork } else { Site::Store };
+    let mut claim = if let Site::Fork = site { Claim::new(first_db) } else { watched_keys() };
+    queued.clone().for_each(|(db, command, words)| command.claim(&words, db, &mut claim));
+    let replies = service.transact(site, claim, |execution| {
+        let may_run = match site {
+            Site::Store => is_unchanged(execution.held.tx())?,
             // Keys that are unchanged now were so when the fork was made.
-            let may_run = watches.is_empty() || service.store.transact_on(keys, is_unchanged)?;
-            may_run.then(|| run_on_keys(execution)).transpose()
-        })
-    } else {
-        let body = |tx: &Txn<'_>| {
-            is_unchanged(tx)?.then(|| run_on_keys(&Execution::new(&service, tx))).transpose()
+            Site::Fork => {
+                watches.is_empty()
+                    || service
+                        .databases
+                        .transact(Site::Store, watched_keys(), |held| is_unchanged(held.tx()))?
+            }
         };
-        if commands.iter().all(|command| command.names_all_its_keys()) {
-            keys.extend(queued.clone().flat_map(|(command, words)| command.keys.named(&words)));
-            // A key that is too large fails its own command, and must not fail the others.
-            keys.retain(|key| key.len() <= larder::MAX_KEY_BYTES);
-            service.store.try_transact_on(keys, body)
-        } else {
-            service.store.try_transact_on(AllKeys, body)
-        }
-    };
+        may_run.then(|| run_on_keys(execution)).transpose()
+    });
     let replies = replies.map_err(|failure| match failure {
         Failure::Exceeded(limit) => {
             format!("EXECABORT Transaction discarded because it would pass {limit}").into()
         }
         other => other,
     });
-    let Some(replies) = replies? else { return Ok(Reply::NilArray) };
+    let Some((replies, mut budget, db)) = replies? else { return Ok(Reply::NilArray) };
+    session.db = db;
 
     let mut all = Vec::with_capacity(replies.len());
-    for (reply, (command, words)) in replies.into_iter().zip(queued) {
+    for (reply, (_, command, words)) in replies.into_iter().zip(queued) {
+        let number = service.builtin.number_of(command);
         let reply = reply.unwrap_or_else(|| {
             budget = budget.at_least(LATE_REPLY_BYTES);
+            let started = service.counts.start(number);
             let step = session.execute(Args::new(command, &words, args.protocol, &budget), &words);
+            service.counts.stop(number, started);
             let reply = step.map_or_else(Reply::from, Step::wait);
             // Only a reply that is never refused can be more than is left.
             _ = budget.spend(reply_bytes(&reply));
             reply
         });
+        service.counts.note_failure(number, &reply);
+        service.counts.note_error(&reply);
         match reply {
             Reply::Several(replies) => all.extend(replies),
             reply => all.push(reply),

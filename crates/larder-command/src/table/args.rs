@@ -1,6 +1,7 @@
 //! Reading a command's arguments from left to right.
 
 use crate::budget::Budget;
+use crate::databases::Db;
 use crate::failure::{Failure, NOT_A_FLOAT, NOT_AN_INTEGER, Outcome, SYNTAX, require};
 use crate::number::{parse_float, parse_integer, saturated};
 use crate::{Command, Protocol, Reply};
@@ -134,6 +135,13 @@ impl<'a> Args<'a> {
     pub(crate) fn small_count(&mut self, failure: &'static str) -> Outcome<usize> {
         let count = self.at_least(1, failure)?;
         require(i32::try_from(count).is_ok(), failure).map(|()| count)
+    }
+
+    /// The number of a database.
+    pub(crate) fn database(&mut self) -> Outcome<Db> {
+        let refusal = "ERR value is out of range, value must between -2147483648 and 2147483647";
+        let number = i32::try_from(self.integer()?).or(Err(refusal))?;
+        Db::new(number.into()).ok_or("ERR DB index is out of range".into())
     }
 
     /// How many items to pop.

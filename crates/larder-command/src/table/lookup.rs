@@ -8,6 +8,15 @@ use hashbrown::HashTable;
 pub(crate) struct Table {
     rows: Vec<&'static Command>,
     by_name: HashTable<&'static Command>,
+    /// The rows and their subcommands, in the order of their numbers.
+    numbered: Vec<&'static Command>,
+    /// Those numbers, by each row's address.
+    numbers: HashTable<(usize, usize)>,
+}
+
+#[inline]
+fn hash_address(address: usize) -> u64 {
+    (address as u64).wrapping_mul(0x9e37_79b9_7f4a_7c15).rotate_left(26)
 }
 
 /// Ignores case. The names are fixed, so no input can crowd the table.
@@ -25,7 +34,31 @@ impl Table {
         for command in &rows {
             by_name.insert_unique(hash(command), *command, hash);
         }
-        Self { rows, by_name }
+        let with_subcommands = |&row: &&'static Command| [row].into_iter().chain(row.subcommands());
+        let numbered: Vec<_> = rows.iter().flat_map(with_subcommands).collect();
+        let mut numbers = HashTable::new();
+        for (number, &command) in numbered.iter().enumerate() {
+            let address = std::ptr::from_ref(command).addr();
+            numbers.insert_unique(hash_address(address), (address, number), |(at, _)| {
+                hash_address(*at)
+            });
+        }
+        Self { rows, by_name, numbered, numbers }
+    }
+
+    pub(crate) fn numbered(&self) -> &[&'static Command] {
+        &self.numbered
+    }
+
+    /// The place of `command` in [`numbered`](Self::numbered). A host's commands come after those.
+    #[inline]
+    pub(crate) fn number_of(&self, command: &Command) -> usize {
+        if let Run::Host(index) = command.run {
+            return self.numbered.len() + index;
+        }
+        let address = std::ptr::from_ref(command).addr();
+        let found = self.numbers.find(hash_address(address), |(at, _)| *at == address);
+        found.expect("every other command comes from the table").1
     }
 
     pub(crate) fn rows(&self) -> impl Iterator<Item = &Command> {

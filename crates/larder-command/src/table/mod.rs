@@ -13,6 +13,7 @@ pub(crate) use keys::Keys;
 pub(crate) use lookup::{Table, unknown_command};
 
 use crate::Step;
+use crate::databases::{Claim, Db, Held};
 use crate::failure::Outcome;
 use larder::{Store, Txn};
 use std::any::Any;
@@ -110,6 +111,10 @@ pub(crate) enum Run {
     Direct(fn(&Store, Args<'_>) -> Outcome<Step>, OnTxn),
     /// Several calls, which get a transaction of their own unless they are in one.
     Atomic(OnTxn),
+    /// It may use other databases than the selected one.
+    Across(fn(&Held<'_, '_>, Args<'_>) -> Outcome),
+    /// `SELECT`, which concerns the connection, a transaction or a script, whichever it is in.
+    Select,
     /// A Lua script, which may use any key besides those that it names.
     #[cfg(feature = "lua")]
     Script(ScriptBy),
@@ -176,9 +181,13 @@ impl Command {
         }
     }
 
-    /// Whether it uses no key but those that it names.
-    pub(crate) fn names_all_its_keys(&self) -> bool {
-        self.keys.are_all_named() && self.group != "scripting"
+    /// Adds to `claim` the keys of `db` that the command `words` may use.
+    pub(crate) fn claim<'k>(&self, words: &[&'k [u8]], db: Db, claim: &mut Claim<'k>) {
+        if self.keys.are_all_named() && self.group != "scripting" {
+            claim.add_keys(db, self.keys.named(words));
+        } else {
+            claim.add_whole(db);
+        }
     }
 
     /// The name as Redis's errors and `COMMAND` give it: `client|id`.

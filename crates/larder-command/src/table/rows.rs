@@ -10,6 +10,8 @@
 /// `keys` is a [`Keys`](super::Keys). `how` is one of:
 /// - `direct(f)`: `f(&impl Scope, Args, extra..)` makes one atomic call;
 /// - `atomic(f)`: `f(&Txn, Args, extra..)` makes several;
+/// - `across(f)`: `f(&Held, Args)` may use other databases;
+/// - `select()`;
 /// - `split(f, g)`: `f(&Store, Args, extra..)` gives a `Step`, and `g` stands in for it in a `Txn`;
 /// - `session(f)`: `f(&mut Session, Args, extra..)`;
 /// - `script(Source)` or `script(Sha)`;
@@ -55,6 +57,8 @@ macro_rules! commands {
     (@atomic ($run:path $(, $extra:expr)*)) => {
         $crate::table::Run::Atomic(|tx, args| $run(tx, args $(, $extra)*))
     };
+    (@across ($run:path)) => { $crate::table::Run::Across(|held, args| $run(held, args)) };
+    (@select ()) => { $crate::table::Run::Select };
     (@session ($run:path $(, $extra:expr)*)) => {
         $crate::table::Run::Session(|session, args| {
             $run(session.downcast_mut().expect("only a session runs these"), args $(, $extra)*)

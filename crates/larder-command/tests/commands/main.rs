@@ -2,6 +2,7 @@
 
 mod blocking;
 mod connection;
+mod databases;
 mod docs;
 mod expected;
 mod extensions;

@@ -91,3 +91,29 @@ fn keyspace_notifications_report_the_chosen_classes() {
         ]
     );
 }
+
+#[test]
+fn notifications_name_the_command_and_the_database_also_for_writes_from_rust() -> larder::Result<()>
+{
+    let (service, clock) = timed_service();
+    let (store, mut session) = (service.store(), service.session());
+    let heard = store.subscribe_matching("__key*");
+    let news = || {
+        let messages = std::iter::from_fn(|| heard.try_recv().unwrap());
+        let each = messages.map(|message| format!("{} {}", message.channel, message.payload));
+        each.collect::<Vec<_>>().join(", ").replace("__keyspace@", "").replace("__", "")
+    };
+    session.expect("CONFIG SET notify-keyspace-events KAm => +OK");
+    store.namespace(("db", 7)).list("l").push_back(1)?;
+    store.namespace("room").list("l").push_back(1)?;
+    store.hash("h").set_with("f", 1, Duration::from_millis(5))?;
+    assert_eq!(news(), "7:l rpush, 0:h hset, 0:h hexpire");
+    clock.advance(Duration::from_millis(5));
+    session.expect("DBSIZE => :0\n SELECT 7 => +OK\n MOVE l 8 => :1\n GET l => nil");
+    assert_eq!(news(), "0:h hexpired, 0:h del, 7:l move_from, 8:l move_to, 7:l keymiss");
+    let refused = store.transact(|tx| tx.counter("a").incr(1).and(tx.counter("b").take(1)));
+    assert!(refused.is_err());
+    session.expect("CONFIG SET notify-keyspace-events '' => +OK\n SET k v => +OK");
+    assert_eq!(news(), "");
+    Ok(())
+}

@@ -47,7 +47,7 @@ fn reports_come_from_the_store() {
     assert_eq!(session.run(&["MEMORY", "USAGE", "k", "SAMPLES", "0"]), bytes.into());
     assert_eq!(
         session.run(&["INFO", "keyspace"]),
-        Reply::Text("# Keyspace\r\ndb0:keys=1,expires=1\r\n".into())
+        Reply::Text("# Keyspace\r\ndb0:keys=1,expires=1,avg_ttl=0\r\n".into())
     );
     session.expect("MEMORY USAGE none => nil\n TIME => [1800000000 0]");
 }
@@ -81,7 +81,7 @@ fn a_host_adds_commands_and_info() {
     let mut session = service.session();
     assert_eq!(
         session.run(&["INFO", "persistence"]),
-        Reply::Text("# Persistence\r\nloading:1\r\n".into())
+        Reply::Text("# Persistence\r\nasync_loading:0\r\nloading:1\r\n".into())
     );
     session.expect(
         "save => :0
@@ -112,4 +112,42 @@ fn a_time_to_live_ignores_the_date_and_a_deadline_follows_it() {
     let ttls = ["a", "c", "b", "d"].map(|key| session.ask(&format!("TTL {key}")));
     assert_eq!(ttls, [":60", ":60", ":40", ":40"]);
     assert_eq!(session.ask("HTTL h FIELDS 3 e f g"), "[:60 :60 :40]");
+}
+
+#[test]
+fn calls_and_errors_are_counted_until_a_reset() {
+    let mut session = service().session();
+    for line in ["SET k v", "INCR k", "INCR", "MULTI", "INCR n", "LPOP k", "EXEC"] {
+        session.ask(line);
+    }
+    let info = session.ask("INFO all");
+    let incr = info.lines().find(|line| line.starts_with("cmdstat_incr:")).unwrap();
+    assert!(
+        incr.contains(":calls=2,") && incr.ends_with("rejected_calls=1,failed_calls=1"),
+        "{incr}"
+    );
+    for field in ["errorstat_ERR:count=2", "errorstat_WRONGTYPE:count=1", "total_error_replies:3"] {
+        assert!(info.contains(field), "{info}");
+    }
+    assert!(!session.ask("INFO").contains("cmdstat"));
+    session.expect("CONFIG RESETSTAT => +OK");
+    assert!(!session.ask("INFO all").contains("cmdstat_incr"));
+}
+
+#[test]
+fn what_would_change_nothing_is_accepted_and_the_rest_is_refused() {
+    service().session().expect(
+        "FUNCTION FLUSH => +OK
+         REPLICAOF NO ONE => +OK
+         CONFIG SET list-max-ziplist-size 4 save '' appendonly no => +OK
+         CONFIG GET list-max-listpack-size => %[list-max-listpack-size=4]
+         CONFIG SET list-max-ziplist-size many => -ERR CONFIG SET failed..
+         CONFIG SET appendonly yes => -ERR CONFIG SET failed..
+         CONFIG SET notify-keyspace-events KS => -ERR CONFIG SET failed..
+         REPLICAOF localhost 6379 => -ERR REPLICAOF is not supported: Larder has no replication
+         CLIENT TRACKING ON => -ERR CLIENT TRACKING is not supported..
+         FUNCTION LOAD code => -ERR FUNCTION LOAD is not supported..
+         MODULE LOAD path => -ERR MODULE LOAD is not supported..
+         CLUSTER INFO => -ERR This instance has cluster support disabled",
+    );
 }

@@ -174,14 +174,20 @@ pub(super) fn search(db: &impl Scope, mut args: Args<'_>, form: Form) -> Outcome
     let (source, mut query) = (args.bytes()?, Query { target, ..Query::default() });
     let geo = db.geo(source);
     let search = query.read(args, form, &geo).after(|| query.check_centre(&geo))?;
-    let reply = match query.target.map(|target| db.geo(target)) {
+    let reply = match query.target {
         None => geo
             .search(&search)
             .map(|hits| Reply::array(hits.into_iter().map(|hit| query.describe(hit)))),
-        Some(target) if query.stores_distances => {
-            target.store_distances(source, &search, query.unit()).map(Reply::from)
-        }
-        Some(target) => target.store_search(source, &search).map(Reply::from),
+        Some(target) => db.transact(|tx| {
+            let name =
+                if form == Form::SearchAndStore { "geosearchstore" } else { "georadiusstore" };
+            let target = tx.geo(target);
+            let len = target.key().notify_as(name, || match query.stores_distances {
+                true => target.store_distances(source, &search, query.unit()),
+                false => target.store_search(source, &search),
+            });
+            len.map(Reply::from)
+        }),
     };
     reply.on(ErrorKind::NotFound, NO_SUCH_MEMBER)
 }
