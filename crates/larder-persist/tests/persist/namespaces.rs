@@ -187,3 +187,29 @@ fn any_clock_is_refused_or_gives_a_namespace_that_works() -> Outcome {
     assert!(accepted > 0);
     Ok(())
 }
+
+#[test]
+fn keys_that_pass_between_namespaces_come_back_from_the_log() -> Outcome {
+    let disk = SimulatedDisk::new(0);
+    let db = open(&disk, Durability::EveryWrite);
+    let store = db.store();
+    store.hash("h").set_with("f", 1, Duration::from_secs(5))?;
+    store.hash("h").expire(Duration::from_secs(9))?;
+    store.bitmap("b").set(1 << 30, true)?;
+    store.namespace("a").list("b").push_back(1)?;
+    store.namespace("z").set_many([("b", 1), ("only", 2)])?;
+    store.transact(|tx| {
+        let (a, z) = (tx.namespace("a"), tx.namespace("z"));
+        assert!(
+            tx.key("h").move_into_if_absent(&a.key("h"))? && tx.key("b").copy_into(&a.key("b"))?
+        );
+        a.hash("h").set("g", 2)?;
+        a.swap_own_keys(&z)?;
+        z.bitmap("b").set(1, true)
+    })?;
+    let again = open(&disk.after_power_loss(), Durability::EveryWrite);
+    again.store().check_invariants();
+    assert_eq!(again.store().digest(), store.digest());
+    assert_eq!(again.store().namespace("z").hash("h").len()?, 2);
+    Ok(())
+}

@@ -369,3 +369,54 @@ fn a_name_or_a_depth_past_the_limit_is_refused() -> Result<()> {
     assert_eq!(store.stats().keys, 1);
     Ok(())
 }
+
+#[test]
+fn own_keys_reach_no_namespace_that_is_not_declared() -> Result<()> {
+    let store = Store::new();
+    let (near, far) = (store.namespace("near"), store.namespace("far"));
+    store.counter("a").set(1)?;
+    far.counter("a").set(2)?;
+    let keys = DeclaredKeys::new()
+        .with(&store, larder::OwnKeys)
+        .with(&store, ["a"])
+        .with(&near, larder::OwnKeys);
+    store.transact_on(keys, |tx| {
+        assert_eq!((tx.len()?, tx.namespace("near").len()?), (1, 0));
+        for name in ["far", "new"] {
+            let refused = tx.namespace(name).counter("a").get().unwrap_err();
+            assert_eq!(refused.kind(), ErrorKind::UndeclaredKey);
+        }
+        Ok(())
+    })?;
+    let seen =
+        store.transact_on_own_fork(|tx| Result::Ok((tx.len()?, tx.namespace("far").len()?)))?;
+    assert_eq!(seen, (1, 0));
+    Ok(())
+}
+
+#[test]
+fn a_swap_or_a_move_rolls_back_and_keeps_the_limits_count() -> Result<()> {
+    let clock = ManualClock::new();
+    let store = Store::builder().clock(clock.clone()).max_memory(1 << 20).build();
+    let room = store.namespace("room");
+    store.set_many_with((0..500).map(|key| (key, key)), Duration::from_secs(5))?;
+    room.list("l").push_back(1)?;
+    let before = store.digest();
+    let change = |tx: &larder::Txn<'_>| {
+        tx.swap_own_keys(&tx.namespace("room"))?;
+        tx.key("l").move_into_if_absent(&tx.namespace("room").key("moved"))
+    };
+    assert!(store.transact(|tx| change(tx).and_then(|_| tx.counter("none").take(1))).is_err());
+    assert_eq!(store.digest(), before);
+    store.check_invariants();
+    assert!(store.transact(change)?);
+    assert_eq!((store.len(), room.len(), room.string(7).get_as()?), (0, 501, Some(7)));
+    store.check_invariants();
+    clock.advance(Duration::from_secs(5));
+    assert_eq!(room.transact(|tx| tx.len())?, 1);
+
+    let _timed = store.namespace_with("timed", ManualClock::new())?;
+    let refused = store.transact(|tx| tx.swap_own_keys(&tx.namespace("timed"))).unwrap_err();
+    assert_eq!(refused.kind(), ErrorKind::InvalidArgument);
+    Ok(())
+}

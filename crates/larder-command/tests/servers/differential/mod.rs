@@ -11,6 +11,7 @@
 mod call;
 mod grammar;
 mod judge;
+mod notifications;
 mod round;
 mod tame;
 mod wire;
@@ -85,7 +86,7 @@ fn explain(
 fn random_commands_do_what_they_do_in_redis() {
     let (first_seed, wanted) = (setting("LARDER_SEED", 0), setting("LARDER_COMMANDS", 30_000));
     let most_kinds = setting("LARDER_DIFFERENCES", 1);
-    let server = Server::redis_with(&["--databases", "1", "--locale-collate", "C"]);
+    let server = Server::redis_with(&["--locale-collate", "C"]);
     let (mut redis, grammar) = (Connection::open(server.port()).unwrap(), Grammar::new());
     let (mut seed, mut sent, mut refused, mut kinds) = (first_seed, 0, 0, HashSet::new());
     while sent < wanted && (kinds.len() as u64) < most_kinds {

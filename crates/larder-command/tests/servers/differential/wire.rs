@@ -114,7 +114,13 @@ impl Connection {
         Ok(replies)
     }
 
-    fn read(&mut self) -> io::Result<Value> {
+    /// Subscribes to `pattern`, after which only [`read`](Self::read) is of use.
+    pub(super) fn listen(&mut self, pattern: &str) -> io::Result<()> {
+        self.0.get_mut().write_all(format!("PSUBSCRIBE {pattern}\r\n").as_bytes())?;
+        self.read().map(drop)
+    }
+
+    pub(super) fn read(&mut self) -> io::Result<Value> {
         let mut line = Vec::new();
         self.0.read_until(b'\n', &mut line)?;
         let &[mark, ref text @ .., b'\r', b'\n'] = &line[..] else {
