@@ -47,8 +47,8 @@ fn compare<K: ToBytes + Hash + Eq + Clone>(
             let limiter = RateLimiter::new(&Store::new(), "api", quota);
             Ok(time_warm(keys, |key| limiter.check(key).unwrap().is_allowed()))
         })
-        .peer("governor", 0.7, |_| Ok(time_governor::<K, RandomState>(keys, burst)))
-        .peer("governor with ahash", 0.7, |_| {
+        .peer("governor", 0.5, |_| Ok(time_governor::<K, RandomState>(keys, burst)))
+        .baseline("governor with ahash", None, |_| {
             Ok(time_governor::<K, ahash::RandomState>(keys, burst))
         })
         .run(5)
@@ -85,9 +85,9 @@ const LARDER_SEEN: Job = Job {
         let store = Store::builder().clock(clock.clone()).build();
         let limiter = RateLimiter::new(&store, "api", Quota::token_bucket(1, SECOND));
         see_all(|step| clock.advance(step), |id| limiter.check(id).unwrap().is_allowed())?;
-        let (kept, bytes) = (store.len() as u64, resident_bytes()? - before);
+        let (kept, bytes) = (store.stats().keys as u64, resident_bytes()? - before);
         while store.tick(SECOND).has_more() {}
-        ensure!(store.len() as u64 == IN_WINDOW, "upkeep left {} keys", store.len());
+        ensure!(store.stats().keys as u64 == IN_WINDOW, "upkeep left {} keys", store.stats().keys);
         Ok(vec![kept, bytes])
     },
 };

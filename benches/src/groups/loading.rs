@@ -66,7 +66,7 @@ where
                     checksum(&*moka.try_get_with_by_ref(key, || miss().map(Arc::new)).unwrap())
                 }))
             })
-            .peer("quick_cache", 0.8, |round| {
+            .peer("quick_cache", if keys > 10_000 { 1.0 } else { 0.6 }, |round| {
                 Ok(time_on(threads, &inputs(round), |key| {
                     checksum(&*quick.get_or_insert_with(key, || miss().map(Arc::new)).unwrap())
                 }))

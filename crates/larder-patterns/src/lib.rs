@@ -16,6 +16,7 @@ pub mod backend;
 mod cache;
 pub mod calendar;
 mod counters;
+mod home;
 mod joined;
 mod latest;
 mod leaderboard;

@@ -2,8 +2,9 @@
 
 use crate::disk::random_id;
 use crate::error::Origin;
-use crate::frame::{FrameReader, FrameWriter, Identity, Role};
+use crate::frame::{Format, FrameReader, FrameWriter, Identity, Role};
 use crate::snapshot::{self, SnapshotReader};
+use crate::upgrade::upgrade;
 use crate::{ErrorKind, Result};
 use larder::journal::{Image, Loader};
 use larder::{Store, StoreBuilder};
@@ -58,6 +59,7 @@ pub fn load(settings: StoreBuilder, input: impl Read) -> Result<Store> {
     loop {
         if let Some(clock) = snapshot.load_record(&loader)? {
             loader.note_clock(clock);
+            upgrade(&loader, snapshot.frames.format, Format::LATEST);
             return Ok(loader.finish(None));
         }
     }

@@ -33,6 +33,7 @@ mod report;
 mod salvage;
 pub mod simulation;
 mod snapshot;
+mod upgrade;
 
 pub use backup::{load, save};
 pub use builder::{Durability, DurableBuilder};

@@ -1,10 +1,11 @@
 //! Setting up a local cache.
 
 use super::capacity::Capacity;
-use super::entries::{Entries, Refresher};
-use super::loading::{Answer, Loads, Settings, invalid};
+use super::entries::{Entries, Refresher, Tagger};
+use super::loading::{Answer, Loads, Settings, in_whole_millis, invalid};
 use super::weight::{Weigher, standard_weigher};
 use super::{Cache, Refresh};
+use crate::home::Home;
 use crate::namespace::Namespace;
 use larder::{Blob, Store, StoreId, ToBytes};
 use parking_lot::Mutex;
@@ -12,6 +13,7 @@ use std::any::{Any, TypeId};
 use std::collections::BTreeMap;
 use std::fmt;
 use std::sync::{Arc, Weak};
+use std::time::Duration;
 
 /// The settings of a [`Cache`]. Times are rounded up to a millisecond.
 ///
@@ -25,7 +27,9 @@ pub struct CacheBuilder<K, V> {
     default: Answer<V>,
     guard: Option<Blob>,
     weigher: Option<Weigher<V>>,
+    tagger: Option<Tagger<V>>,
     max_entries: Option<usize>,
+    idle: Option<Duration>,
     refresher: Option<Refresher<K, V>>,
 }
 
@@ -38,7 +42,9 @@ impl<K, V: Send + Sync + 'static> CacheBuilder<K, V> {
             default: None,
             guard: None,
             weigher: None,
+            tagger: None,
             max_entries: None,
+            idle: None,
             refresher: None,
         }
     }
@@ -63,15 +69,44 @@ impl<K, V: Send + Sync + 'static> CacheBuilder<K, V> {
         Self { weigher: Some(Box::new(weight_bytes)), ..self }
     }
 
-    /// Keeps at most `entries` values and remembered misses. The oldest go first, unless they have
-    /// been read lately.
+    /// Gives each value the tags that `tags_of` returns, by which [`Cache::invalidate_tag`] finds it.
+    ///
+    /// # Examples
+    /// ```
+    /// use larder_patterns::Cache;
+    ///
+    /// let orders: Cache<u64, (u32, String)> = Cache::builder(&larder::Store::new(), "order")
+    ///     .tags(|&(customer, _)| [("customer", customer)])
+    ///     .build();
+    /// orders.insert(&1, (7, String::from("tea")))?;
+    /// orders.insert(&2, (8, String::from("honey")))?;
+    /// orders.invalidate_tag(("customer", 7))?;
+    /// assert!(orders.get(&1)?.is_none() && orders.get(&2)?.is_some());
+    /// # Ok::<(), larder::Error>(())
+    /// ```
+    pub fn tags<I>(self, tags_of: impl Fn(&V) -> I + Send + Sync + 'static) -> Self
+    where
+        I: IntoIterator<Item: ToBytes>,
+    {
+        let tagger = move |value: &V| tags_of(value).into_iter().map(|tag| tag.to_blob()).collect();
+        Self { tagger: Some(Box::new(tagger)), ..self }
+    }
+
+    /// Drops an entry that has not been asked for in so long, even before its [`ttl`](Self::ttl) ends.
+    #[doc(alias = "time_to_idle")]
+    pub fn idle(self, time: Duration) -> Self {
+        Self { idle: Some(in_whole_millis(time)), ..self }
+    }
+
+    /// Keeps at most `entries` values and remembered misses, so that this cache cannot push out
+    /// another. Those that were read only once go first.
     ///
     /// If the values' size is [unknown](Self::weigher), the default is one entry for each 16 KiB of
     /// the store's `max_memory`, and at least 1,000. In a store that has only `max_keys` it is that,
     /// and in one without limits it is 10,000.
     ///
-    /// Values of known size are bounded by the store's limits and their [`ttl`](Self::ttl). With
-    /// neither, the default is as many as fit in 256 MiB.
+    /// Values of known size are bounded by the store's limits and their [`ttl`](Self::ttl) or
+    /// [`idle`](Self::idle) time. With none of those, the default is as many as fit in 256 MiB.
     #[doc(alias = "max_capacity")]
     pub fn max_entries(self, entries: usize) -> Self {
         Self { max_entries: Some(entries), ..self }
@@ -85,35 +120,53 @@ impl<K, V: Send + Sync + 'static> CacheBuilder<K, V> {
 
     /// Builds the cache. It keeps the store open.
     pub fn build(self) -> Cache<K, V> {
-        let Self { store, namespace, settings, default, guard, weigher, max_entries, refresher } =
-            self;
-        let loads = Loads::new(&settings, shared_by_name(&store, &namespace), default);
-        let policy = match max_entries {
-            Some(0) => Err(invalid("`max_entries` must be above zero")),
-            _ => settings.check(),
-        };
-        let (weigher, load_timeout) = (weigher.or_else(standard_weigher), settings.load_timeout);
-        let capacity = max_entries
-            .map(Capacity::Entries)
-            .or(weigher.is_none().then_some(Capacity::ForUnknownSizes))
-            .or_else(|| Capacity::for_known_sizes(&store, settings.ttl))
-            .map(|max| (shared_by_name(&store, &namespace), max));
-        Cache(Arc::new(Entries {
+        let Self {
             store,
             namespace,
-            policy,
-            loads,
-            load_timeout,
+            settings,
+            default,
             guard,
             weigher,
-            capacity,
+            tagger,
+            max_entries,
+            idle,
             refresher,
-        }))
+        } = self;
+        let policy = match (max_entries, idle) {
+            (Some(0), _) => Err(invalid("`max_entries` must be above zero")),
+            (_, Some(Duration::ZERO)) => Err(invalid("`idle` must be above zero")),
+            _ => settings.check(),
+        };
+        let weigher = weigher.or_else(standard_weigher);
+        let capacity = match (max_entries, &weigher, settings.ttl.or(idle)) {
+            (Some(entries), ..) => Capacity::Entries(entries),
+            (None, None, _) => Capacity::ForUnknownSizes,
+            (None, Some(_), None) => Capacity::ForLastingValues,
+            (None, Some(_), Some(_)) => Capacity::ForExpiringValues,
+        };
+        let entries = Entries {
+            home: Home::new(&store, &namespace),
+            policy,
+            loads: Loads::new(&settings, shared_by_name(&store, &namespace), default),
+            load_timeout: settings.load_timeout,
+            idle,
+            guard,
+            weigher,
+            tagger,
+            tag_index: shared_by_name(&store, &namespace),
+            capacity,
+            limits: Mutex::default(),
+            refresher,
+        };
+        if entries.policy.is_ok() && !store.is_entered() {
+            capacity.impose(entries.store(), capacity.limits_in(&store));
+        }
+        Cache(Arc::new(entries))
     }
 }
 
 /// Caches of one name on one store share their entries, so they must share their loads and their
-/// order of eviction too.
+/// index of tags too.
 ///
 /// Those are kept outside the store, where they would take room from entries and go into forks.
 fn shared_by_name<T: Any + Default + Send + Sync>(store: &Store, namespace: &Namespace) -> Arc<T> {

@@ -8,6 +8,8 @@ mod error;
 pub mod loading;
 mod refresh;
 mod stats;
+mod tags;
+mod tier;
 mod weight;
 mod within;
 
@@ -17,20 +19,21 @@ pub use refresh::Refresh;
 pub use stats::CacheStats;
 pub use within::CacheWithin;
 
-use crate::joined::Joined;
 use block::block_on;
-use entries::{Entries, Local};
-use larder::{Result, Scope, Store, ToBytes};
+use entries::Entries;
+use larder::{Blob, Result, Scope, Store, ToBytes};
 use loading::{Count, Found};
 use std::borrow::Borrow;
 use std::fmt;
 use std::future::ready;
 use std::sync::Arc;
+use tier::Local;
 
 /// Values of type `V` that are loaded on a miss, once however many ask, and shared as `Arc<V>`.
 ///
-/// Entries are evictable objects in the store, so its limits bound the cache, and they are never
-/// persisted. Where those cannot, the cache has [a bound of its own](CacheBuilder::max_entries).
+/// Entries are evictable objects in the store's [namespace](Store::namespace)
+/// `larder:cache:<name>:v1`. So the store's limits bound the cache, and entries are never persisted.
+/// Where those limits cannot, the cache has [a bound of its own](CacheBuilder::max_entries).
 /// Two keys are the same if their bytes are. Clones are cheap. Caches that are built with
 /// the same name on the same store share entries and loads, and should have the same settings.
 ///
@@ -59,7 +62,7 @@ impl<K, V: Send + Sync + 'static> Cache<K, V> {
     /// The cache in `scope`, which is a transaction of its store or of one around that.
     #[inline]
     pub fn within<'a, S: Scope>(&'a self, scope: &'a S) -> CacheWithin<'a, K, V, S> {
-        CacheWithin { entries: &self.0, scope: Joined::new(scope, &self.0.store) }
+        CacheWithin { entries: &self.0, scope }
     }
 
     /// The value of `key`, if one is cached and within its TTL. Takes O(1) time and never waits for
@@ -74,7 +77,7 @@ impl<K, V: Send + Sync + 'static> Cache<K, V> {
     where
         K: Borrow<Q>,
     {
-        self.within(&self.0.store).get(key)
+        Ok(self.0.loads.within_ttl(self.find(key)?))
     }
 
     /// Caches `value`, which wins over a load of `key` that is under way. Takes O(1) time.
@@ -86,9 +89,14 @@ impl<K, V: Send + Sync + 'static> Cache<K, V> {
     where
         K: Borrow<Q>,
     {
-        let inserted = self.0.insert(&self.0.store, key, value.into());
-        self.0.trim();
-        inserted
+        let (entries, key) = (&self.0, key.to_blob());
+        let (draft, store) = (entries.draft(&key, Some(value.into()))?, entries.bounded_store());
+        let inserted = match entries.guard {
+            None => store.transact(|tx| entries.insert(tx, &key, draft.as_ref())),
+            Some(_) => entries.insert_guarded(&entries.home.parent, &key, draft.as_ref()),
+        };
+        // The caller has a newer value, so the old one must not be served.
+        inserted.inspect_err(|_| _ = store.transact(|tx| entries.invalidate(tx, &key)))
     }
 
     /// Forgets `key`. A load of it that is under way is not stored, and no later call gets its
@@ -101,17 +109,52 @@ impl<K, V: Send + Sync + 'static> Cache<K, V> {
     where
         K: Borrow<Q>,
     {
-        self.within(&self.0.store).invalidate(key)
+        key.with_bytes(|key| self.0.store().transact(|tx| self.0.invalidate(tx, key)))
     }
 
-    /// [`invalidate`](Self::invalidate) for every key, one after another. It scans the store, in
-    /// O(n) time for n keys of any kind.
+    /// [`invalidate`](Self::invalidate) for each key whose value has the [tag](CacheBuilder::tags),
+    /// one after another. It also wins over each load under way whose value turns out to have the tag.
+    ///
+    /// Takes time in the number of those keys.
+    ///
+    /// # Errors
+    /// [`InvalidArgument`](larder::ErrorKind::InvalidArgument) for a bad setting.
+    pub fn invalidate_tag(&self, tag: impl ToBytes) -> Result<()> {
+        let (entries, tag) = (&self.0, tag.to_blob());
+        entries.policy()?;
+        let invalidate =
+            |key: &Blob| entries.store().transact(|tx| entries.invalidate_tagged(tx, key, &tag));
+        entries.tag_index.invalidate(&tag).iter().try_for_each(invalidate)
+    }
+
+    /// [`invalidate`](Self::invalidate) for every key, one after another. Takes O(n) time for n
+    /// entries.
     ///
     /// # Errors
     /// [`InvalidArgument`](larder::ErrorKind::InvalidArgument) for a bad setting.
     #[doc(alias = "clear")]
     pub fn invalidate_all(&self) -> Result<()> {
         self.0.invalidate_all()
+    }
+
+    /// How many values and remembered misses it holds, with those that are kept for a stale window.
+    ///
+    /// # Panics
+    /// Inside a transaction of the cache's store.
+    #[doc(alias = "entry_count")]
+    pub fn len(&self) -> usize {
+        // Only a transaction leaves out what has expired. It fails if the namespace cannot be had.
+        self.0.store().transact(|tx| tx.len()).unwrap_or(0)
+    }
+
+    /// Whether [`len`](Self::len) is zero.
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0
+    }
+
+    #[inline]
+    fn find(&self, key: impl ToBytes) -> Result<Found<V>> {
+        self.0.find(self.0.store(), key)
     }
 
     /// What this cache and its clones have done.
@@ -218,11 +261,6 @@ impl<K: ToBytes + Clone + Send + Sync, V: Send + Sync + 'static> Cache<K, V> {
     }
 
     #[inline]
-    fn find(&self, key: impl ToBytes) -> Result<Found<V>> {
-        self.0.find(&self.0.store, self.0.name_of(key))
-    }
-
-    #[inline]
     fn hit(&self, answer: Option<Arc<V>>) -> Option<Arc<V>> {
         self.0.loads.counts.add(Count::Hit);
         answer
@@ -248,6 +286,6 @@ impl<K, V> Clone for Cache<K, V> {
 
 impl<K, V> fmt::Debug for Cache<K, V> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("Cache").field(&self.0.namespace).finish()
+        f.debug_tuple("Cache").field(&self.0.home.name).finish()
     }
 }

@@ -1,8 +1,8 @@
 //! A reload that runs in the background.
 
 use super::block::block_on;
-use super::entries::Local;
 use super::loading::{self, Lead};
+use super::tier::Local;
 use super::{Cache, LoadError};
 use larder::ToBytes;
 use std::fmt;

@@ -1,7 +1,6 @@
 //! A cache inside a transaction.
 
 use super::entries::Entries;
-use crate::joined::Joined;
 use larder::{Result, Scope, ToBytes};
 use std::borrow::Borrow;
 use std::fmt;
@@ -10,12 +9,12 @@ use std::sync::Arc;
 /// A [`Cache`](crate::Cache) in a transaction, from [`Cache::within`](crate::Cache::within).
 ///
 /// It has no loads, which are too slow to run under locks. A write that is rolled back leaves the
-/// entry as it was, though a load of that key which was under way is not stored. Entries that
-/// an insert puts over [`max_entries`](crate::CacheBuilder::max_entries) go in the store's upkeep.
+/// entry as it was, though a load of that key which was under way is not stored. A transaction that
+/// inserts more than [`max_entries`](crate::CacheBuilder::max_entries) fails, as under any limit.
 #[must_use]
 pub struct CacheWithin<'a, K, V, S> {
     pub(super) entries: &'a Entries<K, V>,
-    pub(super) scope: Joined<'a, S>,
+    pub(super) scope: &'a S,
 }
 
 #[expect(clippy::missing_errors_doc, reason = "`Cache` documents them")]
@@ -26,7 +25,7 @@ impl<K, V: Send + Sync + 'static, S: Scope> CacheWithin<'_, K, V, S> {
     where
         K: Borrow<Q>,
     {
-        let found = self.entries.find(self.scope.reach()?, self.entries.name_of(key))?;
+        let found = self.entries.home.transact(self.scope, |tx| self.entries.find(tx, key))?;
         Ok(self.entries.loads.within_ttl(found))
     }
 
@@ -35,9 +34,14 @@ impl<K, V: Send + Sync + 'static, S: Scope> CacheWithin<'_, K, V, S> {
     where
         K: Borrow<Q>,
     {
-        self.entries
-            .insert(self.scope.reach()?, key, value.into())
-            .inspect(|()| self.entries.trim_soon())
+        let (entries, key) = (self.entries, key.to_blob());
+        entries.bound_soon();
+        let draft = entries.draft(&key, Some(value.into()))?;
+        let inserted = entries.insert_guarded(self.scope, &key, draft.as_ref());
+        // The caller has a newer value, so the old one must not be served.
+        inserted.inspect_err(|_| {
+            _ = entries.home.transact(self.scope, |tx| entries.invalidate(tx, &key))
+        })
     }
 
     /// As [`Cache::invalidate`](crate::Cache::invalidate).
@@ -45,12 +49,24 @@ impl<K, V: Send + Sync + 'static, S: Scope> CacheWithin<'_, K, V, S> {
     where
         K: Borrow<Q>,
     {
-        self.entries.invalidate(self.scope.reach()?, key)
+        key.with_bytes(|key| {
+            self.entries.home.transact(self.scope, |tx| self.entries.invalidate(tx, key))
+        })
+    }
+
+    /// As [`Cache::invalidate_tag`](crate::Cache::invalidate_tag).
+    pub fn invalidate_tag(&self, tag: impl ToBytes) -> Result<()> {
+        let (entries, tag) = (self.entries, tag.to_blob());
+        entries.policy()?;
+        entries.home.transact(self.scope, |tx| {
+            let keys = entries.tag_index.invalidate(&tag);
+            keys.iter().try_for_each(|key| entries.invalidate_tagged(tx, key, &tag))
+        })
     }
 }
 
 impl<K, V, S> fmt::Debug for CacheWithin<'_, K, V, S> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_tuple("CacheWithin").field(&self.entries.namespace).finish()
+        f.debug_tuple("CacheWithin").field(&self.entries.home.name).finish()
     }
 }

@@ -9,15 +9,18 @@ pub use decision::Decision;
 pub use quota::{Algorithm, Bucket, Quota, Window};
 pub(crate) use quota::{checked_count, checked_millis};
 
-use crate::joined::Joined;
+use crate::home::Home;
 use crate::namespace::Namespace;
-use larder::{Result, Scope, Store, ToBytes, Wait};
+use larder::{Error, Limits, Result, Scope, Store, ToBytes, Wait};
 use std::time::Duration;
 
 /// Admits calls up to a [`Quota`], for each key apart. A refused call uses up nothing.
 ///
 /// Limiters with one name on one store share their counts. A key takes memory only until it has its
 /// whole quota again, and is never evicted.
+///
+/// The keys lie in the [namespace](Store::namespace) `larder:limiter:<name>:v1:<algorithm>`, where
+/// the algorithm is `f` for a fixed window, `s` for a sliding one and `t` for a token bucket.
 ///
 /// # Examples
 /// ```
@@ -34,18 +37,31 @@ use std::time::Duration;
 /// ```
 #[derive(Clone, Debug)]
 pub struct RateLimiter {
-    store: Store,
-    rule: Result<Rule>,
+    home: Home,
+    algorithm: Result<Algorithm>,
 }
 
 impl RateLimiter {
     /// The limiter called `name`. If `quota` is out of range, every use says so.
     pub fn new(store: &Store, name: impl ToBytes, quota: Quota) -> Self {
-        let rule = quota.algorithm().map(|algorithm| {
-            let prefix = (Namespace::new("limiter", name), algorithm.key_part()).to_blob();
-            Rule { prefix, algorithm }
-        });
-        Self { store: store.clone(), rule }
+        let algorithm = quota.algorithm();
+        let part = algorithm.as_ref().map_or("", Algorithm::key_part);
+        let limiter =
+            Self { home: Home::new(store, (Namespace::new("limiter", name), part)), algorithm };
+        if !store.is_entered() {
+            limiter.store();
+        }
+        limiter
+    }
+
+    #[inline]
+    fn store(&self) -> &Store {
+        self.home.store(Limits::default)
+    }
+
+    #[inline]
+    fn algorithm(&self) -> Result<&Algorithm> {
+        self.algorithm.as_ref().map_err(Error::clone)
     }
 
     /// Admits or refuses a call that costs 1.
@@ -67,7 +83,7 @@ impl RateLimiter {
     /// `cost` is above the limit or the burst, since it could never be admitted.
     #[inline]
     pub fn check_n(&self, key: impl ToBytes, cost: u64) -> Result<Decision> {
-        self.within(&self.store).check_n(key, cost)
+        check(self.store(), self.algorithm()?, key, cost)
     }
 
     /// Waits until a call that costs 1 is admitted. Dropped or timed out, it has used up nothing.
@@ -81,14 +97,14 @@ impl RateLimiter {
     /// [`until_allowed`](Self::until_allowed) for any cost. Cheaper waits that come later
     /// stay behind it.
     pub fn until_allowed_n(&self, key: impl ToBytes, cost: u64) -> Wait<Decision> {
-        let (rule, key) = (self.rule.clone(), key.to_blob());
-        self.store.wait_for(move |tx| {
-            let rule @ Rule { prefix, algorithm } = rule.as_ref().map_err(Clone::clone)?;
+        let (algorithm, key) = (self.algorithm.clone(), key.to_blob());
+        self.store().wait_for(move |tx| {
+            let algorithm = algorithm.as_ref().map_err(Error::clone)?;
             algorithm.check_cost(cost)?;
-            if cost > 0 && !tx.join_line((prefix, &key)) {
+            if cost > 0 && !tx.join_line(&key) {
                 return Ok(None);
             }
-            let decision = rule.check(tx, &key, cost)?;
+            let decision = check(tx, algorithm, &key, cost)?;
             tx.retry_at(tx.steady_now() + decision.retry_after().unwrap_or(Duration::MAX));
             Ok(decision.is_allowed().then_some(decision))
         })
@@ -99,38 +115,34 @@ impl RateLimiter {
     /// # Errors
     /// As for [`check`](Self::check).
     pub fn reset(&self, key: impl ToBytes) -> Result<bool> {
-        self.within(&self.store).reset(key)
+        self.algorithm()?;
+        self.store().key(key).delete()
     }
 
     /// The limiter as part of a transaction on its store, whose rollback gives back what it took.
     #[inline]
     pub fn within<'a, S: Scope>(&'a self, scope: &'a S) -> RateLimiterWithin<'a, S> {
-        RateLimiterWithin { scope: Joined::new(scope, &self.store), rule: &self.rule }
+        RateLimiterWithin { scope, limiter: self }
     }
 }
 
-#[derive(Clone, Debug)]
-struct Rule {
-    prefix: larder::Blob,
-    algorithm: Algorithm,
-}
-
-impl Rule {
-    #[inline]
-    fn check(&self, scope: &impl Scope, key: impl ToBytes, cost: u64) -> Result<Decision> {
-        let Self { prefix, algorithm } = self;
-        algorithm.check_cost(cost)?;
-        let key = (prefix, key);
-        match *algorithm {
-            Algorithm::FixedWindow(window) => counted::check(&scope.string(key), cost, |state| {
-                counted::fixed_window(window, cost, state)
-            }),
-            Algorithm::TokenBucket(bucket) => counted::check(&scope.string(key), cost, |state| {
-                counted::token_bucket(bucket, cost, state)
-            }),
-            Algorithm::SlidingWindow(window) => {
-                scope.transact(|tx| sliding::check(tx, &key, window, cost))
-            }
+#[inline]
+fn check(
+    scope: &impl Scope,
+    algorithm: &Algorithm,
+    key: impl ToBytes,
+    cost: u64,
+) -> Result<Decision> {
+    algorithm.check_cost(cost)?;
+    match *algorithm {
+        Algorithm::FixedWindow(window) => counted::check(&scope.string(key), cost, |state| {
+            counted::fixed_window(window, cost, state)
+        }),
+        Algorithm::TokenBucket(bucket) => counted::check(&scope.string(key), cost, |state| {
+            counted::token_bucket(bucket, cost, state)
+        }),
+        Algorithm::SlidingWindow(window) => {
+            scope.transact(|tx| sliding::check(tx, &key, window, cost))
         }
     }
 }
@@ -138,8 +150,8 @@ impl Rule {
 /// A [`RateLimiter`] inside a transaction, from [`RateLimiter::within`].
 #[derive(Debug)]
 pub struct RateLimiterWithin<'a, S: Scope> {
-    scope: Joined<'a, S>,
-    rule: &'a Result<Rule>,
+    scope: &'a S,
+    limiter: &'a RateLimiter,
 }
 
 #[expect(clippy::missing_errors_doc, reason = "`RateLimiter` documents them")]
@@ -153,12 +165,13 @@ impl<S: Scope> RateLimiterWithin<'_, S> {
     /// As [`RateLimiter::check_n`].
     #[inline]
     pub fn check_n(&self, key: impl ToBytes, cost: u64) -> Result<Decision> {
-        self.rule.as_ref().map_err(Clone::clone)?.check(self.scope.reach()?, key, cost)
+        let algorithm = self.limiter.algorithm()?;
+        self.limiter.home.transact(self.scope, |tx| check(tx, algorithm, &key, cost))
     }
 
     /// As [`RateLimiter::reset`].
     pub fn reset(&self, key: impl ToBytes) -> Result<bool> {
-        let rule = self.rule.as_ref().map_err(Clone::clone)?;
-        self.scope.reach()?.key((&rule.prefix, key)).delete()
+        self.limiter.algorithm()?;
+        self.limiter.home.transact(self.scope, |tx| tx.key(&key).delete())
     }
 }

@@ -65,7 +65,7 @@ fn every_pattern_is_reached_from_a_store_around_it_and_from_no_other() -> Result
         let others = [store.namespace("room"), room.namespace("team"), room.fork(), Store::new()];
         let outer = [&store, &zone, &room][depth];
         for (nth, pattern) in uses(&room)?.iter().enumerate() {
-            let before = (room.len(), room.digest());
+            let before = (room.stats().keys, room.digest());
             for other in &others {
                 assert_eq!(
                     error_kind(other.transact(pattern)),
@@ -74,11 +74,11 @@ fn every_pattern_is_reached_from_a_store_around_it_and_from_no_other() -> Result
                 );
             }
             assert!(outer.transact(|tx| pattern(tx).and(failure::<()>())).is_err());
-            assert_eq!((room.len(), room.digest()), before, "{nth}");
+            assert_eq!((room.stats().keys, room.digest()), before, "{nth}");
             assert!(outer.transact(pattern)?, "{nth}");
-            assert_ne!((room.len(), room.digest()), before, "{nth}");
+            assert_ne!((room.stats().keys, room.digest()), before, "{nth}");
         }
-        assert_eq!(store.stats().keys, room.len());
+        assert_eq!(store.stats().keys, room.stats().keys);
     }
     Ok(())
 }
@@ -109,7 +109,7 @@ fn caches_of_one_name_in_two_rooms_share_neither_loads_nor_their_bound() -> anyh
     for key in 1..10 {
         one.insert(&key, 0).and(other.insert(&(key + 100), 0))?;
     }
-    assert_eq!([1, 2].map(|room| store.namespace(room).len()), [2, 2]);
+    assert_eq!([1, 2].map(|room| store.namespace(room).stats().keys), [2, 2]);
     Ok(())
 }
 

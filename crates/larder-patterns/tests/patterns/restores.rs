@@ -51,7 +51,7 @@ fn a_cache_keeps_its_bound_although_restores_bring_back_what_it_dropped() -> Res
         insert(3)?;
         store.restore(&frame)?;
         insert(3)?;
-        assert!(room.len() <= 10, "{}", room.len());
+        assert_eq!(room.stats().keys, 10);
     }
     Ok(())
 }

@@ -5,9 +5,10 @@ mod logs;
 pub(crate) use logs::Replayed;
 
 use crate::directory::{Directory, FileReader};
-use crate::frame::{Identity, Role};
+use crate::frame::{Format, Identity, Role};
 use crate::manifest::Manifest;
 use crate::snapshot::SnapshotReader;
+use crate::upgrade::upgrade;
 use crate::{Error, ErrorKind, Loss, Progress, Recovery, Result};
 use larder::journal::{ClockState, Loader};
 use larder::{StoreBuilder, Timestamp};
@@ -49,6 +50,8 @@ struct Replay<'a> {
     on_progress: &'a mut dyn FnMut(Progress),
     /// As of the start of the file being read.
     progress: Progress,
+    /// That of the file being read.
+    format: Format,
     found: Recovered,
 }
 
@@ -94,8 +97,10 @@ pub(crate) fn recover(
         logs: Vec::new(),
     };
     let progress = Progress { done_bytes: 0, total_bytes };
-    let mut replay = Replay { directory, damage, on_progress, progress, found };
+    let mut replay =
+        Replay { directory, damage, on_progress, progress, format: Format::LATEST, found };
     replay.all(&extents)?;
+    replay.go_on_in(Format::LATEST);
     replay.found.loader.note_clock(replay.found.clock);
     Ok(replay.found)
 }
@@ -137,7 +142,13 @@ impl Replay<'_> {
     fn open(&mut self, extent: Extent) -> Result<FileReader> {
         let (mut frames, _) = self.directory.read(extent.file)?;
         let header = frames.expect_header(extent.file);
-        header.or_else(|error| self.lose(extent, 0..frames.end(), error)).map(|()| frames)
+        header.or_else(|error| self.lose(extent, 0..frames.end(), error))?;
+        self.go_on_in(frames.format);
+        Ok(frames)
+    }
+
+    fn go_on_in(&mut self, format: Format) {
+        upgrade(&self.found.loader, mem::replace(&mut self.format, format), format);
     }
 
     fn snapshot(&mut self, extent: Extent) -> Result<()> {

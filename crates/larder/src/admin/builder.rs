@@ -83,9 +83,7 @@ impl StoreBuilder {
             clock: StoreClock::new(self.clock.unwrap_or_default()),
             maintenance: self.maintenance,
         };
-        let stripes = self
-            .stripes
-            .unwrap_or_else(|| 1 << self.limits.suited_stripes().clamp(1, DEFAULT_STRIPES).ilog2());
+        let stripes = self.stripes.unwrap_or_else(|| self.limits.suited_stripes(DEFAULT_STRIPES));
         let store = Store(Handle::of_root(Shared::open(
             settings,
             (0..stripes).map(|_| Stripe::new(seed)).collect(),

@@ -7,14 +7,16 @@ use std::panic::{AssertUnwindSafe, catch_unwind};
 fn a_value_lasts_for_its_ttl_and_then_leaves_no_key() {
     let (cache, store, clock) = setup(|cache| cache.ttl(MINUTE));
     assert_eq!(load(&cache, 1, 10), Some(10));
-    let key = store.key("larder:cache:n:v1:1");
+    let entries = store.namespace("larder:cache:n:v1");
+    let key = entries.key(1);
+    assert_eq!((store.len(), entries.stripes()), (0, store.stripes()));
     assert_eq!(key.retention().unwrap(), Some(Retention::Evictable));
     clock.advance(MINUTE - MILLI);
     assert_eq!(load(&cache, 1, 11), Some(10));
     clock.advance(MILLI);
     assert_eq!(cached(&cache, 1), None);
     store.tick(Duration::MAX);
-    assert!(store.is_empty());
+    assert_eq!(store.stats().keys, 0);
     let stats = cache.stats();
     assert_eq!((stats.hits, stats.misses, stats.loads), (1, 2, 1));
     assert_eq!(stats.hit_ratio(), 1.0 / 3.0);
@@ -24,7 +26,7 @@ fn a_value_lasts_for_its_ttl_and_then_leaves_no_key() {
 fn a_miss_is_remembered_only_on_request_and_for_its_own_ttl() {
     let (forgetful, store, _) = setup(|cache| cache.ttl(MINUTE));
     assert_eq!(ask(&forgetful, 1, Ok(None)).unwrap(), None);
-    assert!(store.is_empty());
+    assert_eq!(store.stats().keys, 0);
 
     let (cache, _, clock) = setup(|cache| cache.ttl(MINUTE).negative_ttl(SECOND));
     assert_eq!(ask(&cache, 1, Ok(None)).unwrap(), None);
@@ -39,7 +41,9 @@ fn jitter_spreads_deadlines_below_the_ttl() {
     let (cache, store, _) = setup(|cache| cache.ttl(100 * SECOND).jitter(0.2));
     let ttls = (0..200).map(|key| {
         load(&cache, key, 0);
-        let Ttl::In(ttl) = store.key(("larder:cache:n:v1", key)).ttl().unwrap() else { panic!() };
+        let Ttl::In(ttl) = store.namespace("larder:cache:n:v1").key(key).ttl().unwrap() else {
+            panic!()
+        };
         ttl
     });
     let ttls: BTreeSet<_> = ttls.collect();
@@ -68,7 +72,7 @@ fn no_name_or_key_reaches_another_cache() -> larder::Result<()> {
     for (number, cache) in caches.iter().enumerate().rev() {
         assert_eq!(cache.get("v1:k")?.as_deref(), Some(&number));
         cache.invalidate_all()?;
-        assert_eq!(store.len(), 3 * number);
+        assert_eq!(store.stats().keys, 3 * number);
     }
     Ok(())
 }
@@ -81,9 +85,9 @@ fn keys_of_every_length_find_their_own_entry() -> larder::Result<()> {
     keys().try_for_each(|(number, key)| cache.insert(&key, number))?;
     for (number, key) in keys() {
         assert_eq!(cache.get(&key)?.as_deref(), Some(&number));
-        assert!(store.key(("larder:cache:text:v1", &key)).exists()?);
+        assert!(store.namespace("larder:cache:text:v1").key(&key).exists()?);
     }
-    let huge = "x".repeat(larder::MAX_KEY_BYTES);
+    let huge = "x".repeat(larder::MAX_KEY_BYTES + 1);
     assert_eq!(cache.get(&huge).unwrap_err().kind(), ErrorKind::TooLarge);
     Ok(())
 }
@@ -113,7 +117,7 @@ fn weights_count_against_the_limit_and_push_out_only_cached_values() -> anyhow::
     store.string("session").set("ann")?;
     let cache: Cache<u32, Vec<u8>> = Cache::builder(&store, "page").weigher(Vec::len).build();
     (0..100).try_for_each(|key| cache.insert(&key, vec![0; 100_000]))?;
-    assert!((5..=11).contains(&store.len()));
+    assert!((5..=11).contains(&store.stats().keys));
     assert!(store.string("session").exists()?);
 
     let huge = || vec![0; 2 << 20];
@@ -130,7 +134,7 @@ fn the_bloom_guard_keeps_unknown_ids_from_the_source() -> larder::Result<()> {
     store.bloom("ids").add_many_with(0..100, BloomOptions::new().error_rate(1e-9))?;
     assert!((0..100).all(|key| load(&cache, key, 1).is_some()));
     assert!((100..200).all(|key| load(&cache, key, 1).is_none()));
-    assert_eq!((cache.stats().loads, cache.stats().guarded, store.len()), (101, 100, 102));
+    assert_eq!((cache.stats().loads, cache.stats().guarded, store.stats().keys), (101, 100, 102));
     cache.insert(&100, 1)?;
     clock.advance(MINUTE);
     assert_eq!(load(&cache, 100, 2), Some(2));
@@ -149,7 +153,7 @@ fn a_loaders_error_keeps_its_type_and_works_with_anyhow() {
     assert_eq!(error.to_string(), "the loader failed: reading row 1: the database is down");
     let error: &LoadError<anyhow::Error> = error.downcast_ref().unwrap();
     assert!(error.loader_error().unwrap().is::<io::Error>());
-    assert!(store.is_empty());
+    assert_eq!(store.stats().keys, 0);
 }
 
 #[test]

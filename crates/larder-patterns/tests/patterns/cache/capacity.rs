@@ -22,7 +22,7 @@ fn text_and_bytes_count_against_the_limit_without_a_weigher() -> Result<()> {
         let store = Store::builder().max_memory(1 << 20).build();
         let cache: Cache<u32, V> = Cache::builder(&store, "files").build();
         (0..30).try_for_each(|id| cache.insert(&id, value("x".repeat(100_000))))?;
-        assert!((5..=10).contains(&store.len()), "{}", std::any::type_name::<V>());
+        assert!((5..=10).contains(&store.stats().keys), "{}", std::any::type_name::<V>());
         Ok(())
     }
     check(|text| text)?;
@@ -46,7 +46,7 @@ fn long_keys_count_against_the_limit() -> Result<()> {
     let store = Store::builder().max_memory(1 << 20).build();
     let cache: Cache<String, u8> = Cache::builder(&store, "urls").build();
     (0..100).try_for_each(|id| cache.insert(&format!("{id:>50000}"), 0))?;
-    assert!(store.len() <= 21);
+    assert!(store.stats().keys <= 21);
     Ok(())
 }
 
@@ -60,7 +60,7 @@ fn values_of_unknown_size_are_bounded_in_number() -> Result<()> {
         let store = store.build();
         let cache: Cache<u32, Opaque> = Cache::builder(&store, "rows").build();
         (0..written).try_for_each(|id| cache.insert(&id, opaque()))?;
-        assert_eq!(store.len(), kept);
+        assert_eq!(store.stats().keys, kept);
     }
     Ok(())
 }
@@ -70,7 +70,7 @@ fn values_that_nothing_else_would_remove_are_bounded_in_size() -> Result<()> {
     let kept = |store: &Store, ttl: Option<Duration>| {
         let cache = Cache::<u32, u8>::builder(store, "files").weigher(|_| 1 << 20);
         let cache = ttl.into_iter().fold(cache, |cache, ttl| cache.ttl(ttl)).build();
-        (0..300).try_for_each(|id| cache.insert(&id, 0)).map(|()| store.len())
+        (0..300).try_for_each(|id| cache.insert(&id, 0)).map(|()| store.stats().keys)
     };
     assert_eq!(kept(&Store::new(), None)?, 255);
     assert_eq!(kept(&Store::new(), Some(60 * MINUTE))?, 300);
@@ -86,7 +86,7 @@ fn an_entry_that_is_read_outlasts_those_that_are_not() {
         assert_eq!(load(&cache, 7, 1), Some(0));
         load(&cache, key, 0);
     }
-    assert_eq!(store.len(), 50);
+    assert_eq!(store.stats().keys, 50);
 }
 
 #[test]
@@ -97,7 +97,54 @@ fn the_bound_holds_for_a_cache_that_is_built_for_each_use() {
         load(&Cache::builder(&store, "n").max_entries(10).build(), key, 0);
         clock.advance(MINUTE);
     }
-    assert_eq!(store.len(), 10);
+    assert_eq!(store.stats().keys, 10);
+}
+
+#[test]
+fn a_bounded_cache_cannot_push_out_another() -> Result<()> {
+    let store = Store::builder().max_keys(200).build();
+    let [quiet, busy] =
+        ["quiet", "busy"].map(|name| Numbers::builder(&store, name).max_entries(100).build());
+    (0..100).try_for_each(|key| quiet.insert(&key, 0))?;
+    (0..1_000).try_for_each(|key| busy.insert(&key, 0))?;
+    assert_eq!((quiet.len(), busy.len(), store.stats().evicted), (100, 100, 900));
+    Ok(())
+}
+
+#[test]
+fn a_handle_that_only_reads_and_invalidates_leaves_the_bound() -> Result<()> {
+    let store = Store::builder().max_memory(8 << 20).build();
+    let rows: Cache<u32, Opaque> = Cache::builder(&store, "rows").max_entries(1_500).build();
+    (0..1_500).try_for_each(|id| rows.insert(&id, opaque()))?;
+    Cache::<u32, Opaque>::builder(&store, "rows").build().invalidate(&0)?;
+    assert_eq!(rows.len(), 1_499);
+    Ok(())
+}
+
+#[test]
+fn the_default_bound_follows_the_limits_of_the_store() -> Result<()> {
+    let store = Store::new();
+    let rows: Cache<u32, Opaque> = Cache::builder(&store, "rows").build();
+    (0..1_200).try_for_each(|id| rows.insert(&id, opaque()))?;
+    let mut limits = store.limits();
+    limits.max_memory = Some(8 << 20);
+    store.set_limits(limits);
+    rows.insert(&0, opaque())?;
+    assert_eq!(rows.len(), 1_000);
+    Ok(())
+}
+
+#[test]
+fn a_cache_that_is_built_inside_each_transaction_is_bounded() -> Result<()> {
+    let store = Store::builder().maintenance(Maintenance::Manual).build();
+    for key in 0..30 {
+        store.transact(|tx| {
+            Numbers::builder(&store, "n").max_entries(10).build().within(tx).insert(&key, 0)
+        })?;
+        store.tick(Duration::MAX);
+    }
+    assert_eq!(store.stats().keys, 10);
+    Ok(())
 }
 
 #[test]
@@ -130,7 +177,7 @@ fn no_outdated_value_is_served_while_the_disk_has_failed() -> anyhow::Result<()>
     cache.invalidate(&2)?;
     assert_eq!([cached(&cache, 1), cached(&cache, 2)], [Some(1), None]);
     (4..10).try_for_each(|key| cache.insert(&key, 0))?;
-    assert_eq!(db.store().scan("larder:cache:*").count(), 3);
+    assert_eq!(cache.len(), 3);
     Ok(())
 }
 
@@ -156,10 +203,9 @@ proptest! {
                         cache.within(tx).insert(&key, 1)?;
                         tx.counter("nothing").take(u64::from(step - 4))
                     });
-                    store.tick(Duration::MAX);
                 }
             }
-            prop_assert!(store.len() <= 4);
+            prop_assert!(store.stats().keys <= 4);
         }
     }
 }

@@ -3,11 +3,13 @@
 mod basics;
 mod bulk;
 mod capacity;
+mod idle;
 mod model;
 mod nested;
 mod protection;
 mod races;
 mod refresh;
+mod tags;
 
 use futures_util::FutureExt;
 use larder::{ManualClock, Store};

@@ -131,7 +131,7 @@ fn a_panicking_load_passes_to_a_waiter() {
         })
     });
     assert!(catch_unwind(panicking).is_err());
-    assert!(store.is_empty());
+    assert_eq!(store.stats().keys, 0);
     assert_eq!(waiter.unwrap().finish_with(11), Some(11));
 
     let (mut leader, waiter) = (Call::pending(&cache, 2), Call::pending(&cache, 2));

@@ -54,7 +54,7 @@ fn a_reload_that_finds_nothing_removes_the_old_value() {
     load(&cache, 1, 10);
     clock.advance(MINUTE);
     assert_eq!(ask(&cache, 1, Ok(None)).unwrap(), None);
-    assert!(store.is_empty());
+    assert_eq!(store.stats().keys, 0);
 }
 
 #[test]
@@ -107,7 +107,7 @@ fn a_refresher_that_panics_before_it_has_a_future_blocks_no_later_load() {
     let (cache, store, _) = due(|_| panic!("in the refresher"));
     assert!(catch_unwind(AssertUnwindSafe(|| load(&cache, 1, 99))).is_err());
     // Not `invalidate`, which would also clear away a load that had been left behind.
-    store.key("larder:cache:n:v1:1").delete().unwrap();
+    store.namespace("larder:cache:n:v1").key(1).delete().unwrap();
     assert_eq!(Call::pending(&cache, 1).finish_with(11), Some(11));
 }
 

@@ -1,5 +1,6 @@
 //! `RateLimiter`.
 
+mod format_1;
 mod model;
 
 use larder::{ErrorKind, Eviction, ManualClock, Result, Store, Timestamp};
@@ -72,7 +73,7 @@ fn bad_numbers_are_named_by_every_use() {
             assert_eq!(error.kind(), ErrorKind::InvalidArgument);
             assert!(error.to_string().contains(cause), "{error}");
         }
-        assert!(store.is_empty());
+        assert_eq!(store.stats().keys, 0);
     }
 }
 
@@ -107,11 +108,11 @@ fn only_keys_in_their_window_are_kept() -> Result<()> {
             assert!(limiter.check(key)?.is_allowed());
         }
         while store.tick(SECOND).has_more() {}
-        assert_eq!(store.len(), 100);
+        assert_eq!(store.stats().keys, 100);
         clock.advance(100 * MILLI);
         while store.tick(SECOND).has_more() {}
         assert!(limiter.check_n("ann", 0)?.is_allowed());
-        assert!(store.is_empty());
+        assert_eq!(store.stats().keys, 0);
     }
     Ok(())
 }
@@ -123,7 +124,7 @@ fn a_busy_sliding_window_keeps_one_entry_a_millisecond() -> Result<()> {
         clock.advance(MILLI / 5);
         assert!(limiter.check("ann")?.is_allowed());
     }
-    assert_eq!(store.list("larder:limiter:api:v1:s:ann").len()?, 10);
+    assert_eq!(store.namespace("larder:limiter:api:v1:s").list("ann").len()?, 10);
     Ok(())
 }
 
@@ -153,6 +154,36 @@ fn a_rollback_gives_back_what_it_took() {
 }
 
 #[test]
+fn its_keys_are_the_ids_in_a_namespace_with_the_parents_stripes() -> Result<()> {
+    let (limiter, store, _) = limiter_with_clock(Quota::fixed_window(5, SECOND));
+    let keys = store.namespace("larder:limiter:api:v1:f");
+    let declared = larder::DeclaredKeys::new().with(&keys, ["::1"]);
+    assert!(store.transact_on(declared, |tx| limiter.within(tx).check_n("::1", 2))?.is_allowed());
+    assert_eq!((keys.counter("::1").get()?, keys.stripes(), store.len()), (2, store.stripes(), 0));
+    Ok(())
+}
+
+#[test]
+fn it_can_be_built_inside_a_transaction() -> Result<()> {
+    let store = Store::new();
+    let limiter = store.transact(|tx| {
+        let limiter = RateLimiter::new(&store, "api", Quota::fixed_window(5, HOUR));
+        limiter.within(tx).check_n("ann", 2).map(|_| limiter.clone())
+    })?;
+    assert_eq!(drain(&limiter), 3);
+    Ok(())
+}
+
+#[test]
+fn a_name_that_is_too_long_for_a_namespace_is_an_error() {
+    let (store, name) = (Store::new(), "x".repeat(larder::MAX_NAMESPACE_NAME_BYTES));
+    let limiter = RateLimiter::new(&store, name, Quota::fixed_window(5, HOUR));
+    for checked in [limiter.check("ann"), limiter.within(&store).check("ann")] {
+        assert_eq!(checked.unwrap_err().kind(), ErrorKind::TooLarge);
+    }
+}
+
+#[test]
 fn names_keys_and_algorithms_are_kept_apart() -> Result<()> {
     let store = Store::new();
     for quota in ALGORITHMS {
@@ -160,7 +191,7 @@ fn names_keys_and_algorithms_are_kept_apart() -> Result<()> {
             assert!(RateLimiter::new(&store, name, quota(1, HOUR)).check(key)?.is_allowed());
         }
     }
-    assert_eq!(store.len(), 12);
+    assert_eq!(store.stats().keys, 12);
     Ok(())
 }
 

@@ -1,8 +1,8 @@
 //! Building a store from an image and the commits after it.
 
 use crate::base::{ClockState, StoreClock};
-use crate::engine::{Feature, Journal, Replay, Shape, StripeGuard, reclaim_held};
-use crate::{Limits, ManualClock, Result, Store, StoreBuilder};
+use crate::engine::{Feature, Journal, Replay, Shape, StripeGuard, move_key, reclaim_held};
+use crate::{Blob, Limits, ManualClock, Result, Store, StoreBuilder};
 use larder_collections::portable::{Malformed, Source};
 use parking_lot::Mutex;
 use std::collections::BTreeMap;
@@ -60,6 +60,24 @@ impl Loader {
             *piece = std::mem::take(&mut bytes);
             !piece.is_empty()
         })
+    }
+
+    /// Moves each key of the root for which `place` gives a namespace and a new name, with its
+    /// deadline and retention. It serves a change of layout between two formats.
+    ///
+    /// A key stays if the name of its namespace is too long.
+    pub fn move_keys(&self, place: impl Fn(&[u8]) -> Option<(Blob, Blob)>) {
+        let root = &*self.store.0;
+        for lock in &root.stripes {
+            let moves = Vec::from_iter(lock.read().table().iter().filter_map(|entry| {
+                let (namespace, new_key) = place(entry.key())?;
+                root.check_child(&namespace).ok()?;
+                Some((Blob::from(entry.key()), namespace, new_key))
+            }));
+            for (key, namespace, new_key) in moves {
+                move_key(root, &key, &root.open_child(&namespace), &new_key);
+            }
+        }
     }
 
     /// Keys have been lost, so changes to them are passed over from now on.

@@ -32,13 +32,15 @@ pub struct Limits {
 }
 
 impl Limits {
-    /// Few enough that each stripe holds many keys, since each picks its own victims.
-    pub(crate) fn suited_stripes(self) -> usize {
+    /// How many stripes suit these limits: a power of two, and no more than `most`.
+    ///
+    /// Each stripe picks its own keys to evict, and picks well only among many.
+    pub fn suited_stripes(self, most: usize) -> usize {
         const KEYS_A_STRIPE: usize = 1_024;
         const BYTES_A_STRIPE: usize = 512 << 10;
         let by_keys = self.max_keys.map(|keys| keys / KEYS_A_STRIPE);
         let by_memory = self.max_memory.map(|bytes| bytes / BYTES_A_STRIPE);
-        by_keys.into_iter().chain(by_memory).min().unwrap_or(usize::MAX)
+        1 << by_keys.into_iter().chain(by_memory).fold(most, usize::min).max(1).ilog2()
     }
 
     fn most(self) -> Option<Usage> {

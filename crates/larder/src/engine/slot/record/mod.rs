@@ -9,7 +9,7 @@ mod write;
 
 pub(super) use namespace::name_namespace;
 pub(crate) use namespace::{put_clock, put_namespace};
-pub(crate) use replay::Replay;
+pub(crate) use replay::{Replay, move_key};
 pub(super) use write::put_differences;
 pub(crate) use write::{put_entry, put_serials, put_state};
 

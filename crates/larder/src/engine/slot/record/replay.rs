@@ -178,6 +178,22 @@ impl Replay<'_, '_> {
     }
 }
 
+/// Moves `key` of `from` to `new_key` of `to`, as it is. Nobody else has either store.
+pub(crate) fn move_key(from: &Shared, key: &[u8], to: &Shared, new_key: &[u8]) {
+    let exchange = |shared: &Shared, key, entry| {
+        let (name, mut writes) = (name_in(shared, key), WriteSet::for_replay());
+        let mut held = StripeGuard::lock(shared, shared.stripe_of(name.hash));
+        let mut slot = Slot::open(shared, &mut held.stripe, &mut writes, name);
+        let old = slot.exchange(entry);
+        slot.close();
+        _ = writes.end(shared, &mut held.into(), None, Ending::Commit);
+        old
+    };
+    if let Some(entry) = exchange(from, key, None) {
+        exchange(to, new_key, Some(entry.renamed(new_key)));
+    }
+}
+
 fn clear(shared: &Shared) {
     let (mut held, mut writes) = (StripeGuards::from(shared.write_all()), WriteSet::for_replay());
     writes.clear(shared, &mut held);
