@@ -80,6 +80,14 @@ pub(crate) fn parse_rounded_float(text: &[u8]) -> Option<f64> {
     text.parse().ok().or_else(|| parse_hexadecimal(text)).filter(|number| !number.is_nan())
 }
 
+/// `text`, rewritten in decimal if it is a float in hexadecimal.
+pub(crate) fn in_decimal(text: &[u8]) -> Blob {
+    let is_hexadecimal = text.iter().take(3).any(|byte| matches!(byte, b'x' | b'X'));
+    let number = is_hexadecimal.then(|| parse_float(text)).flatten();
+    // With a precision, the digits are the exact ones and not the fewest.
+    number.map_or_else(|| text.into(), |number| format!("{number:.40}").into())
+}
+
 #[cold]
 fn parse_hexadecimal(text: &str) -> Option<f64> {
     let unsigned = text.strip_prefix(['+', '-']).unwrap_or(text);

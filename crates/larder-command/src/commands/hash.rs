@@ -2,7 +2,8 @@
 
 use super::string::{NOT_FINITE, OVERFLOW};
 use super::{random, scan};
-use crate::failure::{Outcome, Reword, require};
+use crate::failure::{NOT_A_FLOAT, Outcome, Reword, require};
+use crate::number::{in_decimal, parse_float};
 use crate::table::Args;
 use crate::{Command, Reply};
 use larder::{ErrorKind, Expiry, Hash, Scope};
@@ -21,7 +22,7 @@ pub(super) const ROWS: &[Command] = commands! { "hash":
     "HSETNX" 4 [Write] One, direct(set_if_absent) "key field value" "Sets a field unless it exists." "Hash::set_if_absent";
     "HDEL" -3 [Write] One, direct(remove) "key field [field ...]" "Removes fields." "Hash::remove_many";
     "HINCRBY" 4 [Write] One, direct(incr) "key field increment" "Adds to the integer in a field." "Hash::incr";
-    "HINCRBYFLOAT" 4 [Write] One, direct(incr_float) "key field increment" "Adds to the number in a field." "Hash::incr_float" "As for INCRBYFLOAT.";
+    "HINCRBYFLOAT" 4 [Write] One, direct(incr_float) "key field increment" "Adds to the number in a field." "Hash::incr_decimal" "As for INCRBYFLOAT.";
     "HRANDFIELD" -2 [Read; Count] One, direct(random::hash) "key [count [WITHVALUES]]" "Gives fields at random." "Hash::random_many Hash::random_with_repeats" "As for SRANDMEMBER.";
     "HSCAN" -3 [Read; Part] One, direct(scan::hash) "key cursor [MATCH pattern] [COUNT count] [NOVALUES]" "Lists some fields, and says where to go on." "Hash::scan_page_with";
 };
@@ -103,8 +104,10 @@ fn incr(db: &impl Scope, mut args: Args<'_>) -> Outcome {
 }
 
 fn incr_float(db: &impl Scope, mut args: Args<'_>) -> Outcome {
-    let (hash, field, delta) = (db.hash(args.bytes()?), args.bytes()?, args.float()?);
-    require(delta.is_finite(), "ERR value is NaN or Infinity")?;
-    let sum = hash.incr_float(field, delta).on(ErrorKind::Parse, "ERR hash value is not a float");
-    Ok(Reply::bulk(sum.on(ErrorKind::NotANumber, NOT_FINITE)?))
+    let (hash, field, delta) = (db.hash(args.bytes()?), args.bytes()?, args.bytes()?);
+    require(!parse_float(delta).is_some_and(f64::is_infinite), "ERR value is NaN or Infinity")?;
+    let sum = (hash.incr_decimal(field, in_decimal(delta)))
+        .on(ErrorKind::InvalidArgument, NOT_A_FLOAT)
+        .on(ErrorKind::Parse, "ERR hash value is not a float");
+    Ok(sum.on(ErrorKind::NotANumber, NOT_FINITE)?.into())
 }

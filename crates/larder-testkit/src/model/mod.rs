@@ -6,6 +6,7 @@
 mod bitmap;
 mod bloom;
 mod board;
+mod decimal;
 mod geo;
 mod group;
 mod hash;

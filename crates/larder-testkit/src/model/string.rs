@@ -1,7 +1,7 @@
 //! Strings, counters and typed values.
 
 use super::text::{Text, check_len, is_backwards_from_end, string_places};
-use super::{Model, Outcome, done, require};
+use super::{Model, Outcome, decimal, done, require};
 use crate::Reply;
 use crate::op::{CounterOp, Expect, StringOp, ValueOp};
 use crate::perform::LONGEST_COMPARED_BYTES;
@@ -176,10 +176,14 @@ pub(super) fn minus(text: &[u8], amount: u64) -> Outcome<(String, Reply)> {
 
 pub(super) fn plus_float(text: &[u8], delta: f64) -> Outcome<(String, Reply)> {
     let number: f64 = parse(text)?;
-    require(!number.is_nan(), ErrorKind::Parse)?;
-    let sum = number + delta;
-    require(sum.is_finite(), ErrorKind::NotANumber)?;
-    Ok((if sum == 0.0 { "0".into() } else { sum.to_string() }, Reply::Float(sum)))
+    require(!number.is_nan() && text.len() < 5_120, ErrorKind::Parse)?;
+    require(text.iter().any(u8::is_ascii_digit), ErrorKind::NotANumber)?;
+    let stored = decimal::digits(&String::from_utf8_lossy(text)).ok_or(ErrorKind::Parse)?;
+    require(delta.is_finite(), ErrorKind::NotANumber)?;
+    let sum = decimal::sum(&[stored, decimal::digits(&delta.to_string()).unwrap_or_default()]);
+    let nearest: f64 = parse(sum.as_bytes())?;
+    require(nearest.is_finite(), ErrorKind::NotANumber)?;
+    Ok((sum, Reply::Float(nearest)))
 }
 
 /// The bytes, and the place of each in both strings. Of equally long ones, that which Redis finds.

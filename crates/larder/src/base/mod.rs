@@ -7,6 +7,7 @@ mod action;
 mod bytes;
 #[cfg(feature = "serde")]
 pub mod codec;
+mod decimal;
 mod error;
 mod kind;
 mod options;
@@ -20,6 +21,7 @@ pub(crate) use action::Action;
 pub use action::NotificationClass;
 pub use bytes::{FromBytes, ToBytes};
 pub(crate) use bytes::{blobs, parse_integer};
+pub(crate) use decimal::{Addend, MAX_NUMBER_BYTES};
 pub use error::{Error, ErrorKind, Result};
 pub(crate) use error::{Quoted, closed};
 pub use kind::Kind;

@@ -1,9 +1,9 @@
 //! Integers.
 
-use crate::base::{Action, parse_integer};
+use crate::base::{Action, Addend, MAX_NUMBER_BYTES, parse_integer};
 use crate::engine::{Intent, Slot, View};
 use crate::value::{Text, Value};
-use crate::{Error, ErrorKind, Expiry, FromBytes, Result, Scope, SetOptions, ToBytes};
+use crate::{Blob, Error, ErrorKind, Expiry, Result, Scope, SetOptions, ToBytes};
 
 handle! {
     /// An `i64` that starts at zero. To a reader of bytes it is a string, in decimal.
@@ -73,16 +73,38 @@ impl<S: Scope> Counter<'_, S> {
 
     /// Adds `delta` to the number that the string spells, and returns the sum. The deadline stays.
     ///
-    /// The sum is stored in the fewest digits that read back as the same `f64`, with no exponent;
-    /// `store.string(key).get_as::<f64>()` reads it. Redis adds in extended precision, so its last
-    /// digits can differ.
+    /// It adds in decimal and rounds to 17 places, so 0.7 and 0.1 make 0.8, and a large integer
+    /// keeps every digit. The sum is stored with no exponent, and the nearest `f64` is returned.
     ///
     /// # Errors
     /// [`ErrorKind::WrongType`] if the key holds no string, [`ErrorKind::Parse`] if that is no
-    /// number, and [`ErrorKind::NotANumber`] if the sum is not finite.
+    /// number, and [`ErrorKind::NotANumber`] if the sum is no finite `f64`.
     #[doc(alias = "INCRBYFLOAT")]
     pub fn incr_float(&self, delta: f64) -> Result<f64> {
-        self.key.write(|slot| incr_float(slot, delta))
+        let delta = Addend::from(delta);
+        self.key.write(|slot| update(slot, |text| delta.add_as_float(text)))
+    }
+
+    /// [`incr_float`](Self::incr_float) with `delta` and the sum as text, which can have more
+    /// digits than an `f64`.
+    ///
+    /// A number has at most 5,119 bytes, and a size of zero or from 1e-4951 to about 1.18e4932.
+    ///
+    /// # Errors
+    /// [`ErrorKind::InvalidArgument`] if `delta` is no such number, and otherwise as for
+    /// `incr_float`, but with this range for the sum.
+    ///
+    /// # Examples
+    /// ```
+    /// let store = larder::Store::new();
+    /// store.counter("debt").set(i64::MAX)?;
+    /// assert_eq!(store.counter("debt").incr_decimal("0.01")?, "9223372036854775807.01");
+    /// # Ok::<(), larder::Error>(())
+    /// ```
+    #[doc(alias = "INCRBYFLOAT")]
+    pub fn incr_decimal(&self, delta: impl ToBytes) -> Result<Blob> {
+        let delta = delta.with_bytes(|text| Addend::parse(text, ErrorKind::InvalidArgument))?;
+        self.key.write(|slot| update(slot, |text| delta.add_to(text).map(|sum| (sum.clone(), sum))))
     }
 
     /// Subtracts `amount` if that much is there, and returns what is left. The deadline stays.
@@ -118,18 +140,6 @@ pub(super) fn checked_take(count: i64, amount: u64) -> Result<i64> {
     })
 }
 
-/// The number in `text` plus `delta`.
-pub(super) fn add_float(text: &[u8], delta: f64) -> Result<f64> {
-    let number = f64::from_bytes(text)?;
-    if number.is_nan() {
-        return Err(Error::new(ErrorKind::Parse, "NaN is not a number to add to"));
-    }
-    // Adding zero turns -0 into 0.
-    Some(number + delta + 0.0).filter(|sum| sum.is_finite()).ok_or_else(|| {
-        Error::new(ErrorKind::NotANumber, format!("{number:?} + {delta:?} is not finite"))
-    })
-}
-
 #[inline]
 fn get(view: View<'_>) -> Result<i64> {
     match view.text()? {
@@ -142,15 +152,15 @@ fn get(view: View<'_>) -> Result<i64> {
 /// Looks at the length first, since a sparse string would have to be written out.
 fn parse<T>(text: Text<'_>, parse: impl FnOnce(&[u8]) -> Result<T>) -> Result<T> {
     match text.len() {
-        ..=0xffff => text.with_bytes(parse)?,
+        len if len <= MAX_NUMBER_BYTES as u64 => text.with_bytes(parse)?,
         len => Err(Error::new(ErrorKind::Parse, format!("{len} bytes are too many for a number"))),
     }
 }
 
-fn incr_float(slot: &mut Slot<'_>, delta: f64) -> Result<f64> {
+/// `change` gives the new text, and what to return.
+fn update<T>(slot: &mut Slot<'_>, change: impl FnOnce(&[u8]) -> Result<(Blob, T)>) -> Result<T> {
     slot.stand_for(Action::IncrByFloat);
-    let text = slot.view().text()?.unwrap_or(Text::Integer(0));
-    let sum = parse(text, |text| add_float(text, delta))?;
-    slot.put_text(&sum.to_blob(), Expiry::Keep.into());
+    let (text, sum) = parse(slot.view().text()?.unwrap_or(Text::Integer(0)), change)?;
+    slot.put_text(&text, Expiry::Keep.into());
     Ok(sum)
 }

@@ -4,7 +4,7 @@ mod options;
 
 use super::time::Time;
 use crate::failure::{NOT_A_FLOAT, NOT_AN_INTEGER, Outcome, Reword, SYNTAX, require};
-use crate::number::{clamped, indexes};
+use crate::number::{clamped, in_decimal, indexes};
 use crate::table::Args;
 use crate::{Command, Reply};
 use larder::{CommonRun, Condition, ErrorKind, Expiry, Scope, Str};
@@ -39,8 +39,8 @@ pub(super) const ROWS: &[Command] = commands! { "string":
     "DECR" 2 [Write] One, direct(add, -1) "key" "Takes 1 from an integer." "Counter::incr";
     "INCRBY" 3 [Write] One, direct(add_given, 1) "key increment" "Adds to an integer." "Counter::incr";
     "DECRBY" 3 [Write] One, direct(add_given, -1) "key decrement" "Takes from an integer." "Counter::incr";
-    "INCRBYFLOAT" 3 [Write] One, direct(add_float) "key increment" "Adds to a number." "Counter::incr_float"
-        "Adds as `f64`, not `long double`, so the last digits and the range differ.";
+    "INCRBYFLOAT" 3 [Write] One, direct(add_float) "key increment" "Adds to a number." "Counter::incr_decimal"
+        "Adds in decimal, so the last digits can differ.";
 };
 
 pub(super) const OVERFLOW: &str = "ERR increment or decrement would overflow";
@@ -227,6 +227,7 @@ fn add_given(db: &impl Scope, mut args: Args<'_>, sign: i64) -> Outcome {
 
 fn add_float(db: &impl Scope, mut args: Args<'_>) -> Outcome {
     let key = args.bytes()?;
-    let sum = db.counter(key).incr_float(args.float().after(|| db.string(key).len())?);
-    Ok(Reply::bulk(sum.on(ErrorKind::Parse, NOT_A_FLOAT).on(ErrorKind::NotANumber, NOT_FINITE)?))
+    let sum = db.counter(key).incr_decimal(in_decimal(args.bytes()?));
+    let sum = sum.on(ErrorKind::InvalidArgument, NOT_A_FLOAT).on(ErrorKind::Parse, NOT_A_FLOAT);
+    Ok(sum.on(ErrorKind::NotANumber, NOT_FINITE).after(|| db.string(key).len())?.into())
 }

@@ -76,6 +76,23 @@ fn without_negative_zero(value: &Value) -> Value {
     }
 }
 
+/// Redis adds in binary, so its sum is right only to 18 digits of the larger of it and `delta`.
+fn same_sum(ours: &[u8], theirs: &[u8], delta: &[u8]) -> bool {
+    let whole_digits =
+        |sum: &[u8]| sum.iter().take_while(|&&byte| byte != b'.').filter(|&&b| b != b'-').count();
+    let delta = number::<f64>(delta).filter(|delta| delta.is_finite()).unwrap_or_default();
+    let delta_digits = delta.abs().log10() as usize + 1;
+    let most = whole_digits(ours).max(whole_digits(theirs)).max(delta_digits);
+    // The first 20 of those digits, as an integer.
+    let leading = |sum: &[u8]| {
+        let digits = sum.iter().filter(|byte| byte.is_ascii_digit()).map(|digit| digit - b'0');
+        let padded = std::iter::repeat_n(0, most - whole_digits(sum)).chain(digits).chain([0; 20]);
+        let size = padded.take(20).fold(0, |size, digit| size * 10 + i128::from(digit));
+        if sum.starts_with(b"-") { -size } else { size }
+    };
+    leading(ours).abs_diff(leading(theirs)) <= 100
+}
+
 fn same_result(played: &Played, ours: &Value, answers: &[Value], drift_millis: u64) -> bool {
     let (call, theirs) = (&played.call, &answers[0]);
     let in_any_order = |width| same(&sorted(ours, width), &sorted(theirs, width));
@@ -96,10 +113,7 @@ fn same_result(played: &Played, ours: &Value, answers: &[Value], drift_millis: u
             shape(ours) == shape(theirs) && is_picked_from(call, ours, &answers[1])
         }
         "INCRBYFLOAT" | "HINCRBYFLOAT" => {
-            let delta = call.word(call.words.len() - 1);
-            let delta = number::<f64>(delta).unwrap_or_default();
-            let [ours, theirs] = [ours, theirs].map(|sum| number(sum.text()).unwrap_or(f64::NAN));
-            (ours - theirs).abs() <= 1e-15 * (ours.abs() + delta.abs()) + 1e-17
+            same_sum(ours.text(), theirs.text(), call.word(call.words.len() - 1))
         }
         "SORT" | "SORT_RO" if played.has_ties => {
             if call.has("LIMIT") {

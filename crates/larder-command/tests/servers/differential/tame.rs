@@ -134,15 +134,9 @@ fn stays_on_map(call: &Call, geo: &Geo<'_>) -> bool {
         && latitudes.iter().all(|latitude| latitude + reach < 85.0 || *latitude > 85.06)
 }
 
-/// Whether a sum needs neither the range of Redis's `long double`, nor a stored hexadecimal number.
-fn adds_as_f64(stored: Option<Blob>, delta: &[u8]) -> bool {
-    let stored = stored.unwrap_or_default();
-    let [old, added] = [&stored[..], delta].map(|text| number::<f64>(text).unwrap_or(0.0));
-    // Both refuse an infinity that is spelled out.
-    let is_infinity = |text: &[u8]| text.contains(&b'i');
-    let overflows = (old + added).is_infinite() && !is_infinity(&stored) && !is_infinity(delta);
-    let is_out_of_range = |text: &[u8]| matches!(text, b"1e400" | b"1e-400");
-    !(overflows || is_out_of_range(delta) || stored.starts_with(b"0x"))
+/// Redis can add to a stored number that is in hexadecimal.
+fn is_decimal(stored: Option<Blob>) -> bool {
+    !stored.is_some_and(|text| text.starts_with(b"0x"))
 }
 
 /// Whether `call` may spoil a watch on one side only. Redis's `PFCOUNT` writes a cache into its key,
@@ -210,11 +204,11 @@ pub(super) fn is_defined(call: &Call, store: Option<&Store>) -> bool {
         "SORT" | "SORT_RO" if call.has("ALPHA") => {
             store.is_some_and(|store| !differs_only_after_a_zero(call.word(1), store))
         }
-        "INCRBYFLOAT" => store.is_some_and(|store| {
-            adds_as_f64(store.string(call.word(1)).get().ok().flatten(), call.word(2))
-        }),
+        "INCRBYFLOAT" => {
+            store.is_some_and(|store| is_decimal(store.string(call.word(1)).get().ok().flatten()))
+        }
         "HINCRBYFLOAT" => store.is_some_and(|store| {
-            adds_as_f64(store.hash(call.word(1)).get(call.word(2)).ok().flatten(), call.word(3))
+            is_decimal(store.hash(call.word(1)).get(call.word(2)).ok().flatten())
         }),
         // Its time and memory grow with the product of the lengths.
         "LCS" => store.is_some_and(|store| {

@@ -2,10 +2,10 @@
 
 use super::Hash;
 use super::write::set;
-use crate::base::{Action, parse_integer};
+use crate::base::{Action, Addend, parse_integer};
 use crate::engine::Slot;
-use crate::types::counter::{add_float, checked_add, checked_take};
-use crate::{Expiry, Result, Scope, ToBytes};
+use crate::types::counter::{checked_add, checked_take};
+use crate::{Blob, ErrorKind, Expiry, Result, Scope, ToBytes};
 use larder_collections::dict::Dict;
 
 /// Each of these keeps the field's deadline.
@@ -13,8 +13,8 @@ impl<S: Scope> Hash<'_, S> {
     /// Adds `delta` to the integer in `field`, which starts at zero, and returns the sum.
     ///
     /// # Errors
-    /// [`ErrorKind::Parse`](crate::ErrorKind::Parse) if the value is no integer, and
-    /// [`ErrorKind::Overflow`](crate::ErrorKind::Overflow).
+    /// [`ErrorKind::Parse`] if the value is no integer, and
+    /// [`ErrorKind::Overflow`].
     #[doc(alias = "HINCRBY")]
     #[inline]
     pub fn incr(&self, field: impl ToBytes, delta: i64) -> Result<i64> {
@@ -38,8 +38,8 @@ impl<S: Scope> Hash<'_, S> {
     /// Taking zero changes nothing, and so creates no field.
     ///
     /// # Errors
-    /// [`ErrorKind::Parse`](crate::ErrorKind::Parse) if the value is no integer, and
-    /// [`ErrorKind::Insufficient`](crate::ErrorKind::Insufficient).
+    /// [`ErrorKind::Parse`] if the value is no integer, and
+    /// [`ErrorKind::Insufficient`].
     pub fn take(&self, field: impl ToBytes, amount: u64) -> Result<i64> {
         let rest = |text: &[u8]| checked_take(parse_integer(text)?, amount);
         field.with_bytes(|field| {
@@ -52,15 +52,35 @@ impl<S: Scope> Hash<'_, S> {
 
     /// Adds `delta` to the number in `field`, which starts at zero, and returns the sum.
     ///
+    /// It adds in decimal, as [`Counter::incr_float`](crate::Counter::incr_float) does.
+    ///
     /// # Errors
-    /// [`ErrorKind::Parse`](crate::ErrorKind::Parse) if the value is no number, and
-    /// [`ErrorKind::NotANumber`](crate::ErrorKind::NotANumber) if the sum is not finite.
+    /// [`ErrorKind::Parse`] if the value is no number, and [`ErrorKind::NotANumber`] if the sum is
+    /// no finite `f64`.
     #[doc(alias = "HINCRBYFLOAT")]
     pub fn incr_float(&self, field: impl ToBytes, delta: f64) -> Result<f64> {
+        let delta = Addend::from(delta);
         field.with_bytes(|field| {
             self.key.write(|slot| {
-                update(slot, field, Action::HIncrByFloat, |text| add_float(text, delta))
+                let (text, sum) = delta.add_as_float(value(slot, field)?.unwrap_or(b"0"))?;
+                set(slot, field, &text, Expiry::Keep)?;
+                slot.stand_for(Action::HIncrByFloat);
+                Ok(sum)
             })
+        })
+    }
+
+    /// [`incr_float`](Self::incr_float) with `delta` and the sum as text, which can have more
+    /// digits than an `f64`.
+    ///
+    /// # Errors
+    /// As for [`Counter::incr_decimal`](crate::Counter::incr_decimal).
+    #[doc(alias = "HINCRBYFLOAT")]
+    pub fn incr_decimal(&self, field: impl ToBytes, delta: impl ToBytes) -> Result<Blob> {
+        let delta = delta.with_bytes(|text| Addend::parse(text, ErrorKind::InvalidArgument))?;
+        field.with_bytes(|field| {
+            self.key
+                .write(|slot| update(slot, field, Action::HIncrByFloat, |text| delta.add_to(text)))
         })
     }
 }
