@@ -212,6 +212,9 @@ impl<'a, 's> Execution<'a, 's> {
 }
 
 #[cfg(feature = "lua")]
+const NO_WORDS: &str = "ERR Please specify at least one argument for this redis lib call";
+
+#[cfg(feature = "lua")]
 impl Execution<'_, '_> {
     fn run_script(&self, by: crate::table::ScriptBy, args: Args<'_>) -> Outcome {
         /// What a word of a write is taken to add to the data and the undo log, besides its bytes.
@@ -258,8 +261,9 @@ impl Execution<'_, '_> {
         let (tx, selected) = (self.held.tx(), self.held.selected.get());
         let published = self.outbox.map_or(0, |outbox| outbox.borrow().len());
         let allow_oom = || tx.use_allowance();
+        let permits = |words: &[&[u8]]| self.permits(words);
         let now = tx.steady_now();
-        let outcome = tx.try_transact(|_| scripts.run(by, args, &allow_oom, now, &call));
+        let outcome = tx.try_transact(|_| scripts.run(by, args, &allow_oom, &permits, now, &call));
         self.held.selected.set(selected);
         match (&outcome, last_error.into_inner()) {
             (Ok(Reply::Error(own)), Reply::Error(last)) if own.starts_with(&last) => {}
@@ -271,14 +275,24 @@ impl Execution<'_, '_> {
         outcome
     }
 
+    /// There are no users, so only a read-only service forbids anything.
+    fn permits(&self, words: &[&[u8]]) -> Outcome<bool> {
+        const UNKNOWN: &str = "ERR Invalid command passed to redis.acl_check_cmd()";
+        let command = self.service.find(words.first().ok_or(NO_WORDS)?).ok_or(UNKNOWN)?;
+        if let (Run::Container(_), [_, word, ..]) = (command.run, words) {
+            command.subcommand(word).ok_or(UNKNOWN)?;
+        }
+        let command = (command.resolve(words))
+            .or(Err("ERR Wrong number of args for redis.acl_check_cmd()"))?;
+        Ok(self.service.permit(command).is_ok())
+    }
+
     fn resolve_for_script(
         &self,
         words: &[&[u8]],
         access: crate::script::Access,
     ) -> Outcome<&Command> {
-        let name = words
-            .first()
-            .ok_or("ERR Please specify at least one argument for this redis lib call")?;
+        let name = words.first().ok_or(NO_WORDS)?;
         let command =
             self.service.find(name).ok_or("ERR Unknown Redis command called from script")?;
         let command = (command.resolve(words))

@@ -130,7 +130,7 @@ impl Reply {
     }
 }
 
-fn one_line(text: &[u8]) -> Blob {
+pub(crate) fn one_line(text: &[u8]) -> Blob {
     let spaced = text.iter().map(|&byte| if matches!(byte, b'\r' | b'\n') { b' ' } else { byte });
     spaced.collect::<Vec<u8>>().into()
 }

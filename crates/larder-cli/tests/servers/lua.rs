@@ -68,3 +68,50 @@ fn random_patterns_agree() {
         );
     }
 }
+
+/// Runs `script` on texts that are made of random `pieces`, one for each argument.
+fn agree_on_random_texts(script: &str, pieces: &[&[&[u8]]]) {
+    // What an error says is compared too.
+    let script = format!("return {{pcall(function() {script} end)}}");
+    let (redis, larder) = (Server::redis(), Served::start(&[]));
+    let (mut redis, mut larder) = (redis.connect(), larder.connect(2));
+    let mut rng = fastrand::Rng::with_seed(1);
+    for _ in 0..2_000 {
+        let text = |pieces: &&[&[u8]]| {
+            (0..rng.usize(1..9)).flat_map(|_| pieces[rng.usize(..pieces.len())]).copied().collect()
+        };
+        let texts: Vec<Vec<u8>> = pieces.iter().map(text).collect();
+        let mut eval = cmd("EVAL");
+        eval.arg(&script).arg(0).arg(&texts);
+        let [ours, theirs]: [Value; 2] =
+            [&mut larder, &mut redis].map(|to| eval.query(to).unwrap());
+        assert_eq!(ours, theirs, "{texts:x?}");
+    }
+}
+
+fn words(text: &[u8]) -> Vec<&[u8]> {
+    text.split(|&byte| byte == b'|').collect()
+}
+
+#[test]
+fn random_json_agrees() {
+    let pieces =
+        words(br#"[|[|]|]|{"a":|{|}|,|:| |"|"b"|\|\u00e9|\ud83d|0|1|25|-|.|e|0x|+|inf|null|true"#);
+    let script = "return cjson.encode(cjson.decode(ARGV[1]))";
+    agree_on_random_texts(script, &[&pieces]);
+}
+
+#[test]
+fn random_message_pack_agrees() {
+    let pieces = words(b"\0|\x01|\x02|\x80|\x81|\x91|\x92|\x93|\xa1|\xc0|\xc3|\xc4|\xca|\xcc|\xcd|\xd0|\xd1|\xd2|\xd9|\xdc\0|\xff");
+    agree_on_random_texts("return cmsgpack.pack(cmsgpack.unpack(ARGV[1]))", &[&pieces]);
+}
+
+#[test]
+fn random_structures_agree() {
+    let formats = words(b"b|B|h|H|i|I3|i3|l|d|x|c|c2|Bc0|s|<|>|!|!2| ");
+    let script = "local values = {struct.unpack(ARGV[1], ARGV[2]:rep(9))}
+        return table.concat(values, ' '), select(2, pcall(struct.size, ARGV[1])),
+            struct.pack(ARGV[1], 2, '-34', 500, '1234', 2^40, 66, 77, 88, 99)";
+    agree_on_random_texts(script, &[&formats, &words(b"\0|\x01|\x02|a|\x80|\xfe")]);
+}

@@ -18,13 +18,20 @@ pub(super) struct Script {
     pub(super) sha: Blob,
     /// The source, with a first line such as `#!lua` left blank.
     pub(super) code: Blob,
+    pub(super) flags: Flags,
+}
+
+/// What a first line such as `#!lua flags=no-writes` declares.
+#[derive(Clone, Copy)]
+pub(super) struct Flags {
     pub(super) access: Access,
+    pub(super) allows_oom: bool,
 }
 
 impl Script {
     pub(super) fn new(source: &[u8]) -> Outcome<Self> {
-        let (access, code) = split_shebang(source)?;
-        Ok(Self { access, sha: sha1_hex(source).into(), code: code.into() })
+        let (flags, code) = split_shebang(source)?;
+        Ok(Self { flags, sha: sha1_hex(source).into(), code: code.into() })
     }
 
     /// What it takes in the cache.
@@ -35,26 +42,27 @@ impl Script {
 }
 
 /// What a first line such as `#!lua` allows, and the rest of `source`.
-pub(super) fn split_shebang(source: &[u8]) -> Outcome<(Access, &[u8])> {
+pub(super) fn split_shebang(source: &[u8]) -> Outcome<(Flags, &[u8])> {
     let line_end = || memchr::memchr(b'\n', source).unwrap_or(source.len());
     let (shebang, code) = source.split_at(if source.starts_with(b"#!") { line_end() } else { 0 });
-    Ok((declared_access(shebang)?, code))
+    Ok((declared_flags(shebang)?, code))
 }
 
-/// Reads `#!lua flags=a,b`. Only one flag means anything where there is no cluster or replica.
-fn declared_access(shebang: &[u8]) -> Outcome<Access> {
+/// Reads `#!lua flags=a,b`. Only two flags mean anything where there is no cluster or replica.
+fn declared_flags(shebang: &[u8]) -> Outcome<Flags> {
     let mut words = shebang.split(u8::is_ascii_whitespace).filter(|word| !word.is_empty());
     if let Some(engine) = words.next().filter(|&engine| engine != b"#!lua") {
         return Err(Failure::quoting("ERR Unexpected engine in script shebang: ", engine, ""));
     }
-    let mut access = Access::Write;
+    let mut flags = Flags { access: Access::Write, allows_oom: false };
     for option in words {
         let unknown = || Failure::quoting("ERR Unknown lua shebang option: ", option, "");
         for flag in option.strip_prefix(b"flags=").ok_or_else(unknown)?.split(|&byte| byte == b',')
         {
             match flag {
-                b"no-writes" => access = Access::Read,
-                b"" | b"allow-oom" | b"allow-stale" | b"no-cluster" | b"allow-cross-slot-keys" => {}
+                b"no-writes" => flags.access = Access::Read,
+                b"allow-oom" => flags.allows_oom = true,
+                b"" | b"allow-stale" | b"no-cluster" | b"allow-cross-slot-keys" => {}
                 _ => {
                     return Err(Failure::quoting(
                         "ERR Unexpected flag in script shebang: ",
@@ -65,7 +73,7 @@ fn declared_access(shebang: &[u8]) -> Outcome<Access> {
             }
         }
     }
-    Ok(access)
+    Ok(flags)
 }
 
 #[derive(Clone, Copy, PartialEq)]

@@ -1,6 +1,7 @@
 //! Replies as Lua values and back, by Redis's rules.
 
-use super::guard::{MAX_DEPTH, Meter};
+use super::guard::{MAX_REPLY_DEPTH, Meter};
+use crate::reply::one_line;
 use crate::{Protocol, Reply};
 use mlua::{Error, Lua, Result, Table, Value};
 
@@ -45,7 +46,10 @@ pub(super) fn to_lua(lua: &Lua, reply: Reply, protocol: Protocol) -> Result<Valu
 
 /// `protocol` is the script's own, which decides what a boolean means.
 pub(super) fn to_reply(lua: &Lua, value: &Value, protocol: Protocol) -> Result<Reply> {
-    ReplyBuilder { meter: Meter::new(lua), protocol }.value(value, 0)
+    match (ReplyBuilder { meter: Meter::new(lua), protocol }).value(value, 0) {
+        Err(Error::StackError) => Ok(Reply::error("ERR reached lua stack limit")),
+        reply => reply,
+    }
 }
 
 /// Tables can share tables, so a small value can stand for a huge reply.
@@ -66,9 +70,7 @@ impl ReplyBuilder<'_> {
             }
             Value::Number(_) => Reply::Integer(i64::MIN),
             Value::String(text) => Reply::Bulk(self.bytes(text)?),
-            Value::Table(_) if depth == MAX_DEPTH => {
-                return Err(Error::runtime(format!("a reply nests more than {MAX_DEPTH} tables")));
-            }
+            Value::Table(_) if depth == MAX_REPLY_DEPTH => return Err(Error::StackError),
             Value::Table(table) => self.table(table, depth + 1)?,
             _ => Reply::Nil,
         })
@@ -87,12 +89,15 @@ impl ReplyBuilder<'_> {
                 ("ok", Value::String(text)) => Reply::status(self.bytes(&text)?),
                 ("double", Value::Number(number)) => Reply::Double(number),
                 ("double", Value::Integer(number)) => Reply::Double(number as f64),
-                ("big_number", Value::String(text)) => Reply::Bulk(self.bytes(&text)?),
-                ("verbatim_string", Value::Table(fields)) => match fields.raw_get("string")? {
-                    Value::String(text) => Reply::Text(self.bytes(&text)?),
-                    _ => continue,
-                },
+                ("big_number", Value::String(text)) => Reply::Bulk(one_line(&self.bytes(&text)?)),
+                ("verbatim_string", Value::Table(fields)) => {
+                    match (fields.raw_get("format")?, fields.raw_get("string")?) {
+                        (Value::String(_), Value::String(text)) => Reply::Text(self.bytes(&text)?),
+                        _ => continue,
+                    }
+                }
                 ("map", Value::Table(map)) => {
+                    self.meter.visit_table()?;
                     let pairs = map.pairs().map(|pair| {
                         let (key, value) = pair?;
                         Ok((self.value(&key, depth)?, self.value(&value, depth)?))
@@ -100,6 +105,7 @@ impl ReplyBuilder<'_> {
                     Reply::Map(pairs.collect::<Result<_>>()?)
                 }
                 ("set", Value::Table(set)) => {
+                    self.meter.visit_table()?;
                     let members = set.pairs::<_, Value>().map(|pair| self.value(&pair?.0, depth));
                     Reply::Set(members.collect::<Result<_>>()?)
                 }

@@ -2,9 +2,9 @@
 
 use super::cache::Script;
 use super::guard::{self, Limits};
-use super::redis::{Calls, Raised};
-use super::sandbox::{self, Sandbox};
-use super::{Dispatch, Invocation, convert};
+use super::redis::Calls;
+use super::sandbox::Sandbox;
+use super::{Dispatch, Invocation, convert, errors};
 use crate::Reply;
 use crate::failure::{Failure, Outcome};
 use mlua::chunk::ChunkMode;
@@ -29,12 +29,12 @@ struct FailedLine(usize);
 
 impl From<Error> for Failure {
     fn from(error: Error) -> Self {
-        format!("ERR {}", sandbox::root_cause(&error)).into()
+        format!("ERR {}", errors::root_cause(&error)).into()
     }
 }
 
 /// The line that the script is at.
-pub(super) fn current_line(lua: &Lua) -> Option<usize> {
+fn current_line(lua: &Lua) -> Option<usize> {
     let line_at = |level| {
         lua.inspect_stack(level, |frame| {
             frame.current_line().filter(|_| frame.source().source.as_deref() == Some(CHUNK_NAME))
@@ -45,7 +45,7 @@ pub(super) fn current_line(lua: &Lua) -> Option<usize> {
 
 impl Engine {
     pub(super) fn new(limits: Limits) -> mlua::Result<Self> {
-        let lua = Lua::new_with(StdLib::TABLE | StdLib::STRING | StdLib::MATH, LuaOptions::new())?;
+        let lua = Lua::new_with(StdLib::NONE, LuaOptions::new())?;
         guard::start(&lua, limits);
         let note_line = lua.create_function(|lua, error: Value| {
             current_line(lua).map(|line| lua.set_app_data(FailedLine(line)));
@@ -60,7 +60,8 @@ impl Engine {
             lua,
         };
         engine.lua.set_memory_limit(limits.bytes)?;
-        engine.lua.set_hook(HookTriggers::new().every_nth_instruction(500), |lua, _| {
+        // Coroutines inherit a global hook.
+        engine.lua.set_global_hook(HookTriggers::new().every_nth_instruction(500), |lua, _| {
             guard::check(lua).map(|()| VmState::Continue)
         })?;
         Ok(engine)
@@ -82,7 +83,7 @@ impl Engine {
         let chunk = self.lua.load(&script.code[..]).set_name(CHUNK_NAME).set_mode(ChunkMode::Text);
         let function = chunk.set_environment(self.sandbox.environment.clone()).into_function();
         let function = function.map_err(|error| {
-            format!("ERR Error compiling script (new function): {}", sandbox::root_cause(&error))
+            format!("ERR Error compiling script (new function): {}", errors::root_cause(&error))
         })?;
         if count.replace((count.get() + 1) % MAX_COMPILED) == 0 {
             functions.clear()?;
@@ -95,8 +96,9 @@ impl Engine {
     pub(super) fn run(&self, invocation: &Invocation<'_>, dispatch: Dispatch<'_>) -> Outcome {
         let function = self.compile(&invocation.script)?;
         guard::start(&self.lua, self.limits);
+        self.sandbox.reset();
         self.lua.remove_app_data::<FailedLine>();
-        let calls = Calls::new(dispatch, invocation.access);
+        let calls = Calls::new(dispatch, invocation.permits, invocation.access);
         let result = self
             .call(function, invocation, &calls)
             .or_else(|error| self.error_reply(Value::Error(error.into()), &invocation.script));
@@ -125,8 +127,8 @@ impl Engine {
                 (invocation.allow_oom)();
                 Ok(())
             })?;
-            self.sandbox.redis.raw_set("allow_oom", allow_oom)?;
-            self.sandbox.redis.raw_set("steady_millis", invocation.now.as_millis() as f64)?;
+            self.sandbox.extensions.raw_set("allow_oom", allow_oom)?;
+            self.sandbox.extensions.raw_set("steady_millis", invocation.now.as_millis() as f64)?;
             self.xpcall.call::<(bool, Value)>((function, &self.note_line))
         })?;
         if succeeded {
@@ -138,15 +140,10 @@ impl Engine {
 
     fn error_reply(&self, error: Value, script: &Script) -> mlua::Result<Reply> {
         let line = self.lua.remove_app_data::<FailedLine>().map_or(1, |line| line.0);
-        sandbox::stop_at_a_limit(&self.lua, &error)?;
-        let text = match &error {
-            Value::Error(error) => match sandbox::innermost(error).downcast_ref() {
-                Some(Raised(text)) => text.to_vec(),
-                None => format!("ERR user_script:{line}: {}", sandbox::root_cause(error)).into(),
-            },
-            Value::Table(table) => match table.raw_get("err")? {
-                Value::String(text) => text.as_bytes().to_vec(),
-                _ => b"ERR unknown error".into(),
+        let text = match errors::caught(&self.lua, error)? {
+            Value::Table(table) => match self.lua.coerce_string(table.raw_get("err")?)? {
+                Some(text) => text.as_bytes().to_vec(),
+                None => b"ERR unknown error".into(),
             },
             Value::String(text) => [b"ERR ", &text.as_bytes()[..]].concat(),
             other => format!("ERR {}", other.to_string()?).into(),

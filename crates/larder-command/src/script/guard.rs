@@ -4,8 +4,10 @@ use crate::failure::Limit;
 use mlua::{Error, Lua, Result};
 use std::time::{Duration, Instant};
 
-/// How deep tables may nest in a reply or in JSON, which bounds our own recursion.
-pub(super) const MAX_DEPTH: usize = 128;
+/// How deep tables may nest in a reply, which bounds our own recursion.
+pub(super) const MAX_REPLY_DEPTH: usize = 128;
+/// How deep JSON and MessagePack may nest. Each level takes two of mlua's 8,000 references.
+pub(super) const MAX_DATA_DEPTH: usize = 1_000;
 
 #[derive(Clone, Copy)]
 pub(crate) struct Limits {
@@ -97,6 +99,11 @@ impl<'a> Meter<'a> {
             check(self.lua)?;
         }
         Ok(())
+    }
+
+    /// Counts a walk over a table, which can be long even if the table has been emptied.
+    pub(super) fn visit_table(&mut self) -> Result<()> {
+        self.work(1 << 10)
     }
 
     /// Counts `bytes` that are about to be allocated.

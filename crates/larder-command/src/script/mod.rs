@@ -1,15 +1,22 @@
 //! `EVAL` and its family: Lua 5.1 scripts that run as one transaction on every key.
 
+mod basics;
 mod bit;
 mod cache;
 mod convert;
 mod engine;
+mod errors;
 mod guard;
 mod json;
+mod library;
+mod msgpack;
 mod pattern;
+mod random;
 mod redis;
 mod sandbox;
 mod strings;
+mod structs;
+mod views;
 
 use crate::budget::Budget;
 use crate::failure::{Limit, Outcome, require};
@@ -23,6 +30,9 @@ use parking_lot::Mutex;
 
 /// Runs a command that a script calls.
 pub(crate) type Dispatch<'a> = &'a dyn Fn(&[&[u8]], Access, Protocol) -> Outcome;
+
+/// Whether the service would let a command run. It fails if there is no such command.
+pub(crate) type Permits<'a> = &'a dyn Fn(&[&[u8]]) -> Outcome<bool>;
 
 /// What a script may do to keys.
 #[derive(Clone, Copy, PartialEq)]
@@ -71,8 +81,8 @@ impl Scripts {
     /// Whether the script that `word` gives starts with `#!lua flags=no-writes`.
     pub(crate) fn declares_no_writes(&self, by: ScriptBy, word: &[u8]) -> bool {
         let access = match by {
-            ScriptBy::Source => cache::split_shebang(word).ok().map(|(access, _)| access),
-            ScriptBy::Sha => self.cache.lock().get(word).map(|script| script.access),
+            ScriptBy::Source => cache::split_shebang(word).ok().map(|(flags, _)| flags.access),
+            ScriptBy::Sha => self.cache.lock().get(word).map(|script| script.flags.access),
         };
         access == Some(Access::Read)
     }
@@ -83,6 +93,7 @@ impl Scripts {
         by: ScriptBy,
         mut args: Args<'_>,
         allow_oom: &dyn Fn(),
+        permits: Permits<'_>,
         now: larder::SteadyTime,
         dispatch: Dispatch<'_>,
     ) -> Outcome {
@@ -97,8 +108,11 @@ impl Scripts {
             ScriptBy::Source => self.add(first, Keep::WhileRecent)?,
             ScriptBy::Sha => self.cache.lock().get(first).ok_or(UNKNOWN)?,
         };
-        let access = if args.command.has(Flag::Read) { Access::Read } else { script.access };
-        let invocation = Invocation { script, keys, arguments, access, allow_oom, now };
+        let access = if args.command.has(Flag::Read) { Access::Read } else { script.flags.access };
+        if script.flags.allows_oom {
+            allow_oom();
+        }
+        let invocation = Invocation { script, keys, arguments, access, allow_oom, permits, now };
         self.with_engine(|engine| engine.run(&invocation, dispatch))
     }
 
@@ -125,6 +139,8 @@ struct Invocation<'a> {
     access: Access,
     /// `redis.allow_oom`, which lets the script's writes pass the store's limits.
     allow_oom: &'a dyn Fn(),
+    /// `redis.acl_check_cmd`.
+    permits: Permits<'a>,
     /// `redis.steady_millis`, on which a script can count durations whatever happens to the date.
     now: larder::SteadyTime,
 }

@@ -1,24 +1,27 @@
 //! The functions of Lua's `string` whose time is not bounded by the size of what they make.
 
+use super::errors;
 use super::guard::{self, Meter};
+use super::library::{Arguments, define, function, type_name};
 use super::pattern::{Capture, Matcher};
 use mlua::{Error, Function, IntoLuaMulti, Lua, LuaString, MultiValue, Result, Table, Value};
+use std::cell::Cell;
 use std::ops::Range;
 
 pub(super) fn replace_unbounded(lua: &Lua, string: &Table) -> Result<()> {
-    string.raw_set("dump", Value::Nil)?;
-    string.raw_set("rep", lua.create_function(repeat)?)?;
-    string.raw_set("find", lua.create_function(find)?)?;
-    string.raw_set("match", lua.create_function(first_match)?)?;
-    string.raw_set("gmatch", lua.create_function(each_match)?)?;
+    define(lua, string, "rep", repeat)?;
+    define(lua, string, "find", find)?;
+    define(lua, string, "match", first_match)?;
+    define(lua, string, "gmatch", each_match)?;
     string.raw_set("gfind", string.raw_get::<Value>("gmatch")?)?;
-    string.raw_set("gsub", lua.create_function(substitute)?)
+    define(lua, string, "gsub", substitute)
 }
 
-fn repeat(lua: &Lua, (text, times): (LuaString, f64)) -> Result<LuaString> {
+fn repeat(lua: &Lua, arguments: Arguments<'_>) -> Result<LuaString> {
+    let (text, times) = (arguments.string(1)?, arguments.number(2)? as usize);
     let text = text.as_bytes();
-    Meter::new(lua).allocate(text.len().saturating_mul(times as usize))?;
-    lua.create_string(text.repeat(if text.is_empty() { 0 } else { times as usize }))
+    Meter::new(lua).allocate(text.len().saturating_mul(times))?;
+    lua.create_string(text.repeat(if text.is_empty() { 0 } else { times }))
 }
 
 /// The offset of Lua's position `from`, which counts from 1, or from the end if it is negative.
@@ -80,8 +83,12 @@ impl<'a> Matcher<'a> {
     fn replace(&mut self, with: &Value, whole: &Range<usize>, text: &mut Vec<u8>) -> Result<()> {
         let lua = self.meter.lua;
         let value = match with {
-            Value::Table(table) => table.get(self.values(whole)?.pop_front())?,
-            Value::Function(function) => function.call(self.values(whole)?)?,
+            Value::Table(table) => {
+                let key = self.values(whole)?.pop_front();
+                guard::nested(lua, || table.get(key))
+                    .map_err(|error| errors::rethrow(lua, error))?
+            }
+            Value::Function(function) => errors::call(lua, (function, self.values(whole)?))?,
             _ => {
                 return self.expand(
                     &lua.unpack::<LuaString>(with.clone())?.as_bytes(),
@@ -94,14 +101,22 @@ impl<'a> Matcher<'a> {
             Value::Nil | Value::Boolean(false) => {
                 self.meter.append(text, &self.subject[whole.clone()])
             }
-            value => self.meter.append(text, &lua.unpack::<LuaString>(value)?.as_bytes()),
+            value => {
+                let kind = type_name(&value);
+                let invalid = || Error::runtime(format!("invalid replacement value (a {kind})"));
+                self.meter.append(text, &lua.coerce_string(value)?.ok_or_else(invalid)?.as_bytes())
+            }
         }
     }
 }
 
-type Search = (LuaString, LuaString, Option<f64>, bool);
+/// The subject, the pattern and the position to start from.
+fn search(arguments: &Arguments<'_>) -> Result<(LuaString, LuaString, Option<f64>)> {
+    Ok((arguments.string(1)?, arguments.string(2)?, arguments.optional(3, Arguments::number)?))
+}
 
-fn find(lua: &Lua, (subject, pattern, from, plain): Search) -> Result<MultiValue> {
+fn find(lua: &Lua, arguments: Arguments<'_>) -> Result<MultiValue> {
+    let ((subject, pattern, from), plain) = (search(&arguments)?, lua.unpack(arguments.get(4))?);
     let (subject, pattern) = (subject.as_bytes(), pattern.as_bytes());
     let (mut matcher, from) = (Matcher::new(lua, &subject), offset(from, subject.len()));
     let found = if plain || !pattern.iter().any(|byte| b"^$*+?.([%-".contains(byte)) {
@@ -115,7 +130,8 @@ fn find(lua: &Lua, (subject, pattern, from, plain): Search) -> Result<MultiValue
     (found.start + 1, found.end, captures?).into_lua_multi(lua)
 }
 
-fn first_match(lua: &Lua, (subject, pattern, from, _): Search) -> Result<MultiValue> {
+fn first_match(lua: &Lua, arguments: Arguments<'_>) -> Result<MultiValue> {
+    let (subject, pattern, from) = search(&arguments)?;
     let subject = subject.as_bytes();
     let mut matcher = Matcher::new(lua, &subject);
     match matcher.first(&pattern.as_bytes(), offset(from, subject.len()))? {
@@ -124,25 +140,26 @@ fn first_match(lua: &Lua, (subject, pattern, from, _): Search) -> Result<MultiVa
     }
 }
 
-fn each_match(lua: &Lua, strings: (LuaString, LuaString)) -> Result<Function> {
-    let mut from = 0;
-    let next =
-        lua.create_function_mut(move |lua, (subject, pattern): (LuaString, LuaString)| {
-            let subject = subject.as_bytes();
-            let mut matcher = Matcher::new(lua, &subject);
-            let found = matcher.search(&pattern.as_bytes(), from..subject.len() + 1)?;
-            let Some(found) = found else { return Ok(MultiValue::new()) };
-            from = found.end + usize::from(found.is_empty());
-            matcher.values(&found)
-        })?;
+fn each_match(lua: &Lua, arguments: Arguments<'_>) -> Result<Function> {
+    let from = Cell::new(0);
+    let next = function(lua, move |lua, arguments| {
+        let (subject, pattern) = (arguments.string(1)?, arguments.string(2)?);
+        let subject = subject.as_bytes();
+        let mut matcher = Matcher::new(lua, &subject);
+        let found = matcher.search(&pattern.as_bytes(), from.get()..subject.len() + 1)?;
+        let Some(found) = found else { return Ok(MultiValue::new()) };
+        from.set(found.end + usize::from(found.is_empty()));
+        matcher.values(&found)
+    })?;
     // Bound in Lua, since Rust can hold only a few thousand references.
-    next.bind(strings)
+    next.bind((arguments.string(1)?, arguments.string(2)?))
 }
 
-fn substitute(
-    lua: &Lua,
-    (subject, pattern, with, most): (LuaString, LuaString, Value, Option<f64>),
-) -> Result<(LuaString, usize)> {
+fn substitute(lua: &Lua, arguments: Arguments<'_>) -> Result<(LuaString, usize)> {
+    let (subject, pattern, with) = (arguments.string(1)?, arguments.string(2)?, arguments.get(3));
+    let most = arguments.optional(4, Arguments::number)?;
+    let is_valid = matches!(type_name(&with), "string" | "number" | "function" | "table");
+    arguments.require(is_valid, 3, "string/function/table expected")?;
     let (subject, pattern) = (subject.as_bytes(), pattern.as_bytes());
     let most = most.map_or(usize::MAX, |most| most as usize);
     let most = if pattern.starts_with(b"^") { most.min(1) } else { most };
@@ -152,7 +169,7 @@ fn substitute(
         && let Some(found) = matcher.first(&pattern, from)?
     {
         matcher.meter.append(&mut text, &subject[copied..found.start])?;
-        guard::nested(lua, || matcher.replace(&with, &found, &mut text))?;
+        matcher.replace(&with, &found, &mut text)?;
         (copied, from, count) = (found.end, found.end + usize::from(found.is_empty()), count + 1);
     }
     matcher.meter.append(&mut text, &subject[copied..])?;

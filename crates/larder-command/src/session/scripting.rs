@@ -7,7 +7,7 @@ use crate::{Command, Reply, Session};
 
 pub(super) const ROWS: &[Command] = commands! { "scripting":
     "EVAL" -3 [; Unbounded] Counted(2), script(Source) "script numkeys [key ...] [arg ...]" "Runs a Lua script as one step." "Store::transact_on"
-        "Needs the `lua` feature. A script that reaches one of its limits is rolled back. There is no cmsgpack, struct, os or coroutine.";
+        "Needs the `lua` feature. A script that reaches one of its limits is rolled back.";
     "EVAL_RO" -3 [Read; Unbounded] Counted(2), script(Source) "script numkeys [key ...] [arg ...]" "Runs a Lua script that may not write." "";
     "EVALSHA" -3 [; Unbounded] Counted(2), script(Sha) "sha1 numkeys [key ...] [arg ...]" "Runs a cached script." "";
     "EVALSHA_RO" -3 [Read; Unbounded] Counted(2), script(Sha) "sha1 numkeys [key ...] [arg ...]" "Runs a cached script that may not write." "";

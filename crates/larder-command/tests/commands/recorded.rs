@@ -64,6 +64,7 @@ files! {
     hashes "hashes.txt"
     hyperloglog "hyperloglog.txt"
     keys "keys.txt"
+    libraries "libraries.txt"
     lists "lists.txt"
     pitfalls "pitfalls.txt"
     recent "recent.txt"

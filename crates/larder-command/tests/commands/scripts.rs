@@ -32,6 +32,17 @@ fn nothing_outlasts_the_time_limit() {
         "pcall(string.gsub, ('('):rep(1e6), '%b()', '')",
         "table.sort({2, 1}, function() while true do end end)",
         "loadstring('while true do end')()",
+        "load(function() while true do end end)",
+        "table.foreach(math, function() while true do end end)",
+        "coroutine.resume(coroutine.create(function() while true do end end))",
+        "pcall(coroutine.wrap(function() while true do end end))",
+        "local function f(n) for i = 1, n do coroutine.wrap(f)(n - 1) end end f(30)",
+        "local t = {} for i = 1, 60 do t = {t, t} end pcall(cjson.encode, t)",
+        "local t = {} for i = 1, 9 do t[i] = t end pcall(cmsgpack.pack, t)",
+        "cjson.encode_sparse_array(false, 0) pcall(cjson.encode, {[2^31 - 1] = 1})",
+        "local s = (' '):rep(1e7) while true do pcall(cjson.decode, s) end",
+        r"pcall(cmsgpack.unpack, '\221\1\0\0\0' .. ('\192'):rep(2^24))",
+        "pcall(struct.size, ('b'):rep(1e8))",
     ];
     assert_stopped(
         |builder| builder.max_script_time(Duration::from_millis(20)),
@@ -53,6 +64,12 @@ fn nothing_outgrows_the_memory_limit() {
         "redis.call('SETRANGE', 'k', 3e6, 'x') redis.pcall('GET', 'k')",
         &format!("{shared} return t"),
         &format!("{shared} cjson.encode(t)"),
+        "local t = {('x'):rep(999)} t[2], t[3] = t, t pcall(cmsgpack.pack, t)",
+        r"pcall(cmsgpack.unpack, '\221\0\1\0\0' .. ('\144'):rep(2^16))",
+        "pcall(cjson.decode, '[' .. ('[],'):rep(1e5) .. '1]')",
+        "local s = ('x'):rep(2e5) pcall(struct.pack, 'ssssss', s, s, s, s, s, s)",
+        "local s = ('-'):rep(1e5) load(function() return s end)",
+        "pcall(coroutine.wrap(function() local s = 'x' while true do s = s .. s end end))",
     ];
     // However slow the machine, the time limit must not come first.
     let limited =
@@ -76,13 +93,18 @@ fn a_stopped_script_undoes_only_itself_in_a_transaction() {
 #[test]
 fn no_file_process_module_or_bytecode_is_in_reach() {
     let mut session = service().session();
-    let names = "io os require package module dofile loadfile load debug getfenv setfenv newproxy print coroutine";
+    let names = "io require package module dofile loadfile debug getfenv setfenv newproxy print";
     for name in names.split(' ') {
         for script in [format!("return {name}"), format!("return loadstring('return {name}')()")] {
             assert!(eval(&mut session, &script).contains("nonexistent global"), "{script}");
         }
     }
-    assert_eq!(eval(&mut session, "return type(string.dump) .. type(('').dump)"), "nilnil");
+    assert_eq!(eval(&mut session, "return next(os) .. type(next(os, 'clock'))"), "clocknil");
+    let dumped = "local code = {string.dump(function() end)}";
+    for load in ["loadstring(code[1])", "load(function() return table.remove(code) end)"] {
+        let script = format!("{dumped} return select(2, {load})");
+        assert!(eval(&mut session, &script).contains("binary"), "{load}");
+    }
     assert!(eval(&mut session, "\x1bLuaQ").contains("binary"));
     assert!(eval(&mut session, r"return select(2, loadstring('\27LuaQ'))").contains("binary"));
 }
@@ -106,6 +128,19 @@ fn a_script_leaves_nothing_for_the_next() {
 }
 
 #[test]
+fn settings_and_seeds_last_for_one_script() {
+    let mut session = service().session();
+    let seeded = "math.randomseed(1) cjson.encode_number_precision(1)";
+    assert_eq!(eval(&mut session, &format!("{seeded} return cjson.encode(0.75)")), "0.8");
+    assert_eq!(eval(&mut session, "return cjson.encode(0.75)"), "0.75");
+    let draws = [(); 2].map(|()| {
+        eval(&mut session, seeded);
+        eval(&mut session, "return {math.random(1e9), math.random(1e9)}")
+    });
+    assert_ne!(draws[0], draws[1]);
+}
+
+#[test]
 fn depth_and_extreme_positions_are_errors() {
     let mut session = service().session();
     for script in [
@@ -121,6 +156,19 @@ fn depth_and_extreme_positions_are_errors() {
         "local function f() pcall(cjson.decode, ('['):rep(999)) string.gsub('a', '.', f) end f()",
         "return unpack({}, -2^31, 2^31 - 1)",
         "table.insert({}, -2^31, 1)",
+        "cjson.decode_max_depth(1e9) return cjson.decode(('['):rep(1e5) .. (']'):rep(1e5))",
+        "cjson.encode_max_depth(1e9) local t = {} t.t = t return cjson.encode(t)",
+        r"return cmsgpack.unpack(('\145'):rep(1e5) .. '\1')",
+        r"return cmsgpack.unpack(('\129'):rep(1e5))",
+        r"return cmsgpack.unpack(('\161a'):rep(7999))",
+        "return struct.unpack(('c'):rep(7999), ('a'):rep(7999))",
+        "local function f() coroutine.wrap(f)() end f()",
+        "local function f() assert(load(f)) end f()",
+        "local function f() table.foreach(os, f) end f()",
+        "local t = {} string.gsub('a', '.', setmetatable(t, {__index = function() ('a'):gsub('.', t) end}))",
+        // The outer call holds nearly all of mlua's references.
+        "local t, held = {}, {} t[1] = setmetatable(t, {}) for i = 1, 7500 do held[i] = 'x' end
+         string.gsub('a', '.', function() cjson.encode(t) end, 1, unpack(held))",
     ] {
         assert!(eval(&mut session, script).starts_with("-ERR"), "{script}");
     }
@@ -138,6 +186,7 @@ fn a_call_takes_thousands_of_arguments() {
 fn a_read_only_service_refuses_a_scripts_writes() {
     Service::builder(&Store::new()).read_only().build().session().expect(
         r#"EVAL "return redis.call('EXISTS', 'k')" 0 => :0
+        EVAL "return {redis.acl_check_cmd('GET', 'k'), redis.acl_check_cmd('DEL', 'k')}" 0 => [:1 nil]
         EVAL "return redis.call('SET', 'k', 1)" 0 => -READONLY.."#,
     );
 }
@@ -166,4 +215,13 @@ fn scripts_on_several_threads_are_atomic() {
         }
     });
     assert_eq!(service.session().ask("GET n"), "800");
+}
+
+#[test]
+fn the_flag_allow_oom_lets_a_script_pass_the_limit() {
+    service().session().expect(
+        r##"CONFIG SET maxmemory 1 => +OK
+        EVAL "#!lua\nreturn redis.call('SET', 'k', 1)" 0 => -OOM..
+        EVAL "#!lua flags=allow-oom\nreturn redis.call('SET', 'k', 1)" 0 => +OK"##,
+    );
 }
