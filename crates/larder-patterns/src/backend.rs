@@ -5,7 +5,7 @@
 //!
 //! | Pattern | Reads | Answers with |
 //! |---|---|---|
-//! | Lock | [`LockSettings`], filled in by [`lock_settings!`](crate::lock_settings) | [`LockSettings::busy`], [`LockSettings::lease_lost`] |
+//! | Lock | [`LockSettings`], filled in by [`lock_settings!`](crate::lock_settings) | [`LockSettings::busy`], [`LockSettings::lease_lost`], [`LeaseReport`] |
 //! | Limiter | The [`Algorithm`] of a [`Quota`](crate::Quota) | [`Decision`](crate::Decision) |
 //! | Queue | [`QueueSettings`] from [`QueueBuilder::new`](crate::QueueBuilder::new), and each job's [`Due`] | [`Job`](crate::Job), [`DeadLetter`](crate::DeadLetter), [`QueueCounts`](crate::QueueCounts) |
 //! | Once | [`OnceSettings`] | [`OnceOutcome`](crate::OnceOutcome), [`OnceSettings::busy`] |
@@ -35,3 +35,4 @@ pub use crate::limiter::{Algorithm, Bucket, Window};
 pub use crate::lock::{LockAccess, LockSettings};
 pub use crate::once::OnceSettings;
 pub use crate::queue::{Due, QueueSettings};
+pub use crate::report::LeaseReport;

@@ -25,6 +25,7 @@ mod lock;
 pub mod namespace;
 mod once;
 mod queue;
+mod report;
 mod sessions;
 mod stored_settings;
 pub mod token;

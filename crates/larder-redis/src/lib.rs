@@ -37,6 +37,7 @@ mod naming;
 mod once;
 mod queue;
 mod remote;
+mod report;
 mod sessions;
 mod tiered;
 mod timer;
@@ -46,7 +47,7 @@ mod wakeup;
 
 pub use error::{Error, ErrorKind, Result};
 pub use messages::{Channel, Subscription};
-pub use remote::{Command, FromReply, L1Off, Remote, RemoteBuilder, Reply, Script};
+pub use remote::{Command, Credentials, FromReply, L1Off, Remote, RemoteBuilder, Reply, Script};
 pub use tiered::{Served, Tiered, TieredBuilder, TieredStats};
 pub use verbs::{
     Bitmap, ConsumerGroup, Counter, Geo, Hash, Hll, Key, List, Set, Str, Stream, Zset,

@@ -84,7 +84,8 @@ impl RateLimiter {
             loop {
                 let decision = decide(&remote, call.clone()).await?;
                 let Some(pause) = decision.retry_after() else { return Ok(Some(decision)) };
-                if patience.during(clock.sleep_until(clock.now() + pause)).await.is_none() {
+                let pause = remote.while_open(clock.sleep_until(clock.now() + pause));
+                if patience.during(pause).await.transpose()?.is_none() {
                     return Ok(None);
                 }
             }

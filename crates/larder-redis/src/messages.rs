@@ -46,6 +46,7 @@ impl Subscription {
     /// # Errors
     /// [`Lagged`](ErrorKind::Lagged), once, where messages may be missing because the connection was
     /// lost or this fell behind. The subscription is then in force again, so catch up and go on.
+    /// [`Closed`](ErrorKind::Closed) once the [`Remote`] is.
     pub async fn recv(&mut self) -> Result<Message> {
         match self.0.next().await? {
             Notice::Message { channel, payload, pattern } => {

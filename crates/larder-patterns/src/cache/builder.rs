@@ -22,6 +22,7 @@ use std::time::Duration;
 #[must_use]
 pub struct CacheBuilder<K, V> {
     store: Store,
+    name: Blob,
     namespace: Namespace,
     settings: Settings,
     default: Answer<V>,
@@ -37,6 +38,7 @@ impl<K, V: Send + Sync + 'static> CacheBuilder<K, V> {
     pub(super) fn new(store: &Store, name: impl ToBytes) -> Self {
         Self {
             store: store.clone(),
+            name: name.to_blob(),
             namespace: Namespace::new("cache", name),
             settings: Settings::default(),
             default: None,
@@ -122,6 +124,7 @@ impl<K, V: Send + Sync + 'static> CacheBuilder<K, V> {
     pub fn build(self) -> Cache<K, V> {
         let Self {
             store,
+            name,
             namespace,
             settings,
             default,
@@ -147,7 +150,8 @@ impl<K, V: Send + Sync + 'static> CacheBuilder<K, V> {
         let entries = Entries {
             home: Home::new(&store, &namespace),
             policy,
-            loads: Loads::new(&settings, shared_by_name(&store, &namespace), default),
+            loads: Loads::new(&settings, shared_by_name(&store, &namespace), default)
+                .reported_as(name),
             load_timeout: settings.load_timeout,
             idle,
             guard,

@@ -1,5 +1,7 @@
 //! A cache's statistics, counted by each thread on its own.
 
+use crate::report::{CacheReport, Event};
+use larder::ToBytes;
 use std::sync::atomic::{AtomicU64, Ordering};
 use thread_local::ThreadLocal;
 
@@ -61,6 +63,38 @@ pub enum Count {
     Unstored,
 }
 
+/// In the order of [`Count`].
+const METRICS: [&str; Count::Unstored as usize + 1] = [
+    "larder.cache.hits",
+    "larder.cache.misses",
+    "larder.cache.stale_answers",
+    "larder.cache.default_answers",
+    "larder.cache.guarded",
+    "larder.cache.loads",
+    "larder.cache.failed_loads",
+    "larder.cache.timed_out_loads",
+    "larder.cache.refused_loads",
+    "larder.cache.unstored",
+];
+
+impl Count {
+    #[inline]
+    fn event(self) -> Event {
+        match self {
+            Self::Hit => Event::Usual("hit"),
+            Self::Miss => Event::Usual("miss"),
+            Self::Guarded => Event::Usual("the guard denied a key"),
+            Self::Load => Event::Notable("loading"),
+            Self::Stale => Event::Notable("answered with an old value"),
+            Self::Default => Event::Notable("answered with the default"),
+            Self::Refused => Event::Notable("the circuit breaker refused a load"),
+            Self::Unstored => Event::Notable("could not store a loaded value"),
+            Self::Failure => Event::Trouble("a load failed"),
+            Self::Timeout => Event::Trouble("a load timed out"),
+        }
+    }
+}
+
 /// Aligned to the pair of cache lines that processors fetch together.
 #[derive(Debug, Default)]
 #[repr(align(128))]
@@ -68,21 +102,29 @@ struct OfOneThread([AtomicU64; Count::Unstored as usize + 1]);
 
 /// The counts behind [`CacheStats`].
 #[derive(Debug, Default)]
-pub struct Counts(ThreadLocal<OfOneThread>);
+pub struct Counts {
+    threads: ThreadLocal<OfOneThread>,
+    pub(super) report: CacheReport,
+}
 
 impl Counts {
+    pub(super) fn reported_as(self, cache: impl ToBytes) -> Self {
+        Self { report: CacheReport::new(cache, &METRICS), ..self }
+    }
+
     /// Adds one.
     #[inline]
     pub fn add(&self, count: Count) {
+        self.report.count(count as usize, count.event());
         // This thread is the only writer, which saves a locked instruction.
-        let count = &self.0.get_or_default().0[count as usize];
+        let count = &self.threads.get_or_default().0[count as usize];
         count.store(count.load(Ordering::Relaxed) + 1, Ordering::Relaxed);
     }
 
     /// The sums over all threads, those that have ended included.
     pub fn stats(&self) -> CacheStats {
         let sum = |count: Count| {
-            self.0.iter().map(|thread| thread.0[count as usize].load(Ordering::Relaxed)).sum()
+            self.threads.iter().map(|thread| thread.0[count as usize].load(Ordering::Relaxed)).sum()
         };
         CacheStats {
             hits: sum(Count::Hit),

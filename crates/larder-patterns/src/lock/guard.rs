@@ -1,6 +1,7 @@
 //! Keeping an entry in a lock's state for as long as its holder or waiter lives.
 
 use super::state::{Added, LockState};
+use crate::report::LeaseReport;
 use larder::{Blob, Result, SteadyTime, Store, Timer, WeakStore};
 use parking_lot::Mutex;
 use std::sync::Arc;
@@ -14,6 +15,8 @@ pub(super) struct EntryGuard {
 pub(super) struct GuardedEntry {
     pub(super) state: Arc<LockState>,
     pub(super) entry: Blob,
+    /// It stands for nothing while the entry is a waiter's.
+    pub(super) report: LeaseReport,
     watchdog: Mutex<Watchdog>,
 }
 
@@ -26,7 +29,8 @@ enum Watchdog {
 
 impl EntryGuard {
     pub(super) fn new(store: &Store, state: Arc<LockState>, entry: Blob) -> Self {
-        let guarded = Arc::new(GuardedEntry { state, entry, watchdog: Mutex::new(Watchdog::Off) });
+        let (report, watchdog) = (LeaseReport::default(), Mutex::new(Watchdog::Off));
+        let guarded = Arc::new(GuardedEntry { state, entry, report, watchdog });
         Self { store: store.downgrade(), guarded }
     }
 
@@ -40,7 +44,7 @@ impl EntryGuard {
     /// Removes the entry, and returns whether it was still there.
     pub(super) fn end(&self, store: &Store) -> Result<bool> {
         self.disown();
-        self.guarded.state.remove(store, &self.guarded.entry)
+        self.guarded.remove(|| self.guarded.state.remove(store, &self.guarded.entry))
     }
 
     /// Like `end`, without waiting for the disk.
@@ -60,9 +64,19 @@ impl EntryGuard {
 }
 
 impl GuardedEntry {
+    /// Runs `removal`, and reports a lease that had gone.
+    fn remove(&self, removal: impl FnOnce() -> Result<bool>) -> Result<bool> {
+        let report = self.report.take();
+        let was_there = removal()?;
+        if !was_there {
+            report.lost();
+        }
+        Ok(was_there)
+    }
+
     /// An entry that cannot be removed runs out by itself.
     fn remove_unsynced(&self, store: &Store) {
-        _ = self.state.unsynced(store, |tx| self.state.remove(tx, &self.entry));
+        _ = self.remove(|| self.state.unsynced(store, |tx| self.state.remove(tx, &self.entry)));
     }
 
     fn watch(self: Arc<Self>, store: &Store, renewed_at: SteadyTime) {
@@ -74,10 +88,9 @@ impl GuardedEntry {
         *watchdog = Watchdog::Set(store.schedule(due, move |store| {
             let now = store.steady_now();
             // A store that refuses writes may take them again before the lease is over.
-            if guarded.state.unsynced(store, |tx| guarded.state.renew(tx, &guarded.entry))
-                != Ok(false)
-            {
-                guarded.watch(store, now);
+            match guarded.state.unsynced(store, |tx| guarded.state.renew(tx, &guarded.entry)) {
+                Ok(false) => guarded.report.lost(),
+                _ => guarded.watch(store, now),
             }
         }));
     }
@@ -91,7 +104,7 @@ impl Drop for EntryGuard {
             store.schedule(store.steady_now(), move |store| guarded.remove_unsynced(store));
         } else {
             // An entry that cannot be removed runs out by itself.
-            _ = guarded.state.remove(&store, &guarded.entry);
+            _ = guarded.remove(|| guarded.state.remove(&store, &guarded.entry));
         }
     }
 }

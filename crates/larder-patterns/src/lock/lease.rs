@@ -54,8 +54,11 @@ impl Lease {
     #[doc(alias = "extend")]
     pub fn renew(&self) -> Result<()> {
         let guarded = &self.guard.guarded;
-        let is_held = guarded.state.renew(&self.store()?, &guarded.entry)?;
-        if is_held { Ok(()) } else { Err(guarded.state.settings.lease_lost()) }
+        if guarded.state.renew(&self.store()?, &guarded.entry)? {
+            return Ok(());
+        }
+        guarded.report.lost();
+        Err(guarded.state.settings.lease_lost())
     }
 
     /// Waits until the lease has ended, for whatever reason. Race it against the work.
@@ -131,6 +134,7 @@ impl PendingLease {
         } else {
             EntryGuard::new(&store, self.state, added.entry)
         };
+        guard.guarded.report.begin(fencing_token);
         store.sync_serial(fencing_token)?;
         Ok(Lease { guard, fencing_token })
     }

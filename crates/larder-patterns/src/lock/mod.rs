@@ -144,7 +144,12 @@ impl<S: Scope> LockWithin<'_, S> {
     pub fn release(&self, lease: &Lease) -> Result<()> {
         let state = self.state()?;
         let was_held = state.remove(self.scope.reach()?, &lease.guard.guarded.entry)?;
-        if was_held { Ok(()) } else { Err(state.settings.lease_lost()) }
+        if !was_held {
+            return Err(state.settings.lease_lost());
+        }
+        // Its watchdog and its drop will find it gone, which is no loss.
+        lease.guard.guarded.report.take();
+        Ok(())
     }
 
     fn state(&self) -> Result<&Arc<LockState>> {

@@ -122,8 +122,10 @@ impl Job {
         &self.token
     }
 
-    /// The [`ErrorKind::LeaseLost`] for a use of this claim after its end.
+    /// The [`ErrorKind::LeaseLost`] for a use of this claim after its end. The features `metrics` and
+    /// `tracing` tell of each such use.
     pub fn lease_lost(&self) -> Error {
+        crate::report::job_lost(self.attempt());
         let cause = format!(
             "the lease on job {:?} is over: it ran out, or the job was settled or cancelled",
             self.id

@@ -14,7 +14,6 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::SeqCst};
 use std::time::Duration;
-use tokio::runtime::Handle;
 use tokio::sync::{RwLock, RwLockReadGuard};
 use tokio::task::JoinHandle;
 
@@ -111,8 +110,7 @@ impl Backlog {
         }
         self.has_debts.store(true, SeqCst);
         if debts.sender.as_ref().is_none_or(JoinHandle::is_finished) {
-            let runtime = Handle::try_current().ok();
-            debts.sender = runtime.map(|runtime| runtime.spawn(self.clone().send_all()));
+            debts.sender = self.remote.spawn_duty(self.clone().send_all());
         }
     }
 
@@ -141,10 +139,13 @@ impl Backlog {
     /// Deletes `target` from Redis.
     pub(super) async fn send(&self, target: &Target) -> Result<()> {
         let mark = self.mark();
-        let deleted = match target {
-            Target::Key(name) => sweep::delete(&self.remote, &self.layout, name).await,
-            Target::Everything => sweep::delete_all(&self.remote, &self.layout).await,
+        let deletion = async {
+            match target {
+                Target::Key(name) => sweep::delete(&self.remote, &self.layout, name).await,
+                Target::Everything => sweep::delete_all(&self.remote, &self.layout).await,
+            }
         };
+        let deleted = self.remote.as_duty(deletion).await;
         if deleted.as_ref().err().is_none_or(can_never_succeed) {
             self.settle(target, mark);
         }
@@ -183,7 +184,7 @@ impl Backlog {
     }
 }
 
-/// The key is one that Redis cannot have, or the store that stood in for Redis has gone.
+/// The key is one that Redis cannot have, or the way to Redis has been closed.
 fn can_never_succeed(error: &Error) -> bool {
     matches!(error.kind(), ErrorKind::TooLarge | ErrorKind::Closed)
 }

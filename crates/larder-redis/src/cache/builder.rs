@@ -8,7 +8,7 @@ use super::outage::Outage;
 use super::{Cache, Codec, Refresh};
 use crate::timer::Timer;
 use crate::{Error, Result, Tiered};
-use larder::ToBytes;
+use larder::{Blob, ToBytes};
 use larder_patterns::loading::{Answer, Loads, Settings, in_whole_millis, invalid};
 use std::fmt;
 use std::sync::Arc;
@@ -25,6 +25,7 @@ const DEFAULT_TTL: Duration = Duration::from_hours(1);
 #[must_use]
 pub struct CacheBuilder<K, V> {
     l1: Tiered,
+    name: Blob,
     layout: Layout,
     codec: Box<dyn Codec<V>>,
     weigher: Option<Weigher<V>>,
@@ -40,6 +41,7 @@ impl<K, V: Send + Sync + 'static> CacheBuilder<K, V> {
     pub(super) fn new(l1: &Tiered, name: impl ToBytes, codec: impl Codec<V>) -> Self {
         Self {
             l1: l1.clone(),
+            name: name.to_blob(),
             layout: Layout::new(l1.remote(), name),
             codec: Box::new(codec),
             weigher: None,
@@ -105,7 +107,7 @@ impl<K, V: Send + Sync + 'static> CacheBuilder<K, V> {
         Cache(Arc::new(Entries {
             clock: Timer::of(l1.remote()),
             form: Form { codec, weigher, marking: layout.marking },
-            loads: Loads::new(&settings, Arc::default(), self.default),
+            loads: Loads::new(&settings, Arc::default(), self.default).reported_as(self.name),
             backlog: outage.backlog(&l1, &layout),
             l1,
             layout,

@@ -5,13 +5,13 @@
 //! A load keeps others out for one term, and its token is kept for as long as it runs.
 
 use super::layout::{ABSENT, Layout, Marking, lease_of, stamp_of};
+use crate::remote::Holding;
 use crate::timer::Timer;
 use crate::{Command, Remote, Result, Script};
 use larder::Blob;
 use larder_patterns::loading::{Lifetime, Policy};
 use larder_patterns::token::random_token;
 use std::time::Duration;
-use tokio::runtime::Handle;
 use tokio::task::AbortHandle;
 
 static STEPS: Script = script!("cache/lease", "whole", "memory", "cache/stamp");
@@ -26,7 +26,7 @@ pub(super) struct Lease {
     remote: Remote,
     name: Blob,
     token: Blob,
-    may_be_held: bool,
+    holding: Holding,
     watchdog: Option<AbortHandle>,
 }
 
@@ -49,7 +49,9 @@ impl Lease {
     ) -> Result<Attempt> {
         let (remote, name, token) = (remote.clone(), name.clone(), random_token());
         // It exists before the request leaves, so that a cancelled claim is released too.
-        let mut lease = Self { remote, name, token, may_be_held: true, watchdog: None };
+        let release = step("release", &name, &token);
+        let holding = remote.hold(|_| release)?;
+        let mut lease = Self { remote, name, token, holding, watchdog: None };
         let life = term + GRACE;
         let times = [term, life, policy.fresh_above, policy.servable_above];
         let claim = on_entry(lease.step("claim"), layout, &lease.name);
@@ -58,7 +60,7 @@ impl Lease {
         let claim = claim.arg(ABSENT).args(unreadable).read_only();
         let (is_granted, value): (bool, Option<Blob>) = lease.remote.run(claim).await?;
         if !is_granted {
-            lease.may_be_held = false;
+            lease.holding.disown();
             return Ok(value.map_or(Attempt::Elsewhere, Attempt::Found));
         }
         let renewal = lease.step("renew").arg(life.as_millis());
@@ -69,20 +71,24 @@ impl Lease {
 
     /// Stores `content`, or deletes the value, if the lease is still held, and says whether it was.
     pub(super) async fn keep(
-        mut self,
+        self,
         layout: &Layout,
         content: Option<(Blob, Lifetime)>,
     ) -> Result<bool> {
         let keep =
             content.into_iter().fold(on_entry(self.step("keep"), layout, &self.name), with_content);
         let was_held = self.remote.run(keep).await?;
-        self.may_be_held = false;
+        self.holding.disown();
         Ok(was_held)
     }
 
     fn step(&self, name: &str) -> Command {
-        STEPS.call().key(lease_of(&self.name)).arg(name).arg(&self.token)
+        step(name, &self.name, &self.token)
     }
+}
+
+fn step(step: &str, name: &Blob, token: &Blob) -> Command {
+    STEPS.call().key(lease_of(name)).arg(step).arg(token)
 }
 
 /// Stores `content` under `name`, and ends its lease.
@@ -115,12 +121,5 @@ async fn renew(remote: Remote, renewal: Command, life: Duration) {
 impl Drop for Lease {
     fn drop(&mut self) {
         self.watchdog.iter().for_each(AbortHandle::abort);
-        // If this fails, or there is no runtime, the lease runs out by itself.
-        if self.may_be_held
-            && let Ok(runtime) = Handle::try_current()
-        {
-            let (remote, release) = (self.remote.clone(), self.step("release"));
-            runtime.spawn(async move { remote.run::<()>(release).await });
-        }
     }
 }

@@ -37,6 +37,7 @@ pub(super) async fn delete(remote: &Remote, layout: &Layout, name: &Blob) -> Res
 }
 
 pub(super) async fn delete_all(remote: &Remote, layout: &Layout) -> Result<()> {
+    remote.started().await?;
     // A key that moves from a node before its scan to one after its scan is found the second time.
     let passes = if remote.is_cluster() { 2 } else { 1 };
     for pass in 0..passes {

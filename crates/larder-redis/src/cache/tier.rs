@@ -163,6 +163,8 @@ impl<K: ToBytes + Clone + Send + Sync, V: Send + Sync + 'static> Tier for Shared
                 match self.store(name, lease, answer).await {
                     Ok(true) => return Ok(Kept::Stored),
                     Ok(false) => return Ok(Kept::Superseded),
+                    // The caller has waited for this answer, and `close` gives the lease back.
+                    Err(_) if entries.l1.remote().is_closed() => {}
                     Err(error) => entries.get_past(error)?,
                 }
             }

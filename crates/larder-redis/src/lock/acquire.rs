@@ -28,10 +28,11 @@ pub(super) enum Outcome {
 
 pub(super) async fn attempt(servers: &Arc<Servers>, place: &[u8]) -> Result<Outcome> {
     let settings = &servers.settings;
+    servers.check_open()?;
     // Each try has its own token, so that the removal of an earlier one's entry may come late.
     let owner = settings.owner.as_deref().unwrap_or_default();
     let entry = (settings.access.entry_prefix(), owner, random_token()).to_blob();
-    let (mut tenure, asked_at) = (Tenure::new(servers, entry)?, servers.clock.now());
+    let (tenure, asked_at) = (Tenure::new(servers, entry)?, servers.clock.now());
     let answers = servers.acquire(&tenure.entry, place).await?;
 
     let Some(fencing_token) = choose_fencing_token(servers, &answers) else {
@@ -47,6 +48,7 @@ pub(super) async fn attempt(servers: &Arc<Servers>, place: &[u8]) -> Result<Outc
     if servers.is_redlock() && !servers.renew(&tenure.entry, Some(fencing_token)).await? {
         return Err(settings.lease_lost().into());
     }
+    servers.check_open()?;
     if servers.clock.now() >= servers.valid_until(asked_at) {
         let cause = format!("a lease of {:?} ran out while it was being taken", settings.lease);
         return Err(Error::new(ErrorKind::LeaseLost, cause));
@@ -78,7 +80,7 @@ pub(super) async fn wait(servers: Arc<Servers>, patience: WaitLimit) -> Result<O
         Outcome::Taken(lease) => return Ok(Some(lease)),
         Outcome::Refused(answers) => answers,
     };
-    let mut place = match answers[..] {
+    let place = match answers[..] {
         [Some(Answer::Refused { number, .. })] if settings.is_fair => {
             Some(Tenure::new(&servers, settings.place_in_line(number))?)
         }
@@ -92,7 +94,7 @@ pub(super) async fn wait(servers: Arc<Servers>, patience: WaitLimit) -> Result<O
         let entry = place.as_ref().map_or(&[][..], |place| &place.entry);
         match attempt(&servers, entry).await? {
             Outcome::Taken(lease) => {
-                place.iter_mut().for_each(Tenure::disown);
+                place.iter().for_each(Tenure::disown);
                 return Ok(Some(lease));
             }
             Outcome::Refused(answers) => {
@@ -133,5 +135,6 @@ async fn pause(
     tokio::select! {
         Some(notice) = notices.next() => notice,
         () = servers.clock.sleep_until(now + longest) => Ok(()),
+        () = servers.closing() => Ok(()),
     }
 }

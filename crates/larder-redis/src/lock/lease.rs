@@ -1,11 +1,12 @@
 //! What a holder of a shared lock has.
 
 use super::servers::Servers;
-use crate::{Error, Result, Wait};
+use crate::remote::Holding;
+use crate::{Remote, Result, Wait};
 use larder::{Blob, SteadyTime};
+use larder_patterns::backend::LeaseReport;
 use std::fmt;
 use std::sync::Arc;
-use tokio::runtime::Handle;
 use tokio::sync::watch;
 use tokio::task::JoinHandle;
 
@@ -13,36 +14,32 @@ use tokio::task::JoinHandle;
 pub(super) struct Tenure {
     servers: Arc<Servers>,
     pub(super) entry: Blob,
-    /// `None` once there is nothing to remove.
-    runtime: Option<Handle>,
+    /// One for each server.
+    holdings: Vec<Holding>,
 }
 
 impl Tenure {
     pub(super) fn new(servers: &Arc<Servers>, entry: Blob) -> Result<Self> {
-        let runtime = Handle::try_current()
-            .map_err(|_| Error::invalid("a shared lock must be taken within a tokio runtime"))?;
-        Ok(Self { servers: servers.clone(), entry, runtime: Some(runtime) })
+        let hold = |remote: &Remote| {
+            let (servers, entry) = (servers.clone(), entry.clone());
+            remote.hold(move |remote| servers.release_on(remote, &entry))
+        };
+        let holdings = servers.remotes.iter().map(hold).collect::<Result<_>>()?;
+        Ok(Self { servers: servers.clone(), entry, holdings })
     }
 
     /// Removes the entry, and returns whether it was still there.
-    pub(super) async fn end(&mut self) -> Result<bool> {
+    pub(super) async fn end(&self) -> Result<bool> {
         let was_there = self.servers.release(&self.entry).await?;
-        self.disown();
+        // A server that is closing has refused that, and removes the entry itself.
+        if !self.servers.is_closed() {
+            self.disown();
+        }
         Ok(was_there)
     }
 
-    pub(super) fn disown(&mut self) {
-        self.runtime = None;
-    }
-}
-
-impl Drop for Tenure {
-    fn drop(&mut self) {
-        if let Some(runtime) = &self.runtime {
-            let (servers, entry) = (self.servers.clone(), self.entry.clone());
-            // An entry that cannot be removed runs out by itself.
-            runtime.spawn(async move { servers.release(&entry).await });
-        }
+    pub(super) fn disown(&self) {
+        self.holdings.iter().for_each(Holding::disown);
     }
 }
 
@@ -52,32 +49,43 @@ struct Term {
     entry: Blob,
     /// Once it has passed it never moves on, so a lease that has ended stays so.
     valid_until: watch::Sender<SteadyTime>,
+    report: LeaseReport,
 }
 
 impl Term {
     fn is_running(&self) -> bool {
         let valid_until = self.valid_until.borrow();
-        self.servers.clock.now() < *valid_until
+        self.servers.clock.now() < *valid_until && !self.servers.is_closed()
     }
 
     fn end(&self) {
         self.valid_until.send_replace(SteadyTime::ZERO);
     }
 
+    fn report_loss(&self, report: &LeaseReport) {
+        if !self.servers.is_closed() {
+            report.lost();
+        }
+    }
+
     /// Whether the lease is still running.
     async fn renew(&self) -> Result<bool> {
-        let Self { servers, entry, valid_until } = self;
+        let Self { servers, entry, valid_until, report } = self;
         let asked_at = servers.clock.now();
         if !(self.is_running() && servers.renew(entry, None).await?) {
             self.end();
         }
-        Ok(valid_until.send_if_modified(|until| {
+        let is_running = valid_until.send_if_modified(|until| {
             let is_running = servers.clock.now() < *until;
             if is_running {
                 *until = servers.valid_until(asked_at).max(*until);
             }
             is_running
-        }))
+        });
+        if !is_running {
+            self.report_loss(report);
+        }
+        Ok(is_running)
     }
 
     async fn watch(self: Arc<Self>, asked_at: SteadyTime) {
@@ -86,7 +94,10 @@ impl Term {
         let (clock, interval) = (&self.servers.clock, self.servers.settings.renewal_interval());
         let mut due = asked_at + interval;
         loop {
-            clock.sleep_until(due).await;
+            tokio::select! {
+                () = clock.sleep_until(due) => {}
+                () = self.servers.closing() => return,
+            }
             let asked_at = clock.now();
             due = match self.renew().await {
                 Ok(true) => asked_at + interval,
@@ -99,8 +110,8 @@ impl Term {
 
 /// The right to a [`Lock`](super::Lock), until it is released or dropped or runs out.
 ///
-/// It keeps its [`Remote`](crate::Remote) open. Dropping it releases the lock in the background, so
-/// [`release`](Self::release) it if the next step, or the end of the program, should come after.
+/// Dropping it releases the lock in the background, so [`release`](Self::release) it if the next step
+/// should come after. [`Remote::close`] ends it too, and a Redlock's when any of its servers is closed.
 ///
 /// # Examples
 /// ```
@@ -124,9 +135,10 @@ impl Lease {
     pub(super) fn new(tenure: Tenure, fencing_token: u64, asked_at: SteadyTime) -> Self {
         let (servers, entry) = (tenure.servers.clone(), tenure.entry.clone());
         let valid_until = watch::Sender::new(servers.valid_until(asked_at));
-        let term = Arc::new(Term { servers, entry, valid_until });
-        let runtime = tenure.runtime.as_ref().filter(|_| term.servers.settings.renews);
-        let watchdog = runtime.map(|runtime| runtime.spawn(term.clone().watch(asked_at)));
+        let term = Arc::new(Term { servers, entry, valid_until, report: LeaseReport::default() });
+        term.report.begin(fencing_token);
+        let watchdog =
+            term.servers.settings.renews.then(|| tokio::spawn(term.clone().watch(asked_at)));
         Self { tenure, term, fencing_token, watchdog }
     }
 
@@ -150,7 +162,7 @@ impl Lease {
     ///
     /// # Errors
     /// [`LeaseLost`](crate::ErrorKind::LeaseLost) if it has ended, and as for
-    /// [`Remote::run`](crate::Remote::run), in which case it runs on as before.
+    /// [`Remote::run`], in which case it runs on as before.
     #[doc(alias = "extend")]
     pub async fn renew(&self) -> Result<()> {
         let is_held = self.term.renew().await?;
@@ -159,40 +171,58 @@ impl Lease {
 
     /// Waits until [`is_held`](Self::is_held) is false, for whatever reason. Race it against the work.
     pub fn lost(&self) -> Wait<()> {
-        let (clock, valid_until) = (self.term.servers.clock.clone(), &self.term.valid_until);
-        Wait::new(clock, valid_until.subscribe(), |mut valid_until, patience| async move {
-            loop {
-                let until = *valid_until.borrow_and_update();
-                if patience.clock.now() >= until {
-                    return Ok(Some(()));
-                }
-                let change = async {
-                    tokio::select! {
-                        () = patience.clock.sleep_until(until) => {}
-                        _ = valid_until.changed() => {}
+        let Term { servers, valid_until, .. } = &*self.term;
+        let subject = (servers.clone(), valid_until.subscribe());
+        Wait::new(
+            servers.clock.clone(),
+            subject,
+            |(servers, mut valid_until), patience| async move {
+                loop {
+                    let until = *valid_until.borrow_and_update();
+                    if patience.clock.now() >= until || servers.is_closed() {
+                        return Ok(Some(()));
                     }
-                };
-                if patience.during(change).await.is_none() {
-                    return Ok(None);
+                    let change = async {
+                        tokio::select! {
+                            () = patience.clock.sleep_until(until) => {}
+                            _ = valid_until.changed() => {}
+                            () = servers.closing() => {}
+                        }
+                    };
+                    if patience.during(change).await.is_none() {
+                        return Ok(None);
+                    }
                 }
-            }
-        })
+            },
+        )
     }
 
     /// Ends the lease, and returns whether the server still had it. It never ends another's.
     /// Takes a round trip.
     ///
     /// # Errors
-    /// As for [`Remote::run`](crate::Remote::run). The lock is then free within one lease.
+    /// As for [`Remote::run`]. The lock is then free within one lease.
     #[doc(alias = "unlock")]
-    pub async fn release(mut self) -> Result<bool> {
-        self.stop();
-        self.tenure.end().await
+    pub async fn release(self) -> Result<bool> {
+        let report = self.stop();
+        if self.term.servers.is_closed() {
+            return Ok(false);
+        }
+        let was_there = self.tenure.end().await?;
+        if !was_there {
+            self.term.report_loss(&report);
+        }
+        Ok(was_there)
     }
 
-    fn stop(&self) {
+    fn stop(&self) -> LeaseReport {
+        let report = self.term.report.take();
+        if !self.is_held() {
+            self.term.report_loss(&report);
+        }
         self.watchdog.iter().for_each(JoinHandle::abort);
         self.term.end();
+        report
     }
 }
 

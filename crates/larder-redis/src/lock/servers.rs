@@ -10,6 +10,7 @@ use futures_util::StreamExt;
 use futures_util::stream::FuturesUnordered;
 use larder::{Blob, SteadyTime, ToBytes};
 use larder_patterns::backend::LockSettings;
+use std::future::pending;
 use std::time::Duration;
 
 static ACQUIRE: Script = script!(
@@ -90,6 +91,21 @@ impl Servers {
         self.remotes.len() > 1
     }
 
+    /// A lease may rest on a bare majority, so it ends when any server gives its part back.
+    pub(super) fn is_closed(&self) -> bool {
+        self.remotes.iter().any(Remote::is_closed)
+    }
+
+    pub(super) fn check_open(&self) -> Result<()> {
+        self.remotes.iter().try_for_each(Remote::check_open)
+    }
+
+    /// Returns once it [is closed](Self::is_closed).
+    pub(super) async fn closing(&self) {
+        let closings = self.remotes.iter().map(|remote| remote.while_open(pending::<()>()));
+        closings.collect::<FuturesUnordered<_>>().next().await;
+    }
+
     /// Where a server tells of a change that may let a waiter in.
     pub(super) fn topic(&self, remote: &Remote) -> Topic {
         Topic::channel(&self.keys(remote)[0])
@@ -113,10 +129,13 @@ impl Servers {
     pub(super) async fn acquire(&self, entry: &Blob, place: &[u8]) -> Result<Answers<Answer>> {
         let owner = ("", self.settings.owner.as_deref().unwrap_or_default()).to_blob();
         let permits = self.settings.access.permits().unwrap_or(0);
-        let acquire = |remote| {
+        let owner = &owner;
+        let acquire = |remote| async move {
+            // The register's key depends on whether the server is a cluster.
+            Remote::started(remote).await?;
             // The owner is escaped as it is in the entry.
             let call = self.call(remote, &ACQUIRE, entry).arg(&owner[1..]).arg(permits).arg(place);
-            eviction::run(remote, self.risk, call.arg(self.risk.word()))
+            eviction::run(remote, self.risk, call.arg(self.risk.word())).await
         };
         self.ask(acquire, |answer| matches!(answer, Answer::Granted { .. })).await
     }
@@ -128,7 +147,11 @@ impl Servers {
 
     /// Whether a majority still had `entry`.
     pub(super) async fn release(&self, entry: &Blob) -> Result<bool> {
-        self.vote(|remote| self.call(remote, &RELEASE, entry)).await
+        self.vote(|remote| self.release_on(remote, entry)).await
+    }
+
+    pub(super) fn release_on(&self, remote: &Remote, entry: &Blob) -> Command {
+        self.call(remote, &RELEASE, entry)
     }
 
     fn call(&self, remote: &Remote, script: &Script, entry: &Blob) -> Command {

@@ -4,7 +4,7 @@ use super::Queue;
 use crate::remote::Topic;
 use crate::wait::WaitLimit;
 use crate::wakeup::Wakeup;
-use crate::{Error, ErrorKind, Result};
+use crate::{Error, ErrorKind, Remote, Result};
 use larder::Blob;
 use larder_patterns::Job;
 use larder_patterns::calendar::whole_millis;
@@ -20,7 +20,7 @@ pub(super) async fn wait(queue: Queue, patience: WaitLimit) -> Result<Option<Job
     loop {
         let asked = patience.clock.now();
         let idle = match look(&queue).await? {
-            Found::Job(job) => return Ok(Some(job.deliver())),
+            Found::Job(job) => return job.deliver().map(Some),
             Found::Nothing { until_due } => until_due,
         };
         let news = async {
@@ -50,45 +50,43 @@ pub(super) async fn look(queue: &Queue) -> Result<Found> {
     let call = queue.step_at_risk("claim", risk)?.arg(&token);
     let call = call.arg(whole_millis(settings.lease)).arg(settings.max_attempts);
     crate::remote::leave_process().await;
-    let task = tokio::spawn(async move {
+    let remote = queue.remote.clone();
+    let claim = remote.as_duty(async move {
         let (now, due, job): (u64, Option<u64>, Option<(Blob, Blob, u32)>) =
             queue.run_at_risk(risk, call).await?;
         let due = due.unwrap_or(u64::MAX);
         Ok(match job {
             None => Found::Nothing { until_due: Duration::from_millis(due.saturating_sub(now)) },
             Some((id, payload, attempt)) => {
+                let unclaim = queue.step("unclaim")?.arg(&id).arg(&token).arg(due);
+                queue.remote.hold_token(&token, settings.lease, unclaim);
                 let job = Some(Job::new(id, payload, attempt, token));
-                Found::Job(Undelivered { queue, job, due_millis: due })
+                Found::Job(Undelivered { remote: queue.remote, job })
             }
         })
     });
-    task.await.unwrap_or_else(|stopped| {
+    remote.check_open()?;
+    tokio::spawn(claim).await.unwrap_or_else(|stopped| {
         Err(Error::new(ErrorKind::FateUnknown, "the claim was cut short").caused_by(stopped))
     })
 }
 
 /// A claimed job on its way to the caller. Dropping it puts the job back.
 pub(super) struct Undelivered {
-    queue: Queue,
+    remote: Remote,
     job: Option<Job>,
-    /// By the script's clock.
-    due_millis: u64,
 }
 
 impl Undelivered {
-    pub(super) fn deliver(mut self) -> Job {
-        self.job.take().expect("a job is delivered once")
+    pub(super) fn deliver(mut self) -> Result<Job> {
+        self.remote.check_open()?;
+        Ok(self.job.take().expect("a job is delivered once"))
     }
 }
 
 impl Drop for Undelivered {
     fn drop(&mut self) {
         // If this cannot be done, the job comes back when its lease runs out.
-        if let Some(job) = self.job.take()
-            && let Ok(runtime) = tokio::runtime::Handle::try_current()
-        {
-            let (queue, due) = (self.queue.clone(), self.due_millis);
-            runtime.spawn(async move { queue.under_lease("unclaim", &job, Some(due)).await });
-        }
+        self.job.iter().for_each(|job| self.remote.give_back_token(job.token()));
     }
 }

@@ -134,7 +134,7 @@ impl Queue {
     /// Claims the job that has been due for longest, if there is one.
     pub async fn try_claim(&self) -> Result<Option<Job>> {
         Ok(match claim::look(self).await? {
-            Found::Job(job) => Some(job.deliver()),
+            Found::Job(job) => Some(job.deliver()?),
             Found::Nothing { .. } => None,
         })
     }
@@ -142,7 +142,7 @@ impl Queue {
     /// Removes a job that is done.
     #[doc(alias = "ack")]
     pub async fn complete(&self, job: &Job) -> Result<()> {
-        self.under_lease("complete", job, None).await.map(drop)
+        self.end_lease("complete", job, None).await.map(drop)
     }
 
     /// Gives back a job that has failed. It is due again after its backoff, unless that was its
@@ -150,20 +150,22 @@ impl Queue {
     #[doc(alias = "nack", alias = "fail")]
     pub async fn retry(&self, job: &Job) -> Result<Retry> {
         let backoff = self.settings()?.backoff_after(job.attempt());
-        let stage = self.under_lease("retry", job, Some(whole_millis(backoff))).await?;
+        let stage = self.end_lease("retry", job, Some(whole_millis(backoff))).await?;
         Ok(if stage == "dead" { Retry::Dead } else { Retry::After(backoff) })
     }
 
     /// Makes a job that can never succeed a dead letter at once.
     pub async fn bury(&self, job: &Job) -> Result<()> {
-        self.under_lease("bury", job, None).await.map(drop)
+        self.end_lease("bury", job, None).await.map(drop)
     }
 
     /// Starts a job's lease afresh, for work that takes longer than one.
     #[doc(alias = "extend")]
     pub async fn renew(&self, job: &Job) -> Result<()> {
-        let lease = whole_millis(self.settings()?.lease);
-        self.under_lease("renew", job, Some(lease)).await.map(drop)
+        let lease = self.settings()?.lease;
+        self.under_lease("renew", job, Some(whole_millis(lease))).await?;
+        self.remote.prolong_token(job.token(), lease);
+        Ok(())
     }
 
     /// Removes a job, whether waiting, claimed or dead, and returns whether it was there.
@@ -228,6 +230,12 @@ impl Queue {
             *self.checked_at.lock() = Some(self.clock.now());
         }
         Ok(answer)
+    }
+
+    async fn end_lease(&self, step: &str, job: &Job, millis: Option<u64>) -> Result<Blob> {
+        let stage = self.under_lease(step, job, millis).await?;
+        self.remote.disown_token(job.token());
+        Ok(stage)
     }
 
     async fn under_lease(&self, step: &str, job: &Job, millis: Option<u64>) -> Result<Blob> {

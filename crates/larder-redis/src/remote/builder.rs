@@ -1,11 +1,15 @@
 //! How to reach the servers, and how long to wait for them.
 
 use super::client::{Backend, Remote};
-use super::network::Network;
-use super::target::{Access, Login, Target};
-use super::timing::Timing;
+use super::credentials::{Credentials, Login};
+use super::network::{Network, OpenNetwork};
+use super::target::{Access, LoginSource, Target};
+use super::timing::{DEFAULT_TIMEOUT, Timing};
 use crate::Result;
+use futures_util::{FutureExt, TryFutureExt};
+use std::error::Error;
 use std::fmt;
+use std::sync::Arc;
 use std::time::Duration;
 
 /// The settings of a [`Remote`]. Durations must lie between 10 ms and a day.
@@ -48,7 +52,7 @@ impl RemoteBuilder {
         Self {
             access: Access::new(url),
             timing: Timing {
-                timeout: Duration::from_secs(2),
+                timeout: DEFAULT_TIMEOUT,
                 max_staleness: Duration::from_secs(1),
                 max_backoff: Duration::from_secs(1),
             },
@@ -90,14 +94,56 @@ impl RemoteBuilder {
 
     /// The ACL user and password, in place of the URL's. With `requirepass` the user is `default`.
     pub fn login(mut self, user: impl Into<String>, password: impl Into<String>) -> Self {
-        self.access.login = Some(Login { user: user.into(), password: password.into() });
+        let login = Login { user: user.into(), password: password.into() };
+        self.access.login = Some(LoginSource::Fixed(login));
+        self
+    }
+
+    /// Gets the user and password from `fetch`, in place of the URL's or [`login`](Self::login)'s.
+    ///
+    /// All connections share its answer. It is called at the start, when a server refuses that
+    /// answer, and before that [runs out](Credentials::valid_for). If it fails, panics or takes over
+    /// 30 s, it is called again after a pause, and the last answer is used meanwhile. With none to
+    /// use, calls are [`Unavailable`](crate::ErrorKind::Unavailable), and its error is their `source`.
+    ///
+    /// # Examples
+    /// ```
+    /// use larder_redis::{Credentials, Remote};
+    /// use std::time::Duration;
+    ///
+    /// # async fn sign_token() -> std::io::Result<String> { Ok(String::new()) }
+    /// let builder = Remote::builder("redis://127.0.0.1").credentials(|| async {
+    ///     let token = sign_token().await?;
+    ///     std::io::Result::Ok(Credentials::new("app", token).valid_for(Duration::from_mins(15)))
+    /// });
+    /// ```
+    #[doc(alias = "token", alias = "IAM")]
+    pub fn credentials<F, E>(mut self, fetch: impl Fn() -> F + Send + Sync + 'static) -> Self
+    where
+        F: Future<Output = Result<Credentials, E>> + Send + 'static,
+        E: Into<Box<dyn Error + Send + Sync>> + 'static,
+    {
+        self.access.login = Some(rotating(fetch));
         self
     }
 
     /// The user and password for the sentinels themselves, which otherwise get none.
     pub fn sentinel_login(mut self, user: impl Into<String>, password: impl Into<String>) -> Self {
         let login = Login { user: user.into(), password: password.into() };
-        self.access.sentinel_login = Some(login);
+        self.access.sentinel_login = Some(LoginSource::Fixed(login));
+        self
+    }
+
+    /// [`credentials`](Self::credentials) for the sentinels themselves.
+    pub fn sentinel_credentials<F, E>(
+        mut self,
+        fetch: impl Fn() -> F + Send + Sync + 'static,
+    ) -> Self
+    where
+        F: Future<Output = Result<Credentials, E>> + Send + 'static,
+        E: Into<Box<dyn Error + Send + Sync>> + 'static,
+    {
+        self.access.sentinel_login = Some(rotating(fetch));
         self
     }
 
@@ -126,10 +172,39 @@ impl RemoteBuilder {
     /// # Errors
     /// As [`Remote::connect`].
     pub async fn connect(self) -> Result<Remote> {
-        self.timing.check()?;
-        let network = Network::connect(Target::parse(&self.access)?, self.timing).await?;
-        Ok(Remote::new(Backend::Network(network)))
+        let network = self.prepare()?.start_now().await?;
+        Ok(self.finish(network))
     }
+
+    /// Returns at once and connects in the background, so that a service can start while Redis is down.
+    ///
+    /// Calls wait for the first attempt. Until one has succeeded they fail as [`connect`](Self::connect)
+    /// would have, and a [`Cache`](crate::Cache) answers from its loader if Redis is down.
+    ///
+    /// # Errors
+    /// [`InvalidArgument`](crate::ErrorKind::InvalidArgument) for a bad URL or setting, or outside a
+    /// tokio runtime.
+    pub fn connect_lazy(self) -> Result<Remote> {
+        let network = self.prepare()?.start_in_background();
+        Ok(self.finish(network))
+    }
+
+    fn prepare(&self) -> Result<OpenNetwork> {
+        self.timing.check()?;
+        Network::prepare(Target::parse(&self.access)?, self.timing)
+    }
+
+    fn finish(self, network: OpenNetwork) -> Remote {
+        Remote::new(Backend::Network(network))
+    }
+}
+
+fn rotating<F, E>(fetch: impl Fn() -> F + Send + Sync + 'static) -> LoginSource
+where
+    F: Future<Output = Result<Credentials, E>> + Send + 'static,
+    E: Into<Box<dyn Error + Send + Sync>> + 'static,
+{
+    LoginSource::Rotating(Arc::new(move || fetch().map_err(Into::into).boxed()))
 }
 
 /// The URL is left out, since it may hold a password.

@@ -5,6 +5,7 @@
 
 use super::Request;
 use super::dispatch;
+use super::lifecycle::Phase;
 use super::link::within;
 use super::network::{Network, OpenNetwork};
 use super::pop::{Pop, Undo};
@@ -60,13 +61,13 @@ impl Drop for Guard<'_> {
         let under_way = network.returns.begin(command.named_keys().cloned().collect());
         command.named_keys().for_each(|key| network.routes.coherence.invalidate(key));
         self.is_dropped.send_replace(true);
-        self.network.runtime.spawn(async move {
+        self.network.runtime.spawn(self.network.lifecycle.as_duty(async move {
             let _under_way = under_way;
             let steps = work.await.and_then(|reply| pop.undo(&command, reply));
             for step in steps.unwrap_or_default() {
                 give_back(&network, step).await;
             }
-        });
+        }));
     }
 }
 
@@ -92,13 +93,18 @@ async fn take(
             return Ok(Reply::Map(vec![(key, entries?)]));
         }
     }
+    network.started().await?;
     let key = command.named_keys().next().map_or(&[][..], |key| key);
-    let timeout =
-        pop.timeout(&command).filter(|_| network.routes.capabilities(key).refuses_unblock);
+    let longest_step = || {
+        let without_unblock = network.routes.capabilities(key).refuses_unblock.then_some(STEP);
+        without_unblock.into_iter().chain(network.target.longest_block()).min()
+    };
+    let timeout = pop.timeout(&command).filter(|_| longest_step().is_some());
     let Some(timeout) = timeout else { return run(&network, &command, Some(&is_dropped)).await };
     let start = Instant::now();
     loop {
-        let step = pop.shortened(&command, timeout.saturating_sub(start.elapsed()).min(STEP));
+        let left = timeout.saturating_sub(start.elapsed());
+        let step = pop.shortened(&command, left.min(longest_step().unwrap_or(STEP)));
         let reply = run(&network, &step, Some(&is_dropped)).await?;
         if reply != Reply::Nil || *is_dropped.borrow() || start.elapsed() >= timeout {
             return Ok(reply);
@@ -140,7 +146,8 @@ async fn insist(network: &Arc<Network>, command: Command) -> Result<Reply> {
         match run(network, &command, None).await {
             Err(error)
                 if matches!(error.kind(), Migrating | ReadOnly | Unavailable)
-                    && start.elapsed() < LONGEST_RETURN => {}
+                    && start.elapsed() < LONGEST_RETURN
+                    && !network.lifecycle.has_reached(Phase::Closed) => {}
             outcome => return outcome,
         }
         failures += 1;

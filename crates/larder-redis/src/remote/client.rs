@@ -2,22 +2,27 @@
 
 use super::capabilities::{Feature, L1Off};
 use super::coherence::Coherence;
+use super::holdings::Holdings;
 #[cfg(feature = "in-process")]
 use super::in_process;
+use super::lifecycle::{Lifecycle, Phase, closed};
 use super::network::OpenNetwork;
 use super::peek::leave_process;
+use super::pop::Pop;
 use super::request::Request;
+use super::timing::DEFAULT_TIMEOUT;
 use super::{cancellation, transaction};
-use crate::{Command, ErrorKind, FromReply, Reply, Result};
+use crate::{Command, Error, ErrorKind, FromReply, Reply, Result};
 use futures_util::FutureExt;
 use larder::Store;
 use std::fmt;
 use std::sync::Arc;
+use std::time::Duration;
 
 /// Redis or Valkey: one server, a primary behind sentinels, or a cluster.
 ///
 /// Clones share one connection to each primary, which is restored by itself when it is lost, and
-/// closed with the last clone. Calls must be made within a tokio runtime.
+/// closed with the last clone or by [`close`](Self::close). Calls must be made within a tokio runtime.
 ///
 /// # Examples
 /// ```
@@ -32,7 +37,16 @@ use std::sync::Arc;
 /// # Ok(()) }
 /// ```
 #[derive(Clone)]
-pub struct Remote(pub(super) Arc<Backend>);
+pub struct Remote(pub(super) Arc<Shared>);
+
+pub(super) struct Shared {
+    pub(super) backend: Backend,
+    pub(super) lifecycle: Arc<Lifecycle>,
+    pub(super) holdings: Holdings<Release>,
+}
+
+/// Makes the command that gives a lease back.
+type Release = Box<dyn FnOnce(&Remote) -> Command + Send>;
 
 pub(super) enum Backend {
     Network(OpenNetwork),
@@ -42,7 +56,12 @@ pub(super) enum Backend {
 
 impl Remote {
     pub(super) fn new(backend: Backend) -> Self {
-        Self(Arc::new(backend))
+        let lifecycle = match &backend {
+            Backend::Network(network) => network.lifecycle.clone(),
+            #[cfg(feature = "in-process")]
+            Backend::InProcess(_) => Arc::default(),
+        };
+        Self(Arc::new(Shared { backend, lifecycle, holdings: Holdings::new() }))
     }
 
     /// Answers from `store` as a server would, so that the same code runs with no Redis.
@@ -108,29 +127,65 @@ impl Remote {
     pub(crate) async fn send(&self, request: Request<'_>) -> Result<Vec<Reply>> {
         request.commands.iter().try_for_each(Command::check)?;
         leave_process().await;
-        let replies = match &*self.0 {
-            Backend::Network(network) => {
-                // Its type is erased, or proving it `Send` would use up the caller's recursion limit.
-                cancellation::send(network, request).boxed().await
-            }
-            #[cfg(feature = "in-process")]
-            Backend::InProcess(local) => local.send(request).await,
+        let _under_way = self.0.lifecycle.admit().map_err(|error| request.blame(error))?;
+        // The types are erased, or proving them `Send` would use up the caller's recursion limit.
+        let replies = match request.longest_block() {
+            None => self.pass_on(request).boxed().await,
+            Some(_) => self.pass_on_while_open(request).boxed().await,
         };
         replies.map_err(|error| request.blame(error))
+    }
+
+    async fn pass_on(&self, request: Request<'_>) -> Result<Vec<Reply>> {
+        match &self.0.backend {
+            Backend::Network(network) => cancellation::send(network, request).await,
+            #[cfg(feature = "in-process")]
+            Backend::InProcess(local) => local.send(request).await,
+        }
+    }
+
+    async fn pass_on_while_open(&self, request: Request<'_>) -> Result<Vec<Reply>> {
+        tokio::select! {
+            biased;
+            replies = self.pass_on(request).boxed() => return replies,
+            () = self.0.lifecycle.reached(Phase::Closing) => {}
+        }
+        let loses_nothing = |command: &Command| {
+            command.is_read_only() || command.is_among("XREAD") || Pop::of(command).is_some()
+        };
+        if request.commands.iter().all(loses_nothing) {
+            return Err(closed());
+        }
+        let cause = format!("the write may or may not have been made: {}", closed());
+        Err(Error::new(ErrorKind::FateUnknown, cause))
+    }
+
+    /// Fails until a server has been reached. From then on it is known what the servers are.
+    pub(crate) async fn started(&self) -> Result<()> {
+        let Some(network) = self.network().filter(|network| !network.has_started()) else {
+            return Ok(());
+        };
+        leave_process().await;
+        self.check_open()?;
+        network.started().boxed().await
+    }
+
+    pub(super) fn timeout(&self) -> Duration {
+        self.network().map_or(DEFAULT_TIMEOUT, |network| network.timing.timeout)
     }
 
     /// The store that answers, if that is in this process.
     #[inline]
     pub(crate) fn local_store(&self) -> Option<&Store> {
-        match &*self.0 {
+        match &self.0.backend {
             Backend::Network(_) => None,
             #[cfg(feature = "in-process")]
             Backend::InProcess(local) => Some(local.store()),
         }
     }
 
-    fn network(&self) -> Option<&OpenNetwork> {
-        match &*self.0 {
+    pub(super) fn network(&self) -> Option<&OpenNetwork> {
+        match &self.0.backend {
             Backend::Network(network) => Some(network),
             #[cfg(feature = "in-process")]
             Backend::InProcess(_) => None,
@@ -142,8 +197,9 @@ impl Remote {
     }
 
     /// Whether the server that has `key` has `feature`, as of the last connection to it.
-    pub(crate) fn supports(&self, key: &[u8], feature: Feature) -> bool {
-        self.network().is_none_or(|network| network.routes.capabilities(key).has(feature))
+    pub(crate) async fn supports(&self, key: &[u8], feature: Feature) -> Result<bool> {
+        self.started().await.map_err(|error| error.on_key(key))?;
+        Ok(self.network().is_none_or(|network| network.routes.capabilities(key).has(feature)))
     }
 
     /// Why some primary sends no invalidations, if one does not.
@@ -151,12 +207,14 @@ impl Remote {
         self.network()?.routes.l1_off()
     }
 
+    /// It is false until the remote has [`started`](Self::started).
     pub(crate) fn is_cluster(&self) -> bool {
         self.coherence().is_some_and(|coherence| coherence.is_cluster())
     }
 
     pub(crate) async fn barrier(&self) -> Result<()> {
         leave_process().await;
+        let _under_way = self.0.lifecycle.admit()?;
         match self.network() {
             Some(network) => network.barrier().boxed().await,
             None => Ok(()),

@@ -9,7 +9,7 @@
 use larder::{Clock, SteadyTime};
 use parking_lot::RwLock;
 use std::sync::atomic::{AtomicU32, AtomicU64, Ordering};
-use std::sync::{Arc, Weak};
+use std::sync::{Arc, OnceLock, Weak};
 use std::time::Duration;
 
 pub(super) const CLUSTER_SLOTS: usize = 16_384;
@@ -27,7 +27,9 @@ pub(crate) trait Observer: Send + Sync {
 }
 
 pub(crate) struct Coherence {
-    slots: Box<[SlotState]>,
+    only_slot: SlotState,
+    /// They take its place once the server has turned out to be a cluster.
+    cluster_slots: OnceLock<Box<[SlotState]>>,
     clock: Clock,
     bound_millis: u64,
     observers: RwLock<Vec<Weak<dyn Observer>>>,
@@ -36,6 +38,12 @@ pub(crate) struct Coherence {
 struct SlotState {
     epoch: AtomicU32,
     confirmed_millis: AtomicU64,
+}
+
+impl SlotState {
+    fn unconfirmed() -> Self {
+        Self { epoch: 0.into(), confirmed_millis: LOST.into() }
+    }
 }
 
 /// How far the copies of a slot can be trusted now.
@@ -47,19 +55,33 @@ pub(crate) struct Freshness {
 }
 
 impl Coherence {
-    pub(super) fn new(slot_count: usize, bound: Duration) -> Self {
-        let unconfirmed = |_| SlotState { epoch: 0.into(), confirmed_millis: LOST.into() };
+    pub(super) fn new(bound: Duration) -> Self {
         Self {
-            slots: (0..slot_count).map(unconfirmed).collect(),
+            only_slot: SlotState::unconfirmed(),
+            cluster_slots: OnceLock::new(),
             clock: Clock::system(),
             bound_millis: bound.as_millis() as u64,
             observers: RwLock::default(),
         }
     }
 
+    pub(super) fn become_cluster(&self) {
+        self.cluster_slots
+            .get_or_init(|| (0..CLUSTER_SLOTS).map(|_| SlotState::unconfirmed()).collect());
+    }
+
     #[inline]
     pub(crate) fn is_cluster(&self) -> bool {
-        self.slots.len() > 1
+        self.cluster_slots.get().is_some()
+    }
+
+    fn slot(&self, slot: usize) -> &SlotState {
+        self.cluster_slots.get().map_or(&self.only_slot, |slots| &slots[slot])
+    }
+
+    #[inline]
+    fn slot_with(&self, key: &[u8]) -> &SlotState {
+        self.cluster_slots.get().map_or(&self.only_slot, |slots| &slots[cluster_slot(key)])
     }
 
     pub(crate) fn bound(&self) -> Duration {
@@ -73,12 +95,12 @@ impl Coherence {
 
     #[inline]
     pub(crate) fn epoch(&self, key: &[u8]) -> u32 {
-        self.slots[self.slot_of(key)].epoch.load(Ordering::Acquire)
+        self.slot_with(key).epoch.load(Ordering::Acquire)
     }
 
     #[inline]
     pub(crate) fn freshness(&self, key: &[u8]) -> Freshness {
-        let slot = &self.slots[self.slot_of(key)];
+        let slot = self.slot_with(key);
         // In this order, a new epoch's time never vouches for an old epoch's copies.
         let confirmed = slot.confirmed_millis.load(Ordering::Acquire);
         let epoch = slot.epoch.load(Ordering::Acquire);
@@ -110,17 +132,17 @@ impl Coherence {
     /// The new epoch has no copies yet, so it is `confirmed` as of now if invalidations will arrive.
     pub(super) fn start_epoch(&self, slot: usize, confirmed: Option<SteadyTime>) {
         let millis = confirmed.map_or(LOST, SteadyTime::as_millis);
-        self.slots[slot].epoch.fetch_add(1, Ordering::AcqRel);
-        self.slots[slot].confirmed_millis.store(millis, Ordering::Release);
+        self.slot(slot).epoch.fetch_add(1, Ordering::AcqRel);
+        self.slot(slot).confirmed_millis.store(millis, Ordering::Release);
     }
 
     /// Has no effect on a slot that is lost, whose mark outweighs any time.
     pub(super) fn confirm(&self, slot: usize, asked: SteadyTime) {
-        self.slots[slot].confirmed_millis.fetch_max(asked.as_millis(), Ordering::AcqRel);
+        self.slot(slot).confirmed_millis.fetch_max(asked.as_millis(), Ordering::AcqRel);
     }
 
     pub(super) fn lose(&self, slot: usize) {
-        self.slots[slot].confirmed_millis.fetch_or(LOST, Ordering::AcqRel);
+        self.slot(slot).confirmed_millis.fetch_or(LOST, Ordering::AcqRel);
     }
 }
 

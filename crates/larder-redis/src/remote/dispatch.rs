@@ -92,6 +92,7 @@ impl Drop for Eviction<'_> {
 
 impl Dispatch<'_> {
     async fn run(&mut self) -> Result<Vec<Reply>> {
+        self.network.started().await?;
         let mut attempts = 0;
         loop {
             let pipeline = self.pipeline();

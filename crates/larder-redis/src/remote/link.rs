@@ -1,19 +1,24 @@
 //! One connection, from its handshake until it is lost. It never reconnects.
 
 use super::capabilities::Capabilities;
+use super::credentials::{Login, Rotation};
 use super::sanitizer::Sanitized;
 use super::target::{Address, Endpoint};
 use crate::{Error, ErrorKind, FromReply, Reply, Result};
 use futures_util::FutureExt;
+use futures_util::future::select;
 use redis::aio::MultiplexedConnection;
-use redis::{AsyncConnectionConfig, PushInfo, PushKind, RedisError, Value};
+use redis::{AsyncConnectionConfig, PushInfo, PushKind, RedisConnectionInfo, RedisError, Value};
 use std::convert::Infallible;
+use std::future::pending;
 use std::pin::pin;
 use std::sync::Arc;
 use std::time::Duration;
 use tokio::sync::watch;
 use tokio::task::AbortHandle;
 use tokio::time::{Instant, timeout, timeout_at};
+
+type OnPush = Arc<dyn Fn(PushInfo) + Send + Sync>;
 
 #[derive(Clone)]
 pub(super) struct Link {
@@ -45,9 +50,40 @@ impl Link {
     /// `on_push` runs on the connection's task, before any later reply is handed out. Its last call
     /// is for [`PushKind::Disconnection`].
     pub(super) async fn open(
-        Endpoint { address, connector, settings }: Endpoint<'_>,
+        endpoint: Endpoint<'_>,
         patience: Duration,
         on_push: impl Fn(PushInfo) + Send + Sync + 'static,
+    ) -> Result<Self> {
+        let (handshake, on_push): (_, OnPush) = (endpoint.handshake, Arc::new(on_push));
+        let Some(rotation) = &handshake.rotation else {
+            return Self::open_with(endpoint, &handshake.settings, None, patience, on_push).await;
+        };
+        let open_as = |login: Login| async {
+            let (settings, renewal) =
+                (handshake.with(&login), Some((rotation.clone(), login.clone())));
+            let opened =
+                Self::open_with(endpoint, &settings, renewal, patience, on_push.clone()).await;
+            let is_refused = opened.as_ref().is_err_and(|error| error.kind() == ErrorKind::Denied);
+            if is_refused {
+                rotation.refuse(&login);
+            }
+            (opened, is_refused.then_some(login))
+        };
+        match open_as(rotation.current().await?).await {
+            (opened, None) => opened,
+            (opened, Some(refused)) => match rotation.current().await? {
+                next if next == refused => opened,
+                next => open_as(next).await.0,
+            },
+        }
+    }
+
+    async fn open_with(
+        Endpoint { address, connector, .. }: Endpoint<'_>,
+        settings: &RedisConnectionInfo,
+        renewal: Option<(Rotation, Login)>,
+        patience: Duration,
+        on_push: OnPush,
     ) -> Result<Self> {
         let state = watch::Sender::new(State::Open);
         let loss = state.clone();
@@ -65,7 +101,14 @@ impl Link {
             let socket = Sanitized::new(connector.connect(address).await?);
             let (connection, driver) =
                 MultiplexedConnection::new_with_config(settings, socket, config).await?;
-            Ok((connection, Arc::new(Driver(tokio::spawn(driver).abort_handle()))))
+            let task = match renewal {
+                None => tokio::spawn(driver),
+                Some((rotation, login)) => {
+                    let renewals = stay_logged_in(connection.clone(), rotation, login);
+                    tokio::spawn(select(driver.boxed(), renewals.boxed()).map(drop))
+                }
+            };
+            Ok((connection, Arc::new(Driver(task.abort_handle()))))
         };
         let opened = within(patience, opening.boxed()).await;
         let opened = opened.ok_or_else(|| silence(address, patience))?;
@@ -143,6 +186,27 @@ impl Link {
 
     async fn reached(&self, least: State) {
         let _ = self.state.subscribe().wait_for(|&state| state >= least).await;
+    }
+}
+
+/// Logs in with each successor of `login`, since a server may hang up on a token that has run out.
+///
+/// It has no timeout, because `AUTH` waits behind a command that blocks.
+async fn stay_logged_in(
+    mut connection: MultiplexedConnection,
+    rotation: Rotation,
+    mut login: Login,
+) {
+    loop {
+        let next = rotation.successor(&login).await;
+        let auth = redis::Cmd::new().arg("AUTH").arg(&next.user).arg(&next.password).clone();
+        match connection.send_packed_command(&auth).await {
+            // The connection keeps its old login.
+            Ok(Value::ServerError(_)) => rotation.refuse(&next),
+            Ok(_) => login = next,
+            // The driver ends too, once it has told of the loss.
+            Err(_) => pending().await,
+        }
     }
 }
 

@@ -27,7 +27,8 @@ impl Remote {
     pub(crate) async fn listen(&self, topics: impl IntoIterator<Item = Topic>) -> Result<Listener> {
         let topics: Vec<Topic> = topics.into_iter().collect();
         leave_process().await;
-        let source = match &*self.0 {
+        let _under_way = self.0.lifecycle.admit()?;
+        let source = match &self.0.backend {
             Backend::Network(network) => {
                 let start = |queue| network.spawn(relay::run(Arc::clone(network), queue));
                 let joining = network.subscriber.join(topics, network.timing.timeout, start);
@@ -43,11 +44,17 @@ impl Remote {
 impl Listener {
     /// Waits for the next notice. Dropping the future loses nothing.
     pub(crate) async fn next(&mut self) -> Result<Notice> {
-        match &mut self.source {
-            Source::Network(membership) => Ok(membership.next().await),
-            #[cfg(feature = "in-process")]
-            Source::InProcess(subscription) => super::in_process::next_notice(subscription).await,
-        }
+        let notice = async {
+            match &mut self.source {
+                Source::Network(membership) => Ok(membership.next().await),
+                #[cfg(feature = "in-process")]
+                Source::InProcess(subscription) => {
+                    super::in_process::next_notice(subscription).await
+                }
+            }
+        };
+        self.remote.check_open()?;
+        self.remote.while_open(notice).await?
     }
 }
 

@@ -5,6 +5,8 @@
 //!   the call ends, however it ends. So a writer reads its own writes, scripts included.
 //! - Such a command is never sent twice: a lost answer is [`ErrorKind::FateUnknown`].
 //!   [`Error::is_outage`] covers that and [`ErrorKind::Unavailable`].
+//! - A lease is noted with `hold` before it is asked for, and work in the background is a duty, so
+//!   that [`Remote::close`] sees both through.
 //! - To wait without polling: listen, then try, then wait for a notice, and try again after a gap
 //!   too. Scripts wake listeners with `PUBLISH`, which reaches every node of a cluster.
 //!
@@ -16,13 +18,17 @@ mod builder;
 mod cancellation;
 mod capabilities;
 mod client;
+mod closing;
 mod cluster;
 mod coherence;
 mod command;
+mod credentials;
 mod dispatch;
 mod handshake;
+mod holdings;
 #[cfg(feature = "in-process")]
 mod in_process;
+mod lifecycle;
 mod link;
 mod listener;
 mod network;
@@ -47,9 +53,11 @@ pub use builder::RemoteBuilder;
 pub use capabilities::L1Off;
 pub use client::Remote;
 pub use command::{Command, Script};
+pub use credentials::Credentials;
 pub use reply::{FromReply, Reply};
 
 pub(crate) use capabilities::Feature;
+pub(crate) use closing::Holding;
 pub(crate) use coherence::{Coherence, Observer, cluster_slot, hash_tag};
 pub(crate) use listener::Listener;
 pub(crate) use peek::{leave_process, peek};

@@ -52,6 +52,7 @@ struct Relay<'a> {
 impl<'a> Relay<'a> {
     /// Any node of a cluster will do, since each hears every message.
     async fn open(network: &'a Network) -> Result<Self> {
+        network.started().await?;
         let node = network.owner(None)?;
         node.link().await?;
         let members = &network.subscriber.members;

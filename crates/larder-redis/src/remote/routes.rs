@@ -1,7 +1,7 @@
 //! Which node owns each slot. One lock orders every change to owners, epochs and confirmed times.
 
 use super::capabilities::{Capabilities, L1Off};
-use super::coherence::Coherence;
+use super::coherence::{CLUSTER_SLOTS, Coherence};
 use super::link::Link;
 use super::node::{Node, Role};
 use super::target::Address;
@@ -52,15 +52,30 @@ impl Table {
 }
 
 impl Routes {
-    pub(super) fn new(slot_count: usize, bound: Duration) -> Self {
+    pub(super) fn new(bound: Duration) -> Self {
         Self {
-            coherence: Arc::new(Coherence::new(slot_count, bound)),
+            coherence: Arc::new(Coherence::new(bound)),
             table: RwLock::new(Table {
-                owners: vec![None; slot_count],
+                owners: vec![None],
                 nodes: Vec::new(),
                 capabilities: Capabilities::default(),
             }),
         }
+    }
+
+    /// Comes before any slot has an owner.
+    pub(super) fn become_cluster(&self) {
+        let mut table = self.table.write();
+        table.owners = vec![None; CLUSTER_SLOTS];
+        self.coherence.become_cluster();
+    }
+
+    /// No copy may be served any more, however stale the reader allows it to be.
+    pub(super) fn abandon(&self) {
+        let table = self.table.write();
+        (0..table.owners.len()).for_each(|slot| self.coherence.start_epoch(slot, None));
+        drop(table);
+        self.coherence.collect_garbage();
     }
 
     /// The owner of `key`; with no key, an owner that is up if there is one.

@@ -1,12 +1,14 @@
 //! What a URL names. No error here repeats any part of it, since it may hold a password.
 
 use super::coherence::hash_tag;
+use super::credentials::{Login, Provider, Rotation};
 use super::socket::Connector;
 use crate::{Error, Result};
 use larder::Blob;
 use redis::{
     ConnectionAddr, ConnectionInfo, IntoConnectionInfo, ProtocolVersion, RedisConnectionInfo,
 };
+use std::time::Duration;
 
 pub(super) type Address = ConnectionAddr;
 
@@ -15,16 +17,16 @@ pub(super) type Address = ConnectionAddr;
 pub(super) struct Access {
     url: String,
     pub(super) pattern_prefix: Blob,
-    pub(super) login: Option<Login>,
-    pub(super) sentinel_login: Option<Login>,
+    pub(super) login: Option<LoginSource>,
+    pub(super) sentinel_login: Option<LoginSource>,
     #[cfg(feature = "tls")]
     pub(super) certificates: redis::TlsCertificates,
 }
 
 #[derive(Clone)]
-pub(super) struct Login {
-    pub(super) user: String,
-    pub(super) password: String,
+pub(super) enum LoginSource {
+    Fixed(Login),
+    Rotating(Provider),
 }
 
 impl Access {
@@ -47,8 +49,34 @@ pub(super) struct Target {
     pub(super) service: Option<String>,
     pub(super) pattern_prefix: Blob,
     connector: Connector,
-    server: RedisConnectionInfo,
-    sentinel: RedisConnectionInfo,
+    server: Handshake,
+    sentinel: Handshake,
+}
+
+/// How a connection logs in, and picks its database.
+pub(super) struct Handshake {
+    pub(super) settings: RedisConnectionInfo,
+    /// Its login goes in place of that of the settings.
+    pub(super) rotation: Option<Rotation>,
+}
+
+impl Handshake {
+    fn new(settings: RedisConnectionInfo, login: Option<&LoginSource>) -> Self {
+        let settings = settings.set_protocol(ProtocolVersion::RESP3);
+        let mut handshake = Self { settings, rotation: None };
+        match login {
+            Some(LoginSource::Fixed(login)) => handshake.settings = handshake.with(login),
+            Some(LoginSource::Rotating(provider)) => {
+                handshake.rotation = Some(Rotation::new(provider.clone()));
+            }
+            None => {}
+        }
+        handshake
+    }
+
+    pub(super) fn with(&self, login: &Login) -> RedisConnectionInfo {
+        self.settings.clone().set_username(&login.user).set_password(&login.password)
+    }
 }
 
 /// Where a connection goes, and how it logs in.
@@ -56,7 +84,7 @@ pub(super) struct Target {
 pub(super) struct Endpoint<'a> {
     pub(super) address: &'a Address,
     pub(super) connector: &'a Connector,
-    pub(super) settings: &'a RedisConnectionInfo,
+    pub(super) handshake: &'a Handshake,
 }
 
 impl Target {
@@ -66,18 +94,28 @@ impl Target {
         let infos = urls.iter().map(|url| info_of(url)).collect::<Result<Vec<_>>>()?;
         let seeds = infos.iter().map(|info| info.addr().clone()).collect();
         let connector = connector_for(infos[0].addr(), access)?;
-        let server = with_login(infos[0].redis_settings().clone(), access.login.as_ref());
-        let sentinel = with_login(RedisConnectionInfo::default(), access.sentinel_login.as_ref());
+        let server = Handshake::new(infos[0].redis_settings().clone(), access.login.as_ref());
+        let sentinel =
+            Handshake::new(RedisConnectionInfo::default(), access.sentinel_login.as_ref());
         let pattern_prefix = checked_prefix(&access.pattern_prefix)?;
         Ok(Self { seeds, service, pattern_prefix, connector, server, sentinel })
     }
 
+    pub(super) fn rotations(&self) -> impl Iterator<Item = &Rotation> {
+        self.server.rotation.iter().chain(&self.sentinel.rotation)
+    }
+
+    /// How long a pop may wait at a time. Its connection cannot log in anew meanwhile.
+    pub(super) fn longest_block(&self) -> Option<Duration> {
+        self.server.rotation.as_ref()?.longest_block()
+    }
+
     pub(super) fn server<'a>(&'a self, address: &'a Address) -> Endpoint<'a> {
-        Endpoint { address, connector: &self.connector, settings: &self.server }
+        Endpoint { address, connector: &self.connector, handshake: &self.server }
     }
 
     pub(super) fn sentinel<'a>(&'a self, address: &'a Address) -> Endpoint<'a> {
-        Endpoint { settings: &self.sentinel, ..self.server(address) }
+        Endpoint { handshake: &self.sentinel, ..self.server(address) }
     }
 }
 
@@ -161,13 +199,5 @@ fn connector_for(address: &Address, access: &Access) -> Result<Connector> {
             Err(Error::invalid("certificates need a rediss:// URL"))
         }
         _ => Ok(Connector::default()),
-    }
-}
-
-fn with_login(settings: RedisConnectionInfo, login: Option<&Login>) -> RedisConnectionInfo {
-    let settings = settings.set_protocol(ProtocolVersion::RESP3);
-    match login {
-        Some(login) => settings.set_username(&login.user).set_password(&login.password),
-        None => settings,
     }
 }

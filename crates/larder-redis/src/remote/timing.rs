@@ -6,6 +6,8 @@ use std::time::Duration;
 const SHORTEST: Duration = Duration::from_millis(10);
 const LONGEST: Duration = Duration::from_secs(24 * 60 * 60);
 
+pub(super) const DEFAULT_TIMEOUT: Duration = Duration::from_secs(2);
+
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Timing {
     pub(super) timeout: Duration,

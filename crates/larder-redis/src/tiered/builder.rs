@@ -2,6 +2,7 @@
 
 use super::copies::Copies;
 use super::fetch::Caps;
+use super::stats::Counts;
 use super::{Shared, Tiered};
 use crate::Remote;
 use larder::{Eviction, Maintenance, Store, StoreBuilder};
@@ -70,7 +71,7 @@ impl TieredBuilder {
             remote,
             store,
             empty: scratch_store(),
-            counts: Default::default(),
+            counts: Counts::new(),
             caps,
             stale_window,
             large_fetches: Semaphore::new(LARGE_FETCHES_AT_ONCE),

@@ -54,7 +54,7 @@ impl Copies {
             coherence: coherence.clone(),
             store: store.clone(),
             churn: Churn::new(),
-            invalidations: Count::default(),
+            invalidations: Count::new("larder.l1.invalidations"),
             hasher: ahash::RandomState::new(),
             stripes: Box::new(std::array::from_fn(|_| Stripe::default())),
             is_sweep_due: AtomicBool::new(false),

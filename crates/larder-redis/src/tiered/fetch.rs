@@ -189,7 +189,7 @@ impl Shared {
 
     /// A hash's copy goes when its first field does.
     async fn fetch_hash(&self, key: &[u8]) -> Result<Fetched> {
-        if !self.remote.supports(key, Feature::FieldDeadlines) {
+        if !self.remote.supports(key, Feature::FieldDeadlines).await? {
             return self.fetch_collection(key, &HASH).await;
         }
         let asked = self.store.steady_now();

@@ -7,8 +7,8 @@ use super::fetch::{self, Shape};
 use super::flight::FillResult;
 use super::served::report_stale;
 use super::{Shared, Tiered};
-use crate::Result;
 use crate::remote::leave_process;
+use crate::{Result, report};
 use futures_util::FutureExt;
 use larder::{ErrorKind, Expiry, Store};
 use std::time::Duration;
@@ -30,6 +30,7 @@ impl Tiered {
         tokio::task::consume_budget().await;
         let shared = &*self.0;
         let Some(copies) = &shared.copies else {
+            shared.remote.check_open()?;
             shared.counts.add_hit();
             return Ok(local(shared.remote.local_store().unwrap_or(&shared.empty), key)?);
         };
@@ -66,6 +67,7 @@ impl Shared {
         if let Some(staleness) = freshness.staleness {
             self.counts.stale_hits.add_one();
             report_stale(staleness);
+            report::stale_hit(staleness);
         }
         Some(found)
     }

@@ -2,6 +2,7 @@
 
 use super::Tiered;
 use crate::L1Off;
+use crate::report::L1Counter;
 use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
 
 const HIT_STRIPES: usize = 32;
@@ -33,10 +34,10 @@ pub struct TieredStats {
     pub off: Option<L1Off>,
 }
 
-#[derive(Default)]
 pub(super) struct Counts {
     /// Threads count apart, so that hits share no cache line.
     hits: [HitCount; HIT_STRIPES],
+    hit_report: L1Counter,
     pub(super) stale_hits: Count,
     pub(super) misses: Count,
     pub(super) fills: Count,
@@ -45,15 +46,19 @@ pub(super) struct Counts {
 
 #[derive(Default)]
 #[repr(align(64))]
-struct HitCount(Count);
+struct HitCount(AtomicU64);
 
-#[derive(Default)]
-pub(super) struct Count(AtomicU64);
+pub(super) struct Count(AtomicU64, L1Counter);
 
 impl Count {
+    pub(super) fn new(metric: &'static str) -> Self {
+        Self(AtomicU64::new(0), L1Counter::new(metric))
+    }
+
     #[inline]
     pub(super) fn add_one(&self) {
         self.0.fetch_add(1, Relaxed);
+        self.1.add_one();
     }
 
     fn get(&self) -> u64 {
@@ -62,11 +67,23 @@ impl Count {
 }
 
 impl Counts {
+    pub(super) fn new() -> Self {
+        Self {
+            hits: Default::default(),
+            hit_report: L1Counter::new("larder.l1.hits"),
+            stale_hits: Count::new("larder.l1.stale_hits"),
+            misses: Count::new("larder.l1.misses"),
+            fills: Count::new("larder.l1.fills"),
+            pass_throughs: Count::new("larder.l1.pass_throughs"),
+        }
+    }
+
     #[inline]
     pub(super) fn add_hit(&self) {
         static THREADS: AtomicUsize = AtomicUsize::new(0);
         thread_local!(static STRIPE: usize = THREADS.fetch_add(1, Relaxed) % HIT_STRIPES);
-        self.hits[STRIPE.with(|&stripe| stripe)].0.add_one();
+        self.hits[STRIPE.with(|&stripe| stripe)].0.fetch_add(1, Relaxed);
+        self.hit_report.add_one();
     }
 }
 
@@ -75,7 +92,7 @@ impl Tiered {
     pub fn stats(&self) -> TieredStats {
         let (counts, store) = (&self.0.counts, self.0.store.stats());
         TieredStats {
-            hits: counts.hits.iter().map(|stripe| stripe.0.get()).sum(),
+            hits: counts.hits.iter().map(|stripe| stripe.0.load(Relaxed)).sum(),
             stale_hits: counts.stale_hits.get(),
             misses: counts.misses.get(),
             fills: counts.fills.get(),

@@ -124,7 +124,7 @@ impl Bitmap<'_> {
             _ => return self.key.about(Err(words::unsupported("this range of bits"))),
         };
         let with_range = |command: Command| command.args(wanted.map(u8::from)).args(ends);
-        if is_in_bits && !self.key.supports(Feature::Redis7) {
+        if is_in_bits && !self.key.supports(Feature::Redis7).await? {
             return self.key.ask(with_range(self.key.call(&BIT_RANGE))).await;
         }
         let name = if wanted.is_some() { "BITPOS" } else { "BITCOUNT" };
@@ -265,8 +265,10 @@ impl Bitmap<'_> {
     ) -> Result<u64> {
         let result = (self.key.name(), random_token()).to_blob();
         // It leaves the sources as they are, so L1 may keep them.
-        let combine =
-            Command::new("BITOP").arg(self.word_for(op)?).arg(&result).keys(self.key.and(others));
+        let combine = Command::new("BITOP")
+            .arg(self.word_for(op).await?)
+            .arg(&result)
+            .keys(self.key.and(others));
         let [count, delete] = ["BITCOUNT", "UNLINK"].map(|name| Command::new(name).arg(&result));
         self.key
             .atomic([combine, count, delete].map(Command::read_only))
@@ -297,7 +299,7 @@ impl Bitmap<'_> {
         sources: impl IntoIterator<Item: ToBytes>,
     ) -> Result<u64> {
         self.key
-            .run(Command::new("BITOP").arg(self.word_for(op)?).keys(self.key.and(sources)))
+            .run(Command::new("BITOP").arg(self.word_for(op).await?).keys(self.key.and(sources)))
             .await
     }
 
@@ -306,9 +308,9 @@ impl Bitmap<'_> {
         self.key.run(Command::new("BITOP").arg("NOT").keys(self.key.and([source]))).await
     }
 
-    fn word_for(&self, op: BitOp) -> Result<&'static str> {
+    async fn word_for(&self, op: BitOp) -> Result<&'static str> {
         if !matches!(op, BitOp::And | BitOp::Or | BitOp::Xor) {
-            self.key.require(Feature::MoreBitOps)?;
+            self.key.require(Feature::MoreBitOps).await?;
         }
         Ok(match op {
             BitOp::And => "AND",

@@ -75,7 +75,7 @@ impl Expirable<'_> {
     }
 
     pub(super) async fn deadline(&self) -> Result<Option<Timestamp>> {
-        let millis = if self.has_only_scripts() {
+        let millis = if self.has_only_scripts().await? {
             self.key.ask(self.key.call(&DEADLINE)).await?
         } else {
             self.ask("PEXPIRETIME").await?
@@ -99,9 +99,9 @@ impl Expirable<'_> {
             _ => words::flags(when)?,
         };
         if self.field.is_some() {
-            self.key.require(Feature::FieldDeadlines)?;
+            self.key.require(Feature::FieldDeadlines).await?;
         }
-        let command = if self.has_only_scripts() && !flags.is_empty() {
+        let command = if self.has_only_scripts().await? && !flags.is_empty() {
             self.key.call(&DEADLINE).arg(name)
         } else {
             self.command(name)
@@ -111,7 +111,7 @@ impl Expirable<'_> {
 
     async fn persist(&self, when: When) -> Result<bool> {
         match when {
-            _ if self.is_immortal() => self.keep(when).await,
+            _ if self.is_immortal().await? => self.keep(when).await,
             When::Always if self.field.is_none() => {
                 let commands = [self.command("PERSIST"), self.command("EXISTS")];
                 self.key.atomic(commands).await.map(|((), exists)| exists)
@@ -133,18 +133,18 @@ impl Expirable<'_> {
     }
 
     /// Before Redis 7.0 no command gives a key's deadline, or sets it on a condition.
-    fn has_only_scripts(&self) -> bool {
-        self.field.is_none() && !self.key.supports(Feature::Redis7)
+    async fn has_only_scripts(&self) -> Result<bool> {
+        Ok(self.field.is_none() && !self.key.supports(Feature::Redis7).await?)
     }
 
     /// Whether it is a field on a server where fields have no deadlines.
-    fn is_immortal(&self) -> bool {
-        self.field.is_some() && !self.key.supports(Feature::FieldDeadlines)
+    async fn is_immortal(&self) -> Result<bool> {
+        Ok(self.field.is_some() && !self.key.supports(Feature::FieldDeadlines).await?)
     }
 
     /// As Redis has it, -1 is no deadline and -2 is missing.
     async fn ask(&self, name: &str) -> Result<i64> {
-        if self.is_immortal() {
+        if self.is_immortal().await? {
             let exists = self.key.ask(self.key.command("HEXISTS").args(&self.field)).await?;
             return Ok(if exists { -1 } else { -2 });
         }

@@ -28,12 +28,12 @@ impl ConsumerGroup<'_> {
     /// Creates the group, and the stream if it is missing. Redis cannot start at the `Newest` entry.
     #[doc(alias = "XGROUP")]
     pub async fn create(&self, start: impl Into<GroupStart>) -> Result<()> {
-        self.key.run(self.starting("CREATE", start.into())?.arg("MKSTREAM")).await
+        self.key.run(self.starting("CREATE", start.into()).await?.arg("MKSTREAM")).await
     }
 
     /// Moves the group, to skip entries or to be given them again.
     pub async fn seek(&self, start: impl Into<GroupStart>) -> Result<()> {
-        self.key.run(self.starting("SETID", start.into())?).await
+        self.key.run(self.starting("SETID", start.into()).await?).await
     }
 
     /// Deletes the group, and returns whether it existed.
@@ -90,7 +90,7 @@ impl ConsumerGroup<'_> {
         if ids.is_empty() {
             return Ok(Vec::new());
         }
-        let claim = if self.key.supports(Feature::Redis7) {
+        let claim = if self.key.supports(Feature::Redis7).await? {
             self.command("XCLAIM")
         } else {
             self.key.call(&CLAIM).arg(&self.name)
@@ -217,7 +217,7 @@ impl ConsumerGroup<'_> {
         consumer: &Blob,
         min_idle: Duration,
     ) -> Result<(StreamId, Vec<StreamEntry>)> {
-        if self.key.supports(Feature::Redis7) {
+        if self.key.supports(Feature::Redis7).await? {
             let claim = self.command("XAUTOCLAIM").arg(consumer).arg(whole_millis(min_idle));
             let claim = claim.arg(start.to_string()).arg("COUNT").arg(count);
             return self.key.run(claim).await.map(|(next, entries, ())| (next, entries));
@@ -235,7 +235,7 @@ impl ConsumerGroup<'_> {
         Command::new("XGROUP").arg(verb).key(self.key.name()).arg(&self.name)
     }
 
-    fn starting(&self, verb: &str, start: GroupStart) -> Result<Command> {
+    async fn starting(&self, verb: &str, start: GroupStart) -> Result<Command> {
         let GroupStart { start, entries_read, .. } = start;
         if start == StreamStart::Newest {
             return self
@@ -243,7 +243,7 @@ impl ConsumerGroup<'_> {
                 .about(Err(words::unsupported("a group that starts at the newest entry")));
         }
         if entries_read.is_some() {
-            self.key.require(Feature::EntriesRead)?;
+            self.key.require(Feature::EntriesRead).await?;
         }
         let command = self.manage(verb).arg(start_word(start));
         Ok(entries_read

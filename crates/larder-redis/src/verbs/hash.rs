@@ -194,8 +194,8 @@ impl Hash<'_> {
         if pairs.is_empty() || matches!(deadline, Deadline::Never) {
             return self.key.run_on_all("HSET", pairs, "HLEN").await;
         }
-        if !self.key.supports(Feature::FieldExpiryOptions) {
-            return self.key.run(self.by_script("SET", deadline)?.args(pairs)).await;
+        if !self.key.supports(Feature::FieldExpiryOptions).await? {
+            return self.key.run(self.by_script("SET", deadline).await?.args(pairs)).await;
         }
         let mut fields = Vec::from_iter(pairs.iter().step_by(2).cloned());
         fields.sort_unstable();
@@ -246,10 +246,10 @@ impl Hash<'_> {
         &self,
         fields: impl IntoIterator<Item: ToBytes>,
     ) -> Result<Vec<Option<Blob>>> {
-        let command = if self.key.supports(Feature::FieldGetAndDelete) {
+        let command = if self.key.supports(Feature::FieldGetAndDelete).await? {
             self.key.command("HGETDEL")
         } else {
-            self.by_script("GETDEL", Deadline::Keep)?
+            self.by_script("GETDEL", Deadline::Keep).await?
         };
         self.get_and(command, words::blobs(fields)).await
     }
@@ -271,10 +271,10 @@ impl Hash<'_> {
         expiry: impl Into<Expiry>,
     ) -> Result<Vec<Option<Blob>>> {
         let deadline = Deadline::of(expiry)?;
-        let command = if self.key.supports(Feature::FieldExpiryOptions) {
+        let command = if self.key.supports(Feature::FieldExpiryOptions).await? {
             deadline.on_get(self.key.command("HGETEX"))
         } else {
-            self.by_script("GET", deadline)?
+            self.by_script("GET", deadline).await?
         };
         self.get_and(command, words::blobs(fields)).await
     }
@@ -306,8 +306,8 @@ impl Hash<'_> {
         if pairs.is_empty() {
             return self.len().await.map(|_| true);
         }
-        if !self.key.supports(Feature::FieldExpiryOptions) {
-            return self.key.run(self.by_script(flag, deadline)?.args(pairs)).await;
+        if !self.key.supports(Feature::FieldExpiryOptions).await? {
+            return self.key.run(self.by_script(flag, deadline).await?.args(pairs)).await;
         }
         self.key.run(with_pairs(deadline.on_set(self.key.command("HSETEX").arg(flag)), pairs)).await
     }
@@ -322,9 +322,9 @@ impl Hash<'_> {
     }
 
     /// The start of a call that stands in for `HSETEX`, `HGETEX` or `HGETDEL`.
-    fn by_script(&self, verb: &str, deadline: Deadline) -> Result<Command> {
+    async fn by_script(&self, verb: &str, deadline: Deadline) -> Result<Command> {
         let (is_read, has_deadlines) =
-            (verb.starts_with("GET"), self.key.supports(Feature::FieldDeadlines));
+            (verb.starts_with("GET"), self.key.supports(Feature::FieldDeadlines).await?);
         let (change, millis) = match deadline {
             Deadline::Never if is_read && has_deadlines => ("HPERSIST", 0),
             Deadline::Keep if !is_read && has_deadlines => ("KEEP", 0),

@@ -137,12 +137,12 @@ impl Key<'_> {
         script.call().key(self.name())
     }
 
-    pub(super) fn supports(&self, feature: Feature) -> bool {
-        self.remote.supports(self.name(), feature)
+    pub(super) async fn supports(&self, feature: Feature) -> Result<bool> {
+        self.remote.supports(self.name(), feature).await
     }
 
-    pub(super) fn require(&self, feature: Feature) -> Result<()> {
-        if self.supports(feature) { Ok(()) } else { self.about(Err(feature.lack())) }
+    pub(super) async fn require(&self, feature: Feature) -> Result<()> {
+        if self.supports(feature).await? { Ok(()) } else { self.about(Err(feature.lack())) }
     }
 
     /// This key, and then `others`.

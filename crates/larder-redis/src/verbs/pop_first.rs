@@ -32,7 +32,7 @@ impl<T: Clone + Send + Sync + 'static> PopFirst<T> {
         if self.count == 0 {
             return Ok(None);
         }
-        self.finish(self.remote.run(self.at_once()).await?)
+        self.finish(self.remote.run(self.at_once().await?).await?)
     }
 
     pub(super) fn next(self) -> Wait<(Blob, Vec<T>)> {
@@ -41,12 +41,12 @@ impl<T: Clone + Send + Sync + 'static> PopFirst<T> {
 
     async fn wait(self, patience: WaitLimit) -> Result<Option<(Blob, Vec<T>)>> {
         let blocking = |name| Command::new(&format!("B{name}"));
-        if self.is_native() {
+        if self.is_native().await? {
             let command =
                 |millis| self.on_keys(blocking(self.side.multiple[0]).arg(seconds(millis)));
             return self.finish(self.remote.run(patience.blocking(command)).await?);
         }
-        if let Some(found) = self.finish(self.remote.run(self.at_once()).await?)? {
+        if let Some(found) = self.finish(self.remote.run(self.at_once().await?).await?)? {
             return Ok(Some(found));
         }
         // This wakes with one element, which follows the key in the reply.
@@ -57,15 +57,15 @@ impl<T: Clone + Send + Sync + 'static> PopFirst<T> {
         self.finish(key.map(|key| (key, Reply::Array(reply.collect()))))
     }
 
-    fn is_native(&self) -> bool {
-        self.remote.supports(&self.keys[0], Feature::Redis7)
+    async fn is_native(&self) -> Result<bool> {
+        self.remote.supports(&self.keys[0], Feature::Redis7).await
     }
 
-    fn at_once(&self) -> Command {
-        if self.is_native() {
-            return self.on_keys(Command::new(self.side.multiple[0]));
+    async fn at_once(&self) -> Result<Command> {
+        if self.is_native().await? {
+            return Ok(self.on_keys(Command::new(self.side.multiple[0])));
         }
-        POP_FIRST.call().keys(&self.keys).arg(self.side.single).arg(self.count()).popping()
+        Ok(POP_FIRST.call().keys(&self.keys).arg(self.side.single).arg(self.count()).popping())
     }
 
     fn on_keys(&self, pop: Command) -> Command {

@@ -223,7 +223,7 @@ pub(super) async fn count_up_to(
     keys: Vec<Blob>,
     limit: usize,
 ) -> Result<usize> {
-    let count = if key.supports(Feature::Redis7) {
+    let count = if key.supports(Feature::Redis7).await? {
         Command::new(name).arg(keys.len()).keys(keys).arg("LIMIT").arg(words::count(limit).max(1))
     } else {
         COUNT_INTERSECTION.call().keys(keys).arg(name)

@@ -59,12 +59,15 @@ impl<'a> Stream<'a> {
     ) -> Result<StreamId> {
         let StreamAddOptions { id, trim, existing_only, .. } = options.into();
         let add = self.key.command("XADD").args(existing_only.then_some("NOMKSTREAM"));
-        let add = trim.into_iter().try_fold(add, |add, trim| with_trim(&self.key, add, trim));
+        let add = match trim {
+            Some(trim) => with_trim(&self.key, add, trim).await,
+            None => Ok(add),
+        };
         let (add, fields) = (self.key.about(add)?, words::flat_pairs(fields));
         let add = |id: String| add.clone().arg(id).args(&fields);
         let id: Option<StreamId> = match id {
             NewStreamId::FromClock => self.key.run(add("*".into())).await?,
-            NewStreamId::WithMillis(millis) if self.key.supports(Feature::Redis7) => {
+            NewStreamId::WithMillis(millis) if self.key.supports(Feature::Redis7).await? => {
                 self.key.run(add(format!("{millis}-*"))).await?
             }
             NewStreamId::WithMillis(millis) => self.add_within(millis, add).await?,
@@ -150,7 +153,9 @@ impl<'a> Stream<'a> {
     /// Removes the oldest entries, and returns how many. Any [`References`] but `Keep` needs Redis 8.2.
     #[doc(alias = "XTRIM")]
     pub async fn trim(&self, trim: Trim) -> Result<usize> {
-        self.key.run(self.key.about(with_trim(&self.key, self.key.command("XTRIM"), trim))?).await
+        self.key
+            .run(self.key.about(with_trim(&self.key, self.key.command("XTRIM"), trim).await)?)
+            .await
     }
 
     /// The consumer group `name`, which need not exist.
@@ -255,10 +260,10 @@ pub(super) fn start_word(start: StreamStart) -> String {
     }
 }
 
-fn with_trim(key: &Key<'_>, command: Command, trim: Trim) -> Result<Command> {
+async fn with_trim(key: &Key<'_>, command: Command, trim: Trim) -> Result<Command> {
     let Trim { threshold, precision, references, .. } = trim;
     if references != References::Keep {
-        key.require(Feature::StreamReferences)?;
+        key.require(Feature::StreamReferences).await?;
     }
     let (by, threshold) = match threshold {
         TrimThreshold::MaxLen(len) => {

@@ -145,7 +145,7 @@ impl Str<'_> {
         let value = value.to_blob();
         let deadline = self.key.about(deadline_of(options))?;
         // `GET` and `NX` go together only since Redis 7.0.
-        if condition == Condition::Absent && !self.key.supports(Feature::Redis7) {
+        if condition == Condition::Absent && !self.key.supports(Feature::Redis7).await? {
             let call = self.key.call(&IF_EQUAL).args(["missing", "", "SET"]).arg(value);
             return self.key.run(deadline.on_set(call)).await;
         }

@@ -6,6 +6,8 @@ mod limits;
 mod local;
 mod lockstep;
 mod remote;
+#[cfg(all(feature = "metrics", feature = "tracing"))]
+mod reports;
 #[path = "../suite/mod.rs"]
 mod suite;
 
@@ -44,6 +46,13 @@ async fn messages_and_waits_pass_the_suite() -> Result<()> {
     let store = Store::new();
     let machines = [(); 2].map(|()| Remote::in_process(&store));
     suite::waits::check_all(machines.each_ref()).await
+}
+
+#[tokio::test]
+async fn closing_passes_the_suite() -> Result<()> {
+    let store = Store::new();
+    let machines = [(); 2].map(|()| Remote::in_process(&store));
+    suite::closing::check_all(machines.each_ref()).await
 }
 
 #[tokio::test]

@@ -16,7 +16,8 @@ async fn pass_the_suite(url: &str) -> Outcome {
     let machines = [&unhurried(url).connect().await?, &unhurried(url).connect().await?];
     suite::patterns::check_all(machines, &Time::Real).await?;
     suite::cache::check_all(machines, &Time::Real).await?;
-    suite::waits::check_all(machines).await
+    suite::waits::check_all(machines).await?;
+    suite::closing::check_all(machines).await
 }
 
 #[tokio::test]

@@ -1,7 +1,10 @@
 //! Behaviour that is the same wherever the data lives. Both test targets run it.
 
 pub(crate) mod cache;
+pub(crate) mod closing;
 pub(crate) mod commands;
+#[cfg(all(feature = "metrics", feature = "tracing"))]
+pub(crate) mod observer;
 pub(crate) mod patterns;
 pub(crate) mod verbs;
 pub(crate) mod waits;

@@ -103,8 +103,9 @@ impl Drop for Stopwatch<'_> {
             kind: self.kind,
             key: self.key.take(),
         };
+        // The key stays out of the log, since it may hold a session's id.
         #[cfg(feature = "tracing")]
-        tracing::warn!(took = ?call.took, kind = ?call.kind, key = ?call.key, "slow call");
+        tracing::warn!(took = ?call.took, kind = ?call.kind, "slow call");
         let calls = &mut *log.calls.lock();
         calls.newest_first.push_front(SlowCall { number: calls.logged, ..call });
         calls.newest_first.truncate(calls.max_len);

@@ -121,7 +121,8 @@ where
         counts.add(Count::Load);
         let keys = granted.iter().map(|(_, key, _)| key.clone()).collect();
         let began = source.epoch();
-        let loaded = nesting::inside(frame, async { loader(keys).await }).await;
+        let load = nesting::inside(frame, async { loader(keys).await });
+        let loaded = counts.report.load(granted.len(), || tier.now(), load).await;
         // The breaker hears of it before the permit goes to the next in line.
         if limit.as_ref().is_none_or(|limit| limit.take_report()) {
             if loaded.is_ok() {

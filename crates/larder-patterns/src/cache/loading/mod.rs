@@ -143,6 +143,12 @@ impl<V> Loads<V> {
         Self { flights, counts: Counts::default(), source: Source::new(settings), default }
     }
 
+    /// Gives the name under which the features `metrics` and `tracing` tell of the cache.
+    #[must_use]
+    pub fn reported_as(self, cache: impl ToBytes) -> Self {
+        Self { counts: self.counts.reported_as(cache), ..self }
+    }
+
     /// The answer to a lookup that does not load.
     #[inline]
     pub fn within_ttl(&self, found: Found<V>) -> Answer<V> {

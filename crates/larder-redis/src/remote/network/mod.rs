@@ -1,10 +1,11 @@
 //! The servers behind a [`Remote`](crate::Remote), and the tasks that look after them.
 
+mod startup;
 mod supervisor;
 
 use super::cluster::Cluster;
-use super::coherence::CLUSTER_SLOTS;
 use super::handshake::{Greeting, greet, negotiate};
+use super::lifecycle::Lifecycle;
 use super::link::{Link, within};
 use super::node::{Node, Role};
 use super::returns::Returns;
@@ -13,11 +14,12 @@ use super::sentinel::{Follower, Sentinels};
 use super::subscriber::Subscriber;
 use super::target::{Address, Target};
 use super::timing::Timing;
-use crate::{Error, ErrorKind, Result};
-use futures_util::future::{join_all, select_ok, try_join_all};
+use crate::{Error, Result};
+use futures_util::future::try_join_all;
 use redis::{PushInfo, PushKind, Value};
+use startup::Startup;
 use std::ops::Deref;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use tokio::runtime::Handle;
 use tokio::sync::watch;
 
@@ -28,7 +30,10 @@ pub(super) struct Network {
     pub(super) subscriber: Subscriber,
     pub(super) returns: Returns,
     pub(super) runtime: Handle,
-    topology: Topology,
+    pub(super) lifecycle: Arc<Lifecycle>,
+    /// Unknown until a server has answered.
+    topology: OnceLock<Topology>,
+    startup: Startup,
     is_closed: watch::Sender<bool>,
 }
 
@@ -61,46 +66,47 @@ impl Drop for CloseOnDrop {
 }
 
 impl Network {
-    pub(super) async fn connect(target: Target, timing: Timing) -> Result<OpenNetwork> {
+    /// It does nothing until it is started.
+    pub(super) fn prepare(target: Target, timing: Timing) -> Result<OpenNetwork> {
         let runtime = Handle::try_current()
             .map_err(|_| Error::invalid("connecting to Redis needs a tokio runtime"))?;
-        let topology = topology_of(&target, timing).await?;
-        let slot_count = if matches!(topology, Topology::Cluster(_)) { CLUSTER_SLOTS } else { 1 };
-        let network = OpenNetwork(Arc::new(CloseOnDrop(Arc::new(Self {
+        let network = Self {
             target,
             timing,
-            routes: Routes::new(slot_count, timing.max_staleness),
+            routes: Routes::new(timing.max_staleness),
             subscriber: Subscriber::default(),
             returns: Returns::default(),
             runtime,
-            topology,
+            lifecycle: Arc::default(),
+            topology: OnceLock::new(),
+            startup: Startup::default(),
             is_closed: watch::Sender::new(false),
-        }))));
-        match &network.topology {
-            Topology::Primary | Topology::Replica => {
-                network.set_primary(network.target.seeds[0].clone())
-            }
-            Topology::Sentinel(sentinels) => {
-                sentinels.start(&*network);
-                sentinels.follow(&*network, timing.brief_wait()).await?;
-            }
-            Topology::Cluster(cluster) => network.discover(cluster).await?,
-        }
-        // A cluster with a node down still serves the other nodes' slots.
-        let primaries = network.routes.primaries();
-        if primaries.is_empty() {
-            return Err(Error::unavailable("no node of the cluster has a slot"));
-        }
-        let links = join_all(primaries.iter().map(|node| node.link())).await;
-        links.into_iter().reduce(Result::or).transpose()?;
-        Ok(network)
+        };
+        network
+            .target
+            .rotations()
+            .for_each(|rotation| network.spawn(rotation.clone().keep_fresh(timing)));
+        Ok(OpenNetwork(Arc::new(CloseOnDrop(Arc::new(network)))))
     }
 
-    /// Runs `task` until the last [`Remote`](crate::Remote) is dropped.
+    /// Ends the tasks, and with them the connections, and puts every copy out of reach.
+    pub(super) fn shut_down(&self) {
+        if !self.is_closed.send_replace(true) {
+            self.routes.abandon();
+        }
+    }
+
+    /// Returns once every task has ended.
+    pub(super) async fn stopped(&self) {
+        self.is_closed.closed().await;
+    }
+
+    /// Runs `task` until the [`Remote`](crate::Remote) is closed, or its last clone dropped.
     pub(super) fn spawn(&self, task: impl Future<Output = ()> + Send + 'static) {
         let mut is_closed = self.is_closed.subscribe();
         self.runtime.spawn(async move {
             tokio::select! {
+                biased;
                 _ = is_closed.wait_for(|&is_closed| is_closed) => {}
                 () = task => {}
             }
@@ -125,15 +131,17 @@ impl Network {
     }
 
     pub(super) fn retire_if_unused(&self, node: &Arc<Node>) -> bool {
-        match &self.topology {
-            Topology::Sentinel(sentinels) if node.role == Role::Sentinel => !sentinels.knows(node),
+        match self.topology.get() {
+            Some(Topology::Sentinel(sentinels)) if node.role == Role::Sentinel => {
+                !sentinels.knows(node)
+            }
             _ => self.routes.retire_if_unused(node),
         }
     }
 
     /// Whether a replica is of no use. It may trail its primary by any time.
     pub(super) fn needs_primary(&self) -> bool {
-        matches!(self.topology, Topology::Primary | Topology::Sentinel(_))
+        matches!(self.topology.get(), Some(Topology::Primary | Topology::Sentinel(_)))
     }
 
     /// Greets `node`, and gives `link` up if the server has been demoted. The address may lead to
@@ -182,8 +190,8 @@ impl Network {
     /// Keeps up with the sentinels, and has `node` confirm its slots.
     pub(super) async fn heartbeat(self: &Arc<Self>, node: &Node, link: &Link) -> Result<()> {
         let asked = self.routes.coherence.now();
-        match &self.topology {
-            Topology::Sentinel(sentinels) if node.role == Role::Data => {
+        match self.topology.get() {
+            Some(Topology::Sentinel(sentinels)) if node.role == Role::Data => {
                 // Without sentinels, the last known primary is the best there is.
                 let following = sentinels.follow(self, self.timing.brief_wait());
                 tokio::join!(following, self.check(node, link)).1?;
@@ -196,7 +204,7 @@ impl Network {
 
     /// Checks that `node` still owns its slots, and that its invalidations so far have arrived.
     async fn check(self: &Arc<Self>, node: &Node, link: &Link) -> Result<()> {
-        let Topology::Cluster(cluster) = &self.topology else {
+        let Some(Topology::Cluster(cluster)) = self.topology.get() else {
             return self.greet(node, link).await.map(drop);
         };
         let claims = cluster.consult(node, link, self.timing.timeout).await?;
@@ -213,12 +221,14 @@ impl Network {
 
     /// Looks for a successor to a node that cannot be reached. Its task tries again if this fails.
     pub(super) async fn rediscover(self: &Arc<Self>) {
-        match &self.topology {
-            Topology::Sentinel(sentinels) => {
+        match self.topology.get() {
+            Some(Topology::Sentinel(sentinels)) => {
                 _ = sentinels.follow(self, self.timing.brief_wait()).await
             }
             // The heartbeat of any node that is up brings the news.
-            Topology::Cluster(cluster) if self.routes.primaries().iter().all(|n| n.is_down()) => {
+            Some(Topology::Cluster(cluster))
+                if self.routes.primaries().iter().all(|n| n.is_down()) =>
+            {
                 _ = self.discover(cluster).await;
             }
             _ => {}
@@ -228,8 +238,9 @@ impl Network {
     /// Returns once every change that the current primaries made before the call has arrived.
     pub(super) async fn barrier(self: &Arc<Self>) -> Result<()> {
         let rounds = async {
+            self.started().await?;
             self.returns.all_made().await;
-            if let Topology::Sentinel(sentinels) = &self.topology {
+            if let Some(Topology::Sentinel(sentinels)) = self.topology.get() {
                 sentinels.follow(self, self.timing.timeout / 2).await?;
             }
             // A slot that moves meanwhile starts a new epoch, which has no older copies.
@@ -278,31 +289,5 @@ impl Follower for Arc<Network> {
 
     fn start(&self, node: &Arc<Node>) {
         self.spawn(supervisor::keep_connected(node.clone(), self.clone()));
-    }
-}
-
-/// Asks the first seed that answers what it is.
-async fn topology_of(target: &Target, timing: Timing) -> Result<Topology> {
-    if let Some(service) = &target.service {
-        return Ok(Topology::Sentinel(Sentinels::new(service, &target.seeds, timing.timeout)));
-    }
-    let greetings = target.seeds.iter().map(|address| {
-        Box::pin(async move {
-            let link = Link::open(target.server(address), timing.timeout, drop).await?;
-            greet(&link, address, timing.timeout).await
-        })
-    });
-    let (greeting, _) = select_ok(greetings).await?;
-    match greeting.mode.as_str() {
-        "cluster" => Ok(Topology::Cluster(Cluster::default())),
-        "sentinel" => {
-            Err(Error::invalid("the server is a sentinel: add ?sentinel=NAME to the URL"))
-        }
-        _ if target.seeds.len() > 1 => Err(Error::new(
-            ErrorKind::InvalidArgument,
-            "the URL has several hosts, but names neither a cluster nor sentinels",
-        )),
-        _ if greeting.is_replica => Ok(Topology::Replica),
-        _ => Ok(Topology::Primary),
     }
 }

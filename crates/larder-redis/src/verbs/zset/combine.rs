@@ -119,7 +119,8 @@ impl Zset<'_> {
         keys: Vec<Blob>,
         options: CombineOptions,
     ) -> Result<Vec<(Blob, f64)>> {
-        let command = self.key.about(of_sources(&self.key, Command::new(name), keys, options))?;
+        let command =
+            self.key.about(of_sources(&self.key, Command::new(name), keys, options).await)?;
         self.key.ask(command.arg("WITHSCORES")).await
     }
 
@@ -133,12 +134,15 @@ impl Zset<'_> {
             return self.delete().await.map(|_| 0);
         }
         self.key
-            .run(self.key.about(of_sources(&self.key, self.key.command(name), sources, options))?)
+            .run(
+                self.key
+                    .about(of_sources(&self.key, self.key.command(name), sources, options).await)?,
+            )
             .await
     }
 }
 
-fn of_sources(
+async fn of_sources(
     key: &Key<'_>,
     command: Command,
     sources: Vec<Blob>,
@@ -154,7 +158,7 @@ fn of_sources(
         Aggregate::Sum => return Ok(command),
         Aggregate::Min => "MIN",
         Aggregate::Max => "MAX",
-        Aggregate::Count => key.require(Feature::CountAggregate).map(|()| "COUNT")?,
+        Aggregate::Count => key.require(Feature::CountAggregate).await.map(|()| "COUNT")?,
         _ => return Err(words::unsupported("this way to combine scores")),
     };
     Ok(command.arg("AGGREGATE").arg(aggregate))

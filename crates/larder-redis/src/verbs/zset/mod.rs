@@ -126,7 +126,7 @@ impl Zset<'_> {
 
     async fn ask_with_score(&self, name: &str, member: &Blob) -> Result<Option<(usize, f64)>> {
         let ask = |name| self.key.command(name).arg(member).read_only();
-        if self.key.supports(Feature::RankWithScore) {
+        if self.key.supports(Feature::RankWithScore).await? {
             return self.key.run(ask(name).arg("WITHSCORE")).await;
         }
         let (rank, score): (Option<_>, _) = self.key.atomic([name, "ZSCORE"].map(ask)).await?;

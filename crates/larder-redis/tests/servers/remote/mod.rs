@@ -4,10 +4,14 @@ mod cancellation;
 mod cluster;
 mod commands;
 mod connecting;
+mod credentials;
 mod failover;
 mod filling;
+mod lifecycle;
 mod outages;
 mod refusals;
+#[cfg(all(feature = "metrics", feature = "tracing"))]
+mod reports;
 mod sentinel;
 mod tour;
 mod untracked;
