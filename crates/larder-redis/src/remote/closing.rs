@@ -89,8 +89,10 @@ impl Remote {
         let (lifecycle, patience) = (&self.0.lifecycle, self.timeout());
         // A write that was sent under a lock comes before that lock's release.
         within(patience, lifecycle.drained()).await;
-        let releases = stream::iter(self.0.holdings.take_all())
-            .for_each_concurrent(RELEASES_AT_ONCE, |release| self.release(release(self)));
+        let releases =
+            Vec::from_iter(self.0.holdings.take_all().into_iter().map(|make| make(self)));
+        let releases = stream::iter(releases)
+            .for_each_concurrent(RELEASES_AT_ONCE, |release| self.release(release));
         within(patience, async {
             lifecycle.as_duty(releases).await;
             // Those that were dropped meanwhile are on their way too.

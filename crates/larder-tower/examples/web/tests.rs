@@ -1,40 +1,26 @@
 //! Both instances, over real HTTP.
 
 use crate::catalog::Catalog;
+use crate::client::{log_in, request};
 use crate::connect;
-use crate::service::{self, REQUESTS_A_MINUTE};
+use crate::service::{Instance, REQUESTS_A_MINUTE};
 use anyhow::Result;
 use larder::{ManualClock, Store};
-use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Duration;
-use ureq::http::{Request, Response};
-
-fn request(
-    method: &str,
-    instance: SocketAddr,
-    path: &str,
-    cookie: &str,
-) -> Result<Response<String>> {
-    let agent =
-        ureq::Agent::config_builder().http_status_as_error(false).proxy(None).build().new_agent();
-    let request = Request::builder().method(method).uri(format!("http://{instance}{path}"));
-    let (head, mut body) = agent.run(request.header("cookie", cookie).body("")?)?.into_parts();
-    Ok(Response::from_parts(head, body.read_to_string()?))
-}
 
 #[test]
 fn two_instances_share_logins_rows_and_a_limit() -> Result<()> {
     let (runtime, clock) = (tokio::runtime::Runtime::new()?, ManualClock::new());
     let (store, catalog) =
         (Store::builder().clock(clock.clone()).build(), Arc::new(Catalog::new()));
-    let start = async || service::start(&connect(None, &store).await?, catalog.clone()).await;
-    let (one, other) = (runtime.block_on(start())?, runtime.block_on(start())?);
+    let start = async || Instance::start(connect(None, &store)?, catalog.clone()).await;
+    let instances = [runtime.block_on(start())?, runtime.block_on(start())?];
+    let [one, other] = instances.each_ref().map(|instance| instance.address);
 
-    let login = request("POST", one, "/login/ann", "")?;
-    let cookie = login.headers()["set-cookie"].to_str()?.split(';').next().unwrap();
+    let cookie = &log_in(one, "ann")?;
     assert_eq!(request("GET", other, "/me", cookie)?.body(), "ann");
-    assert_eq!(request("GET", other, "/me", "session=forged")?.status(), 401);
+    assert_eq!(request("GET", other, "/me", "id=AAAAAAAAAAAAAAAAAAAAAA")?.status(), 401);
 
     for instance in [one, other] {
         assert_eq!(
@@ -60,5 +46,5 @@ fn two_instances_share_logins_rows_and_a_limit() -> Result<()> {
         (refusal.status().as_u16(), refusal.headers()["retry-after"].to_str()?),
         (429, "40")
     );
-    Ok(())
+    instances.into_iter().try_for_each(|instance| runtime.block_on(instance.stop()))
 }

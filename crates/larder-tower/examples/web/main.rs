@@ -3,6 +3,8 @@
 //! `cargo run --example web` needs no server. With `REDIS_URL` set, the instances share that Redis.
 
 mod catalog;
+#[cfg(test)]
+mod client;
 mod service;
 #[cfg(test)]
 mod tests;
@@ -11,12 +13,14 @@ use anyhow::Result;
 use catalog::Catalog;
 use larder::Store;
 use larder_redis::Remote;
+use service::Instance;
 use std::sync::Arc;
 
-/// Each instance has connections of its own, as it would on its own machine.
-async fn connect(redis_url: Option<&str>, stand_in: &Store) -> larder_redis::Result<Remote> {
+/// Each instance has connections of its own, as it would on its own machine. It starts even if
+/// Redis is down.
+fn connect(redis_url: Option<&str>, stand_in: &Store) -> larder_redis::Result<Remote> {
     match redis_url {
-        Some(url) => Remote::connect(url).await,
+        Some(url) => Remote::builder(url).connect_lazy(),
         None => Ok(Remote::in_process(stand_in)),
     }
 }
@@ -25,10 +29,10 @@ async fn connect(redis_url: Option<&str>, stand_in: &Store) -> larder_redis::Res
 async fn main() -> Result<()> {
     let (redis_url, stand_in) = (std::env::var("REDIS_URL").ok(), Store::new());
     let catalog = Arc::new(Catalog::new());
-    let start = async || {
-        service::start(&connect(redis_url.as_deref(), &stand_in).await?, catalog.clone()).await
-    };
-    let (one, other) = (start().await?, start().await?);
+    let start =
+        async || Instance::start(connect(redis_url.as_deref(), &stand_in)?, catalog.clone()).await;
+    let instances = [start().await?, start().await?];
+    let [one, other] = instances.each_ref().map(|instance| instance.address);
     println!(
         "Log in at one instance, and the other knows you:
   curl -c cookies -X POST http://{one}/login/ann
@@ -40,6 +44,9 @@ An address may make {} requests a minute to the two together. Ctrl-C ends this."
         service::REQUESTS_A_MINUTE
     );
     tokio::signal::ctrl_c().await?;
+    for instance in instances {
+        instance.stop().await?;
+    }
     println!("\nReads of the database: {}", catalog.reads());
     Ok(())
 }
