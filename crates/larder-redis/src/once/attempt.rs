@@ -9,7 +9,6 @@ use crate::{Error, ErrorKind, Result};
 use larder::Blob;
 use larder_patterns::backend::OnceSettings;
 use std::time::Duration;
-use tokio::runtime::Handle;
 use tokio::sync::oneshot;
 use tokio::task::JoinHandle;
 
@@ -29,38 +28,32 @@ pub(super) struct Run {
     keeper: JoinHandle<Result<bool>>,
 }
 
-/// A claim that has no answer yet, and so may have been granted. Dropping it releases the key.
-struct InDoubt<'a>(Option<(&'a Record, &'a Handle)>);
-
-impl Drop for InDoubt<'_> {
-    fn drop(&mut self) {
-        if let Some((record, runtime)) = self.0 {
-            let record = record.clone();
-            // If this fails, the lease runs out by itself.
-            runtime.spawn(async move { record.release().await });
-        }
-    }
-}
-
 pub(super) async fn wait_for_turn(record: Record, terms: Terms) -> Result<Turn> {
-    let runtime = Handle::try_current()
-        .map_err(|_| Error::invalid("a shared `Once` must be run within a tokio runtime"))?;
+    // The register's key depends on whether the server is a cluster.
+    record.remote.started().await?;
     let clock = Timer::of(&record.remote);
     let (until, mut wakeup) = (clock.now() + terms.settings.max_wait, None::<Wakeup>);
     loop {
-        let mut doubt = InDoubt(Some((&record, &runtime)));
+        let in_doubt = record.hold()?;
         let claim = record.claim(terms.lease, terms.risk).await?;
-        doubt.0 = None;
         let left = match claim {
-            Claim::Done(result) => return Ok(Turn::Repeat(result)),
+            Claim::Done(result) => {
+                in_doubt.disown();
+                return Ok(Turn::Repeat(result));
+            }
             Claim::Granted => {
                 let (result, awaited) = oneshot::channel();
-                let keeper = runtime.spawn(keep(record.clone(), terms, awaited));
+                let keeper = record.remote.as_duty(keep(record.clone(), terms, awaited));
+                // No operation begins once closing has.
+                record.remote.check_open()?;
+                in_doubt.disown();
+                let keeper = tokio::spawn(keeper);
                 let record = record.clone();
                 return Ok(Turn::Run(Run { record, lease: terms.lease, result, keeper }));
             }
             Claim::Running(left) => left,
         };
+        in_doubt.disown();
         if clock.now() >= until {
             return Err(Error::from(OnceSettings::busy()).on_key(&record.key));
         }
@@ -126,6 +119,7 @@ async fn keep(record: Record, terms: Terms, mut awaited: oneshot::Receiver<Blob>
                 Ok(result) => store(&record, &result, terms.settings.keep).await,
                 Err(_) => record.release().await.map(|()| false),
             },
+            closed = record.remote.out_of_time() => return record.release().await.and(Err(closed)),
             () = clock.sleep_until(due) => {}
         }
         let asked_at = clock.now();

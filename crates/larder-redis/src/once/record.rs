@@ -1,6 +1,7 @@
 //! One call's steps on the key in Redis that stands for an idempotency key.
 
 use crate::eviction::{self, Risk};
+use crate::remote::Holding;
 use crate::{Command, Remote, Result, Script, naming};
 use larder::{Blob, Eviction};
 use larder_patterns::token::random_token;
@@ -45,6 +46,12 @@ impl Record {
     /// Whether `result` is the one that is remembered.
     pub(super) async fn finish(&self, result: &Blob, keep: Duration) -> Result<bool> {
         self.remote.run(self.step("finish").arg(keep.as_millis()).arg(result).read_only()).await
+    }
+
+    /// For a claim that has no answer yet, and so may have been granted.
+    pub(super) fn hold(&self) -> Result<Holding> {
+        let release = self.step("release").read_only();
+        self.remote.hold(|_| release)
     }
 
     pub(super) async fn release(&self) -> Result<()> {

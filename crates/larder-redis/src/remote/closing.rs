@@ -7,7 +7,8 @@ use super::link::within;
 use super::peek::leave_process;
 use crate::timer::Timer;
 use crate::{Command, Error, Result};
-use futures_util::{StreamExt, stream};
+use futures_util::future::BoxFuture;
+use futures_util::{FutureExt, StreamExt, stream};
 use larder::Blob;
 use std::time::Duration;
 use tokio::runtime::Handle;
@@ -52,10 +53,10 @@ impl Remote {
     ///
     /// 1. New calls fail with [`Closed`](crate::ErrorKind::Closed), and so do waits and subscriptions.
     ///    Each [`Lease`](crate::Lease) is no longer held.
-    /// 2. Calls that were sent get their answers. What dropped pops took is put back, and a cache's
-    ///    failed invalidations are repeated.
-    /// 3. Locks, places in line and the leases of loads are given back. So are claimed jobs, with no
-    ///    attempt counted.
+    /// 2. Calls that were sent get their answers, and the operations of a [`Once`](crate::Once) may
+    ///    finish. What dropped pops took is put back, and a cache's failed invalidations are repeated.
+    /// 3. Locks, places in line and the leases of loads and operations are given back. So are claimed
+    ///    jobs, with no attempt counted.
     /// 4. The connections are closed, and L1 is emptied.
     ///
     /// Steps 2 and 3 each take at most the [`timeout`](crate::RemoteBuilder::timeout). What Redis
@@ -89,12 +90,9 @@ impl Remote {
         let (lifecycle, patience) = (&self.0.lifecycle, self.timeout());
         // A write that was sent under a lock comes before that lock's release.
         within(patience, lifecycle.drained()).await;
-        let releases =
-            Vec::from_iter(self.0.holdings.take_all().into_iter().map(|make| make(self)));
-        let releases = stream::iter(releases)
-            .for_each_concurrent(RELEASES_AT_ONCE, |release| self.release(release));
+        lifecycle.advance(Phase::GivingBack);
         within(patience, async {
-            lifecycle.as_duty(releases).await;
+            lifecycle.as_duty(self.release_all()).await;
             // Those that were dropped meanwhile are on their way too.
             lifecycle.drained().await;
         })
@@ -103,6 +101,14 @@ impl Remote {
             network.shut_down();
             within(patience, network.stopped()).await;
         }
+    }
+
+    fn release_all(&self) -> BoxFuture<'_, ()> {
+        let releases =
+            Vec::from_iter(self.0.holdings.take_all().into_iter().map(|make| make(self)));
+        stream::iter(releases)
+            .for_each_concurrent(RELEASES_AT_ONCE, |call| self.release(call))
+            .boxed()
     }
 
     async fn release(&self, release: Command) {
@@ -127,6 +133,12 @@ impl Remote {
             outcome = wait => Ok(outcome),
             () = self.0.lifecycle.reached(Phase::Closing) => Err(closed()),
         }
+    }
+
+    /// Returns when [`close`](Self::close) waits no longer, so that a duty must give its lease back.
+    pub(crate) async fn out_of_time(&self) -> Error {
+        self.0.lifecycle.reached(Phase::GivingBack).await;
+        closed()
     }
 
     /// `work`, which [`close`](Self::close) waits for and lets through.

@@ -17,7 +17,9 @@ tokio::task_local! {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Phase {
     Open,
+    /// What is under way may end.
     Closing,
+    GivingBack,
     Closed,
 }
 

@@ -55,6 +55,21 @@ async fn closing_passes_the_suite() -> Result<()> {
     suite::closing::check_all(machines.each_ref()).await
 }
 
+#[tokio::test(start_paused = true)]
+async fn closing_gives_back_an_operation_that_does_not_end() -> Result<()> {
+    let (store, _clock) = store_with_clock();
+    let [here, there] = [(); 2].map(|()| Remote::in_process(&store));
+    let once = |remote| larder_redis::Once::builder(remote, "payment").build();
+    let outlasting = async {
+        here.close().await;
+        anyhow::Ok(1_u8)
+    };
+    let error = once(&here).run("f81d", outlasting).await.unwrap_err();
+    assert!(error.to_string().contains("the operation ran"), "{error}");
+    assert!(!once(&there).run("f81d", async { anyhow::Ok(2_u8) }).await?.is_repeat());
+    Ok(())
+}
+
 #[tokio::test]
 async fn verbs_answer_as_a_stores_do() -> Result<()> {
     let l1 = Tiered::builder(&Remote::in_process(&Store::new())).build();

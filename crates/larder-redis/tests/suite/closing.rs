@@ -3,7 +3,8 @@
 use super::{LONG, kind};
 use anyhow::Result;
 use futures_util::FutureExt;
-use larder_redis::{Cache, ErrorKind, Lock, Queue, Quota, RateLimiter, Remote, Tiered};
+use larder_redis::{Cache, ErrorKind, Lock, Once, Queue, Quota, RateLimiter, Remote, Tiered};
+use std::cell::Cell;
 use std::pin::pin;
 use std::time::Duration;
 use tokio::sync::oneshot;
@@ -34,6 +35,14 @@ pub(crate) async fn check_all([here, there]: [&Remote; 2]) -> Result<()> {
 
     let (rows, (finish_load, loaded)) = (cache(here), oneshot::channel());
     let mut load = pin!(rows.get_or_load(&1, loaded.map(|row| row.map(Some))));
+    let once = |remote| Once::builder(remote, "closing").lease(LONG).build();
+    // It is under way when closing begins, and ends soon after.
+    let (payments, is_charging) = (once(here), Cell::new(false));
+    let mut charge = pin!(payments.run("f81d", async {
+        is_charging.set(true);
+        held.lost().await?;
+        anyhow::Ok(500_u32)
+    }));
     let list = l1.list("closing:list");
     let mut waits = pin!(async {
         tokio::join!(
@@ -47,24 +56,26 @@ pub(crate) async fn check_all([here, there]: [&Remote; 2]) -> Result<()> {
     });
     // A place in line shows only in the lock's keys, so each wait gets time for its round trips.
     let pause = async {
-        while rows.stats().loads == 0 {
+        while rows.stats().loads == 0 || !is_charging.get() {
             tokio::task::yield_now().await;
         }
         tokio::time::sleep(Duration::from_millis(50)).await;
     };
     tokio::select! {
         _ = &mut load => panic!("the loader has not returned"),
+        _ = &mut charge => panic!("the operation has not returned"),
         ends = &mut waits => panic!("nothing is closed yet: {ends:?}"),
         () = pause => {}
     }
 
     drop(dropped);
     let clone = here.clone();
-    let ((), (), (acquire, claim, admit, pop, receive, lost)) =
-        tokio::join!(here.close(), clone.close(), waits);
+    let ((), (), charge, (acquire, claim, admit, pop, receive, lost)) =
+        tokio::join!(here.close(), clone.close(), charge, waits);
     assert_eq!([acquire, claim, admit, pop, receive], [ErrorKind::Closed; 5]);
     assert!(lost.is_ok() && !held.is_held() && here.is_closed() && !there.is_closed());
 
+    assert_eq!((charge?.into_value(), once(there).get("f81d").await?), (500, Some(500_u32)));
     theirs.release().await?;
     for name in ["held", "dropped", "theirs"] {
         lock(there, name).try_acquire().await?.release().await?;
@@ -85,7 +96,7 @@ pub(crate) async fn check_all([here, there]: [&Remote; 2]) -> Result<()> {
     assert_eq!(kind(here.subscribe("closing").await), ErrorKind::Closed);
     assert_eq!(kind(lock(here, "held").try_acquire().await), ErrorKind::Closed);
     assert_eq!(kind(queue(here, "jobs").complete(&job).await), ErrorKind::Closed);
-    assert!(!held.release().await?);
+    assert_eq!(kind(held.renew().await), ErrorKind::LeaseLost);
     here.close().await;
     Ok(())
 }

@@ -126,7 +126,7 @@ async fn closing_ends_though_redis_is_gone() -> Outcome {
     server.kill();
     assert!(rows.invalidate(&1).await.is_err());
     remote.close().await;
-    assert!(!lease.is_held());
+    assert!(!lease.is_held() && !lease.release().await?);
     let tasks = || tokio::runtime::Handle::current().metrics().num_alive_tasks();
     until("every task has ended", async || (tasks() == 0).then_some(())).await;
     Ok(())
