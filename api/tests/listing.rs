@@ -17,6 +17,7 @@ const CRATES: [&str; 7] = [
     "larder-persist",
     "larder-redis",
     "larder-testkit",
+    "larder-tower",
 ];
 
 /// Of this crate, only what `larder` passes on is stable.

@@ -28,6 +28,7 @@ pages! {
     program_page "docs/program.md"
     redis_page "docs/redis.md"
     rooms_page "docs/rooms.md"
+    services_page "docs/services.md"
     store_page "docs/store.md"
     streams_page "docs/streams.md"
     testing_page "docs/testing.md"

@@ -14,11 +14,11 @@ tokio::task_local! {
     static ON_DUTY: ();
 }
 
+/// The phases that follow being open.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Phase {
-    Open,
     /// What is under way may end.
-    Closing,
+    Closing = 1,
     GivingBack,
     Closed,
 }

@@ -9,18 +9,17 @@ use std::time::Duration;
 
 const MINUTE: Duration = Duration::from_secs(60);
 
-#[tokio::test]
-async fn a_cache_tells_its_counts_and_no_key_value_or_error() -> Result<()> {
+#[test]
+fn a_cache_tells_its_counts_and_no_key_value_or_error() -> Result<()> {
     let (observer, (store, clock)) = (Observer::default(), store_with_clock());
     let _listening = observer.listen();
     let rows: Cache<String, String> =
         Cache::builder(&store, "row").ttl(MINUTE).stale_on_error(MINUTE).build();
     for _ in 0..3 {
-        rows.get_or_load("s3cret key", async { anyhow::Ok(Some("s3cret value".to_owned())) })
-            .await?;
+        rows.get_or_load("s3cret key", || anyhow::Ok(Some("s3cret value".to_owned())))?;
     }
     clock.advance(MINUTE + MINUTE / 2);
-    rows.get_or_load("s3cret key", async { Err(anyhow!("s3cret error")) }).await?;
+    rows.get_or_load("s3cret key", || Err(anyhow!("s3cret error")))?;
 
     let names = ["hits", "misses", "loads", "load_seconds", "failed_loads", "stale_answers"];
     let counts = names.map(|name| observer.count(&format!("larder.cache.{name} row")));

@@ -27,7 +27,7 @@ fn shared(remote: &Remote) -> RateLimitLayer {
 async fn call(layer: &RateLimitLayer, peer: &str, headers: &[(&str, &str)]) -> Response<Body> {
     let mut request = headers
         .iter()
-        .fold(Request::builder(), |request, &(name, value)| request.header(name, value));
+        .fold(Request::builder(), |request, &(name, value)| request.header(name, value.as_bytes()));
     if let Ok(address) = peer.parse::<IpAddr>() {
         request = request.extension(ConnectInfo(SocketAddr::new(address, 1)));
     }

@@ -2,7 +2,7 @@
 
 use super::sentinel::url_of;
 use super::tracking;
-use crate::support::{Outcome, hasty, info, unhurried, until, until_copied};
+use crate::support::{Outcome, connect, hasty, info, unhurried, until, until_copied};
 use futures_util::FutureExt;
 use larder_redis::{Cache, Command, ErrorKind, Lock, Remote, Tiered};
 use larder_test_servers::{Cluster, Engine, Proxy, Release, Sentinel, Server};
@@ -101,7 +101,7 @@ async fn closing_waits_for_writes_and_invalidations_and_then_hangs_up() -> Outco
 async fn closing_gives_up_a_place_in_line_that_is_not_being_polled() -> Outcome {
     let server = Server::redis();
     let (here, there) =
-        (unhurried(server.url()).connect().await?, unhurried(server.url()).connect().await?);
+        (connect(hasty(server.url())).await, unhurried(server.url()).connect().await?);
     let lock = |remote| Lock::builder(remote, "payout").lease(LONG).fair().build();
     let (lease, mut wait) = (lock(&there).acquire().await?, lock(&here).acquire());
     let entries = || server.run::<u64>(&["ZCARD", "larder:lock:{payout:v1}:roster"]);
@@ -109,6 +109,8 @@ async fn closing_gives_up_a_place_in_line_that_is_not_being_polled() -> Outcome 
         _ = &mut wait => panic!("the lock is taken"),
         () = until("it is in line", async || (entries() == 2).then_some(())) => {}
     }
+    // A call whose answer is unread would hold the closing up for a whole timeout.
+    assert!(tokio::time::timeout(Duration::from_millis(20), &mut wait).await.is_err());
     here.close().await;
     assert_eq!(entries(), 1);
     assert!(lease.release().await?);
