@@ -52,7 +52,10 @@ fn pcall(lua: &Lua, arguments: Arguments<'_>) -> Result<MultiValue> {
 fn xpcall(lua: &Lua, arguments: Arguments<'_>) -> Result<MultiValue> {
     let handler = arguments.any(2)?;
     match errors::try_call(lua, arguments.get(1))? {
-        Err(error) => (false, errors::call(lua, (handler, error))?).into_lua_multi(lua),
+        Err(error) => match errors::try_call(lua, (handler, error))? {
+            Ok(mut results) => (false, results.pop_front()).into_lua_multi(lua),
+            Err(_) => (false, "error in error handling").into_lua_multi(lua),
+        },
         results => with_status(lua, results),
     }
 }

@@ -3,7 +3,7 @@
 use super::Access;
 use crate::failure::{Failure, Outcome};
 use larder::Blob;
-use std::collections::{HashMap, VecDeque};
+use std::collections::{BTreeMap, HashMap};
 
 pub(super) const SHA_DIGITS: usize = 40;
 /// A client that writes its values into its scripts would otherwise fill memory with them.
@@ -84,9 +84,10 @@ pub(super) enum Keep {
 
 /// Invariant: `loaded_bytes` and `recent_bytes` are those of each kind, and together fit `max_bytes`.
 pub(super) struct Cache {
-    scripts: HashMap<Blob, (Script, Keep)>,
-    /// Those that are `Keep::WhileRecent`, oldest first.
-    recent: VecDeque<Blob>,
+    /// Each with its key in `recent`, if it has one.
+    scripts: HashMap<Blob, (Script, Option<u64>)>,
+    /// Those that are `Keep::WhileRecent`, in order of their last use.
+    recent: BTreeMap<u64, Blob>,
     recent_bytes: usize,
     loaded_bytes: usize,
     pub(super) max_bytes: usize,
@@ -96,12 +97,19 @@ impl Default for Cache {
     fn default() -> Self {
         Self {
             scripts: HashMap::new(),
-            recent: VecDeque::new(),
+            recent: BTreeMap::new(),
             recent_bytes: 0,
             loaded_bytes: 0,
             max_bytes: 64 << 20,
         }
     }
+}
+
+/// Adds `script` after all the others, and gives its key.
+fn push_last(recent: &mut BTreeMap<u64, Blob>, script: &Script) -> u64 {
+    let turn = recent.last_key_value().map_or(0, |(last, _)| last + 1);
+    recent.insert(turn, script.sha.clone());
+    turn
 }
 
 impl Cache {
@@ -111,16 +119,24 @@ impl Cache {
         self.scripts.get(&sha[..]).map(|(script, _)| script.clone())
     }
 
+    /// [`get`](Self::get), which also makes the script the last to be dropped.
+    pub(super) fn get_for_use(&mut self, sha: &[u8]) -> Option<Script> {
+        let script = self.get(sha)?;
+        if let Some((_, Some(turn))) = self.scripts.get_mut(&script.sha) {
+            self.recent.remove(turn);
+            *turn = push_last(&mut self.recent, &script);
+        }
+        Some(script)
+    }
+
     /// A recent script that cannot fit is left out, and one that is to be kept is refused.
     pub(super) fn insert(&mut self, script: &Script, keep: Keep) -> Outcome<()> {
+        self.get_for_use(&script.sha);
         let (known, bytes) = (self.scripts.get(&script.sha).map(|entry| entry.1), script.bytes());
         let fits = self.loaded_bytes + bytes <= self.max_bytes;
         match (known, keep) {
-            (None, Keep::WhileRecent) if fits => {
-                self.recent.push_back(script.sha.clone());
-                self.recent_bytes += bytes;
-            }
-            (_, Keep::WhileRecent) | (Some(Keep::UntilFlush), _) => return Ok(()),
+            (None, Keep::WhileRecent) if fits => self.recent_bytes += bytes,
+            (_, Keep::WhileRecent) | (Some(None), _) => return Ok(()),
             (None, Keep::UntilFlush) if !fits => {
                 let limit = format!("the limit of {} bytes for cached scripts", self.max_bytes);
                 return Err(
@@ -128,17 +144,18 @@ impl Cache {
                 );
             }
             (None, Keep::UntilFlush) => self.loaded_bytes += bytes,
-            (Some(Keep::WhileRecent), Keep::UntilFlush) => {
-                self.recent.retain(|sha| *sha != script.sha);
+            (Some(Some(turn)), Keep::UntilFlush) => {
+                self.recent.remove(&turn);
                 self.recent_bytes -= bytes;
                 self.loaded_bytes += bytes;
             }
         }
-        self.scripts.insert(script.sha.clone(), (script.clone(), keep));
+        let turn = (keep == Keep::WhileRecent).then(|| push_last(&mut self.recent, script));
+        self.scripts.insert(script.sha.clone(), (script.clone(), turn));
         while (self.recent.len() > RECENT_SCRIPTS
             || self.loaded_bytes + self.recent_bytes > self.max_bytes)
             && let Some((oldest, _)) =
-                self.recent.pop_front().and_then(|sha| self.scripts.remove(&sha))
+                self.recent.pop_first().and_then(|(_, sha)| self.scripts.remove(&sha))
         {
             self.recent_bytes -= oldest.bytes();
         }

@@ -106,7 +106,7 @@ impl Scripts {
             .ok_or("ERR Number of keys can't be greater than number of args")?;
         let script = match by {
             ScriptBy::Source => self.add(first, Keep::WhileRecent)?,
-            ScriptBy::Sha => self.cache.lock().get(first).ok_or(UNKNOWN)?,
+            ScriptBy::Sha => self.cache.lock().get_for_use(first).ok_or(UNKNOWN)?,
         };
         let access = if args.command.has(Flag::Read) { Access::Read } else { script.flags.access };
         if script.flags.allows_oom {

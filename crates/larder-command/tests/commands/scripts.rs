@@ -151,7 +151,7 @@ fn depth_and_extreme_positions_are_errors() {
         "local function f() return 1 + f() end return f()",
         "local function f() string.gsub('a', '.', f) end f()",
         "local function f() assert(pcall(f)) end f()",
-        "local function f() xpcall(error, f) end f()",
+        "local function f() assert(xpcall(error, f)) end f()",
         "local function f() table.sort({2, 1}, f) end f()",
         "local function f() pcall(cjson.decode, ('['):rep(999)) string.gsub('a', '.', f) end f()",
         "return unpack({}, -2^31, 2^31 - 1)",
@@ -201,6 +201,24 @@ fn only_loaded_scripts_outlast_a_flood_of_others() {
     }
     assert_eq!(session.ask(&format!("SCRIPT EXISTS {loaded} {sha_of_first}")), "[:1 :0]");
     assert_eq!(session.ask(&format!("EVALSHA {loaded} 0")), ":0");
+}
+
+#[test]
+fn a_script_that_is_in_use_stays_cached() {
+    let mut session = service().session();
+    let scripts = ["return 'by source'", "return 'by sha'", "return 'unused'"];
+    let [by_source, by_sha, unused] = scripts.map(|script| {
+        eval(&mut session, script);
+        eval(&mut session, &format!("return redis.sha1hex([[{script}]])"))
+    });
+    for number in 0..500 {
+        if number == 250 {
+            eval(&mut session, scripts[0]);
+            session.ask(&format!("EVALSHA {by_sha} 0"));
+        }
+        eval(&mut session, &format!("return {number}"));
+    }
+    assert_eq!(session.ask(&format!("SCRIPT EXISTS {by_source} {by_sha} {unused}")), "[:1 :1 :0]");
 }
 
 #[test]
