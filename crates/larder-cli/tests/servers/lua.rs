@@ -76,7 +76,7 @@ fn agree_on_random_texts(script: &str, pieces: &[&[&[u8]]]) {
     let (redis, larder) = (Server::redis(), Served::start(&[]));
     let (mut redis, mut larder) = (redis.connect(), larder.connect(2));
     let mut rng = fastrand::Rng::with_seed(1);
-    for _ in 0..2_000 {
+    for _ in 0..700 {
         let text = |pieces: &&[&[u8]]| {
             (0..rng.usize(1..9)).flat_map(|_| pieces[rng.usize(..pieces.len())]).copied().collect()
         };

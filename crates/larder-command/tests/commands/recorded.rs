@@ -9,6 +9,10 @@ use std::time::Duration;
 /// The first difference in `case`, whose first line is its name.
 fn replay(case: &str) -> Option<String> {
     let (service, clock) = timed_service();
+    // However slow the machine, a script must come to its end.
+    #[cfg(feature = "lua")]
+    let service =
+        larder_command::Service::builder(service.store()).max_script_time(Duration::MAX).build();
     let mut session = service.session();
     let mut lines = case.lines().filter(|line| !line.is_empty() && !line.starts_with('#'));
     let name = lines.next().unwrap();
