@@ -1,13 +1,23 @@
 -- Every write of a cache's entry, and every step of the lease on its load. ARGV[1] names one,
 -- ARGV[2] is the caller's token, and the rest are its arguments. KEYS are the lease and, for the
--- steps that need them, the value and its stamp.
+-- steps that need them, the value, its stamp, and the key that remembers a miss of an adopted one.
 --
 -- The lease is `<threshold>:<token>:<token>...`, with a token for each load that may be stored. The
 -- last has the key to itself while the lease has more than `threshold` milliseconds to live. A
 -- renewal adds as much to the one as to the other, so it keeps no one out for longer. A lease that
 -- is only a token was written by version 0.1, and keeps others out for as long as it is there.
 local whole, memory, stamps = require('whole'), require('memory'), require('cache/stamp')
-local lease, value, stamp, token = KEYS[1], KEYS[2], KEYS[3], ARGV[2]
+local lease, value, token = KEYS[1], KEYS[2], ARGV[2]
+
+---@type string?, string?
+local stamp, absence
+for i = 3, #KEYS do
+  if string.sub(KEYS[i], -#':stamp') == ':stamp' then
+    stamp = KEYS[i]
+  else
+    absence = KEYS[i]
+  end
+end
 
 -- Of more loads than this, the oldest and the newest are kept.
 local MOST_LOADS = 64
@@ -40,13 +50,23 @@ local function write(loads)
   redis.call('SET', lease, text, 'PX', whole.digits(math.max(loads.left, 1)))
 end
 
+-- Other programs write an adopted key without a look at its lease. So a load notes what it held.
+---@param bytes string|false
+---@return string
+local function fingerprint(bytes)
+  return absence and bytes and redis.sha1hex(bytes) or ''
+end
+
 ---@type table<string, fun(...: string): any>
 local steps = {}
 
--- Gives whether the lease is granted, and otherwise a value that may be served.
+-- Gives whether the lease is granted, and then the value's fingerprint or else one that may be served.
 steps.claim = function(term, life, fresh_above, servable_above, padding, absent, unreadable)
   local bytes, left = redis.call('GET', value), redis.call('PTTL', value)
-  if bytes == unreadable then
+  local stored = bytes
+  if not bytes and absence and redis.call('EXISTS', absence) == 1 then
+    return { 0, absent }
+  elseif bytes == unreadable then
     bytes = false
   end
   if bytes then
@@ -58,14 +78,14 @@ steps.claim = function(term, life, fresh_above, servable_above, padding, absent,
   end
   local loads = read()
   if loads.own then
-    return { 1, false }
+    return { 1, fingerprint(stored) }
   elseif loads.exclusive > 0 then
     return { 0, left > whole.parse(servable_above) and bytes }
   end
   loads.tokens[math.min(#loads.tokens + 1, MOST_LOADS)] = token
   loads.left, loads.exclusive = whole.parse(life), whole.parse(term)
   write(loads)
-  return { 1, false }
+  return { 1, fingerprint(stored) }
 end
 
 -- The value goes first: once a script has written, Redis no longer holds it to its memory limit.
@@ -75,12 +95,24 @@ steps.insert = function(bytes, lifetime)
     stamps.put(stamp, bytes, lifetime)
   end
   redis.call('DEL', lease)
+  if absence then
+    redis.call('DEL', absence)
+  end
   return true
 end
 
-steps.keep = function(bytes, lifetime)
+steps.keep = function(seen, absent, bytes, lifetime)
   if not read().own then
     return false
+  end
+  local present = absence and fingerprint(redis.call('GET', value)) or ''
+  if present ~= '' and present ~= seen then
+    redis.call('DEL', lease)
+    return false
+  elseif absence and bytes == absent then
+    redis.call('SET', absence, bytes, 'PX', lifetime)
+    redis.call('DEL', unpack(KEYS, 1, #KEYS - 1))
+    return true
   elseif bytes then
     return steps.insert(bytes, lifetime)
   end

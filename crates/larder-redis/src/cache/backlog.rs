@@ -1,25 +1,29 @@
 //! Invalidations that Redis has not confirmed, and the task that sends them until it does.
 //!
 //! Invariants:
-//! - A key is owed from the failure of a write until a write that began after that has succeeded.
-//! - At most `MOST_NAMES` are listed. Past that, the whole cache is owed and none is listed.
+//! - A key or a tag is owed from the failure of a write until a write that began after that has succeeded.
+//! - At most `LIMIT` are listed. Past that, the whole cache is owed and none is listed.
+//! - Adopted keys cannot be deleted wholesale. Up to `ADOPTED_LIMIT` are listed, and no more are taken.
 
+use super::index::{Index, Tag};
 use super::layout::Layout;
 use super::sweep;
 use crate::{Error, ErrorKind, Remote, Result};
 use futures_util::future::join_all;
 use larder::Blob;
 use parking_lot::Mutex;
-use std::collections::HashMap;
+use std::collections::BTreeMap;
+use std::ops::Bound::{Excluded, Unbounded};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::SeqCst};
 use std::time::Duration;
 use tokio::sync::{RwLock, RwLockReadGuard};
 use tokio::task::JoinHandle;
 
-const MOST_NAMES: usize = 10_000;
-const MOST_BYTES: usize = 4 << 20;
+const LIMIT: Limit = Limit { targets: 10_000, name_bytes: 4 << 20 };
+const ADOPTED_LIMIT: Limit = Limit { targets: 1_000_000, name_bytes: 64 << 20 };
 const NAMES_AT_ONCE: usize = 128;
+const TAGS_AT_ONCE: usize = 8;
 /// The pause after a round that achieved nothing doubles from the first to the second.
 const PAUSE: (Duration, Duration) = (Duration::from_millis(10), Duration::from_millis(200));
 
@@ -27,7 +31,14 @@ const PAUSE: (Duration, Duration) = (Duration::from_millis(10), Duration::from_m
 #[derive(Clone)]
 pub(super) enum Target {
     Key(Blob),
+    Tag(Tag),
     Everything,
+}
+
+#[derive(Clone, Copy)]
+struct Limit {
+    targets: usize,
+    name_bytes: usize,
 }
 
 pub(super) struct Backlog {
@@ -45,10 +56,31 @@ pub(super) struct Backlog {
 /// Each has the number of its latest failure.
 #[derive(Default)]
 struct Debts {
-    names: HashMap<Blob, u64, ahash::RandomState>,
+    names: BTreeMap<Blob, u64>,
+    tags: BTreeMap<Tag, u64>,
     name_bytes: usize,
     everything: Option<u64>,
     sender: Option<JoinHandle<()>>,
+    /// Where the sender's next round goes on, so that those of a node that stays down hold up no others.
+    last_sent: (Option<Blob>, Option<Tag>),
+}
+
+impl Debts {
+    fn is_empty(&self) -> bool {
+        self.everything.is_none() && self.names.is_empty() && self.tags.is_empty()
+    }
+
+    fn exceed(&self, limit: Limit) -> bool {
+        self.names.len() + self.tags.len() > limit.targets || self.name_bytes > limit.name_bytes
+    }
+
+    fn lists(&self, target: &Target) -> bool {
+        match target {
+            Target::Key(name) => self.names.contains_key(name),
+            Target::Tag(tag) => self.tags.contains_key(tag),
+            Target::Everything => self.everything.is_some(),
+        }
+    }
 }
 
 /// The failures so far, which a write that begins now makes good.
@@ -80,6 +112,36 @@ impl Backlog {
         debts.everything.map(|_| Target::Everything).or_else(key)
     }
 
+    /// Whether one of the tags that `tags` gives must be invalidated first.
+    #[inline]
+    pub(super) fn owes_any(&self, tags: impl FnOnce() -> Vec<Tag>) -> bool {
+        if !self.has_debts.load(SeqCst) || self.debts.lock().tags.is_empty() {
+            return false;
+        }
+        // It is the user's code, which must not run under the lock.
+        let tags = tags();
+        let debts = self.debts.lock();
+        debts.everything.is_some() || tags.iter().any(|tag| debts.tags.contains_key(tag))
+    }
+
+    /// The `error` of a write to `target`, or one that also says that it will not be repeated.
+    pub(super) fn explain(&self, target: &Target, error: Error) -> Error {
+        if !self.has_no_room(&self.debts.lock(), target) {
+            return error;
+        }
+        let Limit { targets, name_bytes } = ADOPTED_LIMIT;
+        let cause = format!(
+            "the old value may stay, since over {targets} invalidations or {} MiB of keys are \
+             waiting already: {error}",
+            name_bytes >> 20
+        );
+        Error::new(ErrorKind::TooLarge, cause).caused_by(error)
+    }
+
+    fn has_no_room(&self, debts: &Debts, target: &Target) -> bool {
+        self.layout.is_adopted() && debts.exceed(ADOPTED_LIMIT) && !debts.lists(target)
+    }
+
     /// Keeps the sender from deleting `name` just after a new value has been stored there.
     pub(super) async fn hold_back(&self, name: &[u8]) -> Option<RwLockReadGuard<'_, ()>> {
         let Target::Key(_) = self.owed(name)? else { return None };
@@ -93,6 +155,9 @@ impl Backlog {
     /// Notes that a write to `target` has failed, or may have.
     pub(super) fn add(self: &Arc<Self>, target: &Target) {
         let debts = &mut *self.debts.lock();
+        if self.has_no_room(debts, target) {
+            return;
+        }
         let failure = self.failures.fetch_add(1, SeqCst) + 1;
         match target {
             Target::Key(name) if debts.everything.is_none() => {
@@ -100,13 +165,14 @@ impl Backlog {
                     debts.name_bytes += name.len();
                 }
             }
+            Target::Tag(tag) if debts.everything.is_none() => _ = debts.tags.insert(*tag, failure),
             _ => debts.everything = Some(failure),
         }
-        if debts.names.len() > MOST_NAMES || debts.name_bytes > MOST_BYTES {
+        if !self.layout.is_adopted() && debts.exceed(LIMIT) {
             debts.everything = Some(failure);
         }
         if debts.everything.is_some() {
-            (debts.names, debts.name_bytes) = Default::default();
+            (debts.names, debts.tags, debts.name_bytes) = Default::default();
         }
         self.has_debts.store(true, SeqCst);
         if debts.sender.as_ref().is_none_or(JoinHandle::is_finished) {
@@ -127,13 +193,19 @@ impl Backlog {
                     debts.name_bytes -= name.len();
                 }
             }
+            Target::Tag(tag) => {
+                if debts.tags.get(tag).is_some_and(|&failure| failure <= mark) {
+                    debts.tags.remove(tag);
+                }
+            }
             Target::Everything => {
+                debts.tags.retain(|_, failure| *failure > mark);
                 debts.everything.take_if(|failure| *failure <= mark);
                 debts.names.retain(|_, failure| *failure > mark);
                 debts.name_bytes = debts.names.keys().map(|name| name.len()).sum();
             }
         }
-        self.has_debts.store(debts.everything.is_some() || !debts.names.is_empty(), SeqCst);
+        self.has_debts.store(!debts.is_empty(), SeqCst);
     }
 
     /// Deletes `target` from Redis.
@@ -142,6 +214,9 @@ impl Backlog {
         let deletion = async {
             match target {
                 Target::Key(name) => sweep::delete(&self.remote, &self.layout, name).await,
+                Target::Tag(tag) => {
+                    Index::new(&self.remote, &self.layout).invalidate(&self.layout, *tag).await
+                }
                 Target::Everything => sweep::delete_all(&self.remote, &self.layout).await,
             }
         };
@@ -174,14 +249,27 @@ impl Backlog {
         if debts.everything.is_some() {
             return Some(vec![Target::Everything]);
         }
-        if debts.names.is_empty() {
+        if debts.is_empty() {
             *debts = Debts::default();
             return None;
         }
-        // From a random place, so that the keys of a node that stays down hold up no others.
-        let names = debts.names.keys().cycle().skip(fastrand::usize(..debts.names.len()));
-        Some(names.take(NAMES_AT_ONCE.min(debts.names.len())).cloned().map(Target::Key).collect())
+        let names = next_after(&debts.names, &mut debts.last_sent.0, NAMES_AT_ONCE);
+        let tags = next_after(&debts.tags, &mut debts.last_sent.1, TAGS_AT_ONCE);
+        Some(names.into_iter().map(Target::Key).chain(tags.into_iter().map(Target::Tag)).collect())
     }
+}
+
+/// Up to `count` of `owed`, going round from `last`, which is moved on.
+fn next_after<T: Clone + Ord>(
+    owed: &BTreeMap<T, u64>,
+    last: &mut Option<T>,
+    count: usize,
+) -> Vec<T> {
+    let later = owed.range((last.as_ref().map_or(Unbounded, Excluded), Unbounded));
+    let next = later.chain(owed).take(count.min(owed.len())).map(|(target, _)| target.clone());
+    let next = Vec::from_iter(next);
+    *last = next.last().cloned();
+    next
 }
 
 /// The key is one that Redis cannot have, or the way to Redis has been closed.

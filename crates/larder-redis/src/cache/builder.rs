@@ -3,8 +3,10 @@
 use super::entries::{Entries, Refresher, Reporter, Rules};
 use super::form::{Form, Weigher};
 use super::guard::Guard;
+use super::index::Index;
 use super::layout::{Layout, Marking};
 use super::outage::Outage;
+use super::tags::{self, Tagger, Tags};
 use super::{Cache, Codec, Refresh};
 use crate::timer::Timer;
 use crate::{Error, Result, Tiered};
@@ -29,6 +31,7 @@ pub struct CacheBuilder<K, V> {
     layout: Layout,
     codec: Box<dyn Codec<V>>,
     weigher: Option<Weigher<V>>,
+    tagger: Option<Tagger<V>>,
     settings: Settings,
     default: Answer<V>,
     lease: Duration,
@@ -45,6 +48,7 @@ impl<K, V: Send + Sync + 'static> CacheBuilder<K, V> {
             layout: Layout::new(l1.remote(), name),
             codec: Box::new(codec),
             weigher: None,
+            tagger: None,
             settings: Settings { ttl: Some(DEFAULT_TTL), ..Settings::default() },
             default: None,
             lease: Duration::from_secs(5),
@@ -63,6 +67,28 @@ impl<K, V: Send + Sync + 'static> CacheBuilder<K, V> {
     /// any other value counts as eight times its bytes.
     pub fn weigher(self, weigh: impl Fn(&V) -> usize + Send + Sync + 'static) -> Self {
         Self { weigher: Some(Box::new(weigh)), ..self }
+    }
+
+    /// Keeps each value at `prefix` and then its key, as other programs do: with `"product:"`, the
+    /// value of 42 is at `product:42`. The [`pattern_prefix`](crate::RemoteBuilder::pattern_prefix)
+    /// does not come before that, but it does before leases, tags and remembered misses.
+    ///
+    /// Those keys get the codec's bytes and nothing else. A load replaces neither a value that does
+    /// not decode nor one that was written while it ran, and [`Cache::invalidate_all`] is refused.
+    pub fn keys_under(mut self, prefix: impl ToBytes) -> Self {
+        self.layout.adopt(self.l1.remote(), prefix.to_blob());
+        self
+    }
+
+    /// Gives each value the tags that `tags_of` returns, up to 1,024, for [`Cache::invalidate_tag`].
+    ///
+    /// A value is then served only while an index in Redis lists it. That adds three round trips to a
+    /// load, two to an insert, and one when L1 fetches a value. A hit still sends nothing.
+    pub fn tags<I>(self, tags_of: impl Fn(&V) -> I + Send + Sync + 'static) -> Self
+    where
+        I: IntoIterator<Item: ToBytes>,
+    {
+        Self { tagger: Some(tags::tagger(tags_of)), ..self }
     }
 
     /// Sets how long a load has its key to itself. The default is 5 s.
@@ -98,7 +124,11 @@ impl<K, V: Send + Sync + 'static> CacheBuilder<K, V> {
     pub fn build(self) -> Cache<K, V> {
         let Self { l1, mut layout, codec, weigher, settings, refresher, reporter, .. } = self;
         let rules = check(&settings, self.lease, self.guard);
-        if rules.as_ref().is_ok_and(|rules| !rules.policy.fresh_above.is_zero()) {
+        let has_ages = rules.as_ref().is_ok_and(|rules| !rules.policy.fresh_above.is_zero());
+        if layout.is_adopted() && (has_ages || self.tagger.is_some()) {
+            // Another program may not expect padding.
+            layout.marking = Marking::Stamp;
+        } else if has_ages {
             let padding = codec.padding();
             layout.marking =
                 if padding.is_empty() { Marking::Stamp } else { Marking::Padding(padding) };
@@ -108,6 +138,7 @@ impl<K, V: Send + Sync + 'static> CacheBuilder<K, V> {
             clock: Timer::of(l1.remote()),
             form: Form { codec, weigher, marking: layout.marking },
             loads: Loads::new(&settings, Arc::default(), self.default).reported_as(self.name),
+            tags: self.tagger.map(|of| Tags { of, index: Index::new(l1.remote(), &layout) }),
             backlog: outage.backlog(&l1, &layout),
             l1,
             layout,

@@ -4,7 +4,7 @@
 //! token is still there, and an invalidation, an insert or another load's value deletes them all.
 //! A load keeps others out for one term, and its token is kept for as long as it runs.
 
-use super::layout::{ABSENT, Layout, Marking, lease_of, stamp_of};
+use super::layout::{ABSENT, Layout};
 use crate::remote::Holding;
 use crate::timer::Timer;
 use crate::{Command, Remote, Result, Script};
@@ -25,7 +25,10 @@ const GRACE: Duration = Duration::from_secs(10);
 pub(super) struct Lease {
     remote: Remote,
     name: Blob,
+    key: Blob,
     token: Blob,
+    /// Tells an adopted value that another program has written since the claim.
+    fingerprint: Blob,
     holding: Holding,
     watchdog: Option<AbortHandle>,
 }
@@ -49,9 +52,18 @@ impl Lease {
     ) -> Result<Attempt> {
         let (remote, name, token) = (remote.clone(), name.clone(), random_token());
         // It exists before the request leaves, so that a cancelled claim is released too.
-        let release = step("release", &name, &token);
+        let key = layout.lease_of(&name);
+        let release = step("release", &key, &token);
         let holding = remote.hold(|_| release)?;
-        let mut lease = Self { remote, name, token, holding, watchdog: None };
+        let mut lease = Self {
+            remote,
+            name,
+            key,
+            token,
+            fingerprint: Blob::default(),
+            holding,
+            watchdog: None,
+        };
         let life = term + GRACE;
         let times = [term, life, policy.fresh_above, policy.servable_above];
         let claim = on_entry(lease.step("claim"), layout, &lease.name);
@@ -63,6 +75,7 @@ impl Lease {
             lease.holding.disown();
             return Ok(value.map_or(Attempt::Elsewhere, Attempt::Found));
         }
+        lease.fingerprint = value.unwrap_or_default();
         let renewal = lease.step("renew").arg(life.as_millis());
         let watchdog = tokio::spawn(renew(lease.remote.clone(), renewal, life));
         lease.watchdog = Some(watchdog.abort_handle());
@@ -76,29 +89,30 @@ impl Lease {
         content: Option<(Blob, Lifetime)>,
     ) -> Result<bool> {
         let keep =
-            content.into_iter().fold(on_entry(self.step("keep"), layout, &self.name), with_content);
+            on_entry(self.step("keep"), layout, &self.name).arg(&self.fingerprint).arg(ABSENT);
+        let keep = content.into_iter().fold(keep, with_content);
         let was_held = self.remote.run(keep).await?;
         self.holding.disown();
         Ok(was_held)
     }
 
     fn step(&self, name: &str) -> Command {
-        step(name, &self.name, &self.token)
+        step(name, &self.key, &self.token)
     }
 }
 
-fn step(step: &str, name: &Blob, token: &Blob) -> Command {
-    STEPS.call().key(lease_of(name)).arg(step).arg(token)
+fn step(step: &str, lease: &Blob, token: &Blob) -> Command {
+    STEPS.call().key(lease).arg(step).arg(token)
 }
 
 /// Stores `content` under `name`, and ends its lease.
 pub(super) fn insert(layout: &Layout, name: &[u8], content: (Blob, Lifetime)) -> Command {
-    let step = STEPS.call().key(lease_of(name)).args(["insert", ""]);
+    let step = STEPS.call().key(layout.lease_of(name)).args(["insert", ""]);
     with_content(on_entry(step, layout, name), content)
 }
 
 fn on_entry(step: Command, layout: &Layout, name: &[u8]) -> Command {
-    step.key(name).keys((layout.marking == Marking::Stamp).then(|| stamp_of(name)))
+    step.key(name).keys(layout.marks_of(name))
 }
 
 fn with_content(step: Command, (bytes, (shortest, longest)): (Blob, Lifetime)) -> Command {

@@ -7,12 +7,14 @@ mod entries;
 mod footprint;
 mod form;
 mod guard;
+mod index;
 mod layout;
 mod lease;
 mod outage;
 mod refresh;
 mod reserve;
 mod sweep;
+mod tags;
 mod tier;
 
 pub use builder::CacheBuilder;
@@ -24,6 +26,7 @@ use backlog::Target;
 use entries::Entries;
 use futures_util::future::try_join_all;
 use guard::Guard;
+use index::Tag;
 use larder::ToBytes;
 use larder_patterns::CacheStats;
 use larder_patterns::loading::{self, Count, Found, invalid};
@@ -119,7 +122,9 @@ impl<K, V: Send + Sync + 'static> Cache<K, V> {
     /// [`Unavailable`](ErrorKind::Unavailable) or [`FateUnknown`](ErrorKind::FateUnknown) if Redis is
     /// down or silent, and its other refusals. This machine then does not serve the old value, and
     /// repeats the invalidation in the background until Redis takes it. So it does if the future is
-    /// dropped. With more than 10,000 keys waiting, it invalidates the whole cache.
+    /// dropped. With more than 10,000 keys and tags waiting, it invalidates the whole cache. With
+    /// [`keys_under`](CacheBuilder::keys_under) it lets a million wait, and past that the error is
+    /// [`TooLarge`](ErrorKind::TooLarge).
     pub async fn invalidate<Q: ToBytes + ?Sized>(&self, key: &Q) -> Result<()>
     where
         K: Borrow<Q>,
@@ -127,12 +132,23 @@ impl<K, V: Send + Sync + 'static> Cache<K, V> {
         self.0.invalidate(Target::Key(self.0.layout.value(key)[..].into())).await
     }
 
+    /// [`invalidate`](Self::invalidate) for every value that has `tag` among its
+    /// [`tags`](CacheBuilder::tags), and for every load under way whose value turns out to have it.
+    /// Takes O(log n) time for each such value of n, in a few round trips for every 2,000.
+    ///
+    /// # Errors
+    /// As for `invalidate`.
+    pub fn invalidate_tag(&self, tag: impl ToBytes) -> impl Future<Output = Result<()>> {
+        self.0.invalidate(Target::Tag(Tag::of(tag)))
+    }
+
     /// [`invalidate`](Self::invalidate) for every key, one after another. It scans each primary a few
     /// times, in O(n) time for n keys of any kind. In a cluster, a node that is still importing its
     /// very first slot is not scanned.
     ///
     /// # Errors
-    /// As for `invalidate`.
+    /// As for `invalidate`, and [`InvalidArgument`](ErrorKind::InvalidArgument) with
+    /// [`keys_under`](CacheBuilder::keys_under), since it could delete another program's keys.
     #[doc(alias = "clear")]
     pub async fn invalidate_all(&self) -> Result<()> {
         self.0.invalidate(Target::Everything).await

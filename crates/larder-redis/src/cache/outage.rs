@@ -6,7 +6,7 @@ use super::backlog::Backlog;
 use super::layout::Layout;
 use super::reserve::Reserve;
 use crate::Tiered;
-use larder::{Blob, ToBytes};
+use larder::Blob;
 use parking_lot::Mutex;
 use std::collections::HashMap;
 use std::sync::{Arc, Weak};
@@ -35,7 +35,7 @@ impl Outage {
         if backlogs.len() == backlogs.capacity() {
             backlogs.retain(|_, backlog| backlog.strong_count() > 0);
         }
-        let known = backlogs.entry(layout.namespace.to_blob()).or_default();
+        let known = backlogs.entry(layout.identity()).or_default();
         known.upgrade().unwrap_or_else(|| {
             let backlog = Arc::new(Backlog::new(l1.remote(), layout));
             *known = Arc::downgrade(&backlog);

@@ -1,6 +1,6 @@
 //! Deleting one entry of a cache, or all of them on every primary.
 
-use super::layout::{Layout, Marking, lease_of, stamp_of};
+use super::layout::Layout;
 use crate::remote::{cluster_slot, hash_tag};
 use crate::{Command, Error, ErrorKind, Remote, Reply, Result, Script};
 use futures_util::future::try_join_all;
@@ -15,8 +15,7 @@ const TRIES: u32 = 1_000_000;
 /// The keys that go with `values`, in the order in which to delete them. Once the leases are gone, no
 /// older load can put a value back. Without its stamp, a value would pass for fresh.
 fn with_companions(layout: &Layout, values: &Blob) -> Vec<Blob> {
-    let stamps = (layout.marking == Marking::Stamp).then(|| stamp_of(values));
-    [lease_of(values), values.clone()].into_iter().chain(stamps).collect()
+    [layout.lease_of(values), values.clone()].into_iter().chain(layout.marks_of(values)).collect()
 }
 
 pub(super) async fn delete(remote: &Remote, layout: &Layout, name: &Blob) -> Result<()> {
@@ -42,7 +41,7 @@ pub(super) async fn delete_all(remote: &Remote, layout: &Layout) -> Result<()> {
     let passes = if remote.is_cluster() { 2 } else { 1 };
     for pass in 0..passes {
         let routes = key_on_each_primary(remote, layout, pass).await?;
-        for pattern in with_companions(layout, &layout.values()) {
+        for pattern in with_companions(layout, &layout.values()?) {
             let scans = routes.iter().map(|route| delete_matching(remote, route, &pattern));
             try_join_all(scans).await?;
         }

@@ -1,9 +1,11 @@
 //! A shared cache's part in a load: under a lease in Redis, or else on this machine alone.
 
-use super::entries::{Entries, is_down};
+use super::entries::{Entries, MOST_READS, is_down};
+use super::index::Row;
 use super::layout::ABSENT;
 use super::lease::{Attempt, Lease};
 use super::reserve::Ticket;
+use super::tags::Standing;
 use super::{Cache, Refresh};
 use crate::{Error, Result};
 use larder::{Blob, SteadyTime, ToBytes};
@@ -19,7 +21,8 @@ pub(super) struct Shared<'a, K, V> {
 }
 
 pub(super) enum Right {
-    Leased(Lease),
+    /// With the load's row in the index, if the cache has tags.
+    Leased(Box<(Lease, Option<Row>)>),
     /// Redis is down, so the answer goes to the reserve.
     Reserved(Ticket),
     /// Redis is up and gives no lease, so the answer is not kept.
@@ -51,14 +54,62 @@ impl<'a, K, V: Send + Sync + 'static> Shared<'a, K, V> {
         }
     }
 
-    /// Whether the lease was still held.
-    async fn store(&self, name: &[u8], lease: Lease, answer: Answer<V>) -> Result<bool> {
+    async fn claim_in_redis(&self, name: &Blob) -> Result<Claim<V, Right>> {
+        let (entries, mut unusable) = (self.entries(), None);
+        let (remote, layout, rules) = (entries.l1.remote(), &entries.layout, entries.rules()?);
+        for _ in 0..MOST_READS {
+            let claim =
+                Lease::claim(remote, layout, name, rules.lease, &rules.policy, unusable.as_ref());
+            let bytes = match claim.await? {
+                Attempt::Granted(lease) => {
+                    let row = match &entries.tags {
+                        Some(tags) => Some(tags.index.shard(name).open(name).await?),
+                        None => None,
+                    };
+                    return Ok(Claim::Granted(Right::Leased(Box::new((lease, row)))));
+                }
+                Attempt::Elsewhere => return Ok(Claim::Elsewhere),
+                Attempt::Found(bytes) => bytes,
+            };
+            match entries.form.decode(&bytes) {
+                Ok((entry, _)) if entries.has_owed_tag(&entry.answer) => {
+                    return Ok(self.claim_alone(name));
+                }
+                Ok((entry, _)) => match entries.standing(name, &entry).await? {
+                    Standing::Listed => return Ok(Claim::Needless(entry.answer)),
+                    Standing::Unlisted => unusable = Some(bytes),
+                    Standing::Replaced => {}
+                },
+                // Another program may need it, and may not be able to read what would replace it.
+                Err(_) if layout.is_adopted() => break,
+                Err(_) => unusable = Some(bytes),
+            }
+        }
+        // Someone keeps writing what this machine cannot use.
+        Ok(Claim::Granted(Right::Unkept))
+    }
+
+    /// Whether nothing had overtaken the load.
+    async fn store(
+        &self,
+        name: &[u8],
+        (lease, row): (Lease, Option<Row>),
+        answer: Answer<V>,
+    ) -> Result<bool> {
         let (entries, rules) = (self.entries(), self.entries().rules()?);
         let content = match &answer {
             Some(value) => Some((entries.form.encode(name, value)?, rules.value_lifetime)),
             None => rules.policy.absence_lifetime.map(|lifetime| (ABSENT.into(), lifetime)),
         };
-        let was_held = lease.keep(&entries.layout, content).await?;
+        let listing = match (&answer, &content) {
+            (Some(value), Some((bytes, _))) => entries.listing(name, value, bytes)?,
+            _ => None,
+        };
+        let keep = Box::pin(lease.keep(&entries.layout, content));
+        let was_held = match entries.tags.as_ref().zip(row) {
+            Some((tags, row)) => tags.index.shard(name).write(row, listing, keep).await?,
+            None => keep.await?,
+        };
         if was_held && answer.is_some() && !rules.stale_on_error.is_zero() {
             // Should Redis go down, only a copy in L1 can stand in for a failed load.
             _ = entries.find(name).await;
@@ -116,35 +167,15 @@ impl<K: ToBytes + Clone + Send + Sync, V: Send + Sync + 'static> Tier for Shared
     }
 
     async fn claim(&self, name: &Blob) -> Result<Claim<V, Right>> {
-        let (entries, mut unreadable) = (self.entries(), None);
+        let entries = self.entries();
         if self.cut_off.contains(name) || entries.backlog.owed(name).is_some() {
             return Ok(self.claim_alone(name));
         }
-        let (remote, rules) = (entries.l1.remote(), entries.rules()?);
-        loop {
-            let claim = Lease::claim(
-                remote,
-                &entries.layout,
-                name,
-                rules.lease,
-                &rules.policy,
-                unreadable.as_ref(),
-            );
-            return match claim.await {
-                Ok(Attempt::Granted(lease)) => Ok(Claim::Granted(Right::Leased(lease))),
-                Ok(Attempt::Elsewhere) => Ok(Claim::Elsewhere),
-                Ok(Attempt::Found(bytes)) => match entries.form.decode(&bytes) {
-                    Ok((entry, _)) => Ok(Claim::Needless(entry.answer)),
-                    Err(_) if unreadable.replace(bytes).is_none() => continue,
-                    // Someone keeps writing what this machine cannot read.
-                    Err(_) => Ok(Claim::Granted(Right::Unkept)),
-                },
-                Err(error) if is_down(&error) => {
-                    entries.get_past(error).map(|()| self.claim_alone(name))
-                }
-                Err(error) => entries.get_past(error).map(|()| Claim::Granted(Right::Unkept)),
-            };
-        }
+        self.claim_in_redis(name).await.or_else(|error| {
+            let is_down = is_down(&error);
+            entries.get_past(error)?;
+            Ok(if is_down { self.claim_alone(name) } else { Claim::Granted(Right::Unkept) })
+        })
     }
 
     fn stop_waiting(&self, waited: Duration) -> Option<Right> {
@@ -159,8 +190,10 @@ impl<K: ToBytes + Clone + Send + Sync, V: Send + Sync + 'static> Tier for Shared
         let (entries, name) = (self.entries(), lead.name());
         match right {
             // The lease decides, since the flight also ends when another of its loads gives up.
-            Right::Leased(lease) if entries.backlog.owed(name).is_none() => {
-                match self.store(name, lease, answer).await {
+            Right::Leased(lease)
+                if entries.backlog.owed(name).is_none() && !entries.has_owed_tag(&answer) =>
+            {
+                match self.store(name, *lease, answer).await {
                     Ok(true) => return Ok(Kept::Stored),
                     Ok(false) => return Ok(Kept::Superseded),
                     // The caller has waited for this answer, and `close` gives the lease back.

@@ -121,7 +121,7 @@ impl Coherence {
         self.clock.steady_now()
     }
 
-    pub(super) fn invalidate(&self, key: &[u8]) {
+    pub(crate) fn invalidate(&self, key: &[u8]) {
         self.observers.read().iter().filter_map(Weak::upgrade).for_each(|l1| l1.invalidate(key));
     }
 

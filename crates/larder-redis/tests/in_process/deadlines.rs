@@ -1,10 +1,11 @@
 //! What the shared patterns do as a manual clock passes their deadlines.
 
 use crate::store_with_clock;
+use crate::suite::tags::{index_members, tagged};
 use crate::suite::{Time, kind};
 use anyhow::Result;
 use larder::{Eviction, ManualClock, Store};
-use larder_redis::{Attendance, ErrorKind, Once, Remote, Uniques};
+use larder_redis::{Attendance, ErrorKind, Once, Remote, Tiered, Uniques};
 use std::time::Duration;
 
 const SECOND: Duration = Duration::from_secs(1);
@@ -84,5 +85,41 @@ async fn results_that_must_not_expire_by_themselves_are_removed_by_later_calls()
     }
     assert_eq!((once.get::<u32>(89).await?, once.get(90).await?), (None, Some(90)));
     assert_eq!(store.len(), 11, "ten results and their register");
+    Ok(())
+}
+
+#[tokio::test]
+async fn the_index_of_tags_expires_with_the_values() -> Result<()> {
+    let (store, clock) = store_with_clock();
+    let l1 = Tiered::new(&Remote::in_process(&store));
+    let names = tagged(&l1, "name").ttl(SECOND).build();
+    for id in 0..40 {
+        clock.advance(SECOND / 10);
+        names.get_or_load(&id, async { anyhow::Ok(Some(format!("all tag{id}"))) }).await?;
+        assert!(names.get(&id).await?.is_some());
+        names.invalidate_tag(("unused", id)).await?;
+    }
+    // A shard's old rows go at its next write, or with the last of its values.
+    assert_eq!(index_members(&l1, "name", "r").await?, 10);
+    assert_eq!(index_members(&l1, "name", "x").await?, 0);
+    clock.advance(SECOND);
+    assert_eq!(store.scan("*").count(), 0);
+    Ok(())
+}
+
+#[tokio::test]
+async fn a_tag_of_more_values_than_one_step_takes_drops_them_all() -> Result<()> {
+    let (store, _clock) = store_with_clock();
+    let names = tagged(&Tiered::new(&Remote::in_process(&store)), "name").build();
+    let in_one_shard = |id: &u64| {
+        xxhash_rust::xxh3::xxh3_64(format!("larder:cache:{{name:v1:{id}}}").as_bytes())
+            .is_multiple_of(16)
+    };
+    for id in (0..).filter(in_one_shard).take(150) {
+        names.insert(&id, "all".to_owned()).await?;
+    }
+    assert_eq!(store.scan("*:index").count(), 1);
+    names.invalidate_tag("all").await?;
+    assert_eq!(store.len(), 0);
     Ok(())
 }

@@ -22,7 +22,9 @@ pub(crate) async fn check_all(machines: [&Remote; 2], time: &Time) -> Result<()>
     loads_that_need_each_other_fail(&l1s).await?;
     misses_are_remembered_and_guarded(&l1s).await?;
     values_are_plain_and_a_foreign_one_is_a_miss(&l1s).await?;
-    an_old_value_stands_in_for_a_failed_load(&l1s, time).await
+    an_old_value_stands_in_for_a_failed_load(&l1s, time).await?;
+    super::tags::check_all(machines).await?;
+    super::adoption::check_all(machines, time).await
 }
 
 fn builder(l1: &Tiered, name: &str) -> CacheBuilder<u64, String> {
@@ -33,7 +35,7 @@ fn caches(l1s: &[Tiered; 2], name: &str) -> [Names; 2] {
     l1s.each_ref().map(|l1| builder(l1, name).build())
 }
 
-fn prefixed(l1: &Tiered, key: &str) -> Vec<u8> {
+pub(super) fn prefixed(l1: &Tiered, key: &str) -> Vec<u8> {
     [l1.remote().pattern_prefix(), key.as_bytes()].concat()
 }
 
@@ -41,7 +43,7 @@ pub(crate) async fn row(name: &str) -> io::Result<Option<String>> {
     Ok(Some(name.to_owned()))
 }
 
-async fn not_asked() -> io::Result<Option<String>> {
+pub(super) async fn not_asked() -> io::Result<Option<String>> {
     panic!("the loader was asked")
 }
 

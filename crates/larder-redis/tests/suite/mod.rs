@@ -1,11 +1,13 @@
 //! Behaviour that is the same wherever the data lives. Both test targets run it.
 
+mod adoption;
 pub(crate) mod cache;
 pub(crate) mod closing;
 pub(crate) mod commands;
 #[cfg(all(feature = "metrics", feature = "tracing"))]
 pub(crate) mod observer;
 pub(crate) mod patterns;
+pub(crate) mod tags;
 pub(crate) mod verbs;
 pub(crate) mod waits;
 

@@ -9,6 +9,7 @@ mod once;
 mod outages;
 mod prefix;
 mod rights;
+mod tags;
 mod values;
 
 use crate::support::{Outcome, l1_under};
