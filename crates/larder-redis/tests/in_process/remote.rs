@@ -2,7 +2,7 @@
 
 use anyhow::Result;
 use larder::Store;
-use larder_redis::{Cache, Command, Error, ErrorKind, Lock, Remote, Tiered};
+use larder_redis::{Attendance, Cache, Command, Error, ErrorKind, Lock, Once, Remote, Tiered};
 use std::time::Duration;
 
 #[tokio::test]
@@ -86,6 +86,13 @@ fn futures_can_move_between_threads() {
     sendable(remote.run::<()>(Command::new("PING")));
     sendable(remote.atomic::<()>([]));
     sendable(l1.served(l1.barrier()));
+    let rows = Cache::<u8, u8>::builder(&l1, "k").tags(|&row| [row]).build();
+    sendable(rows.insert(&1, 1));
+    sendable(rows.invalidate_tag("k"));
+    sendable(Once::builder(&remote, "k").build().run("k", async { anyhow::Ok(1) }));
+    let logins = Attendance::builder(&remote, "k").build().unwrap();
+    sendable(logins.check_in(1));
+    sendable(logins.streak(1));
     sendable(l1.served(l1.zset("k").rank("ann")));
 }
 

@@ -10,6 +10,7 @@ mod outages;
 mod prefix;
 mod rights;
 mod tags;
+mod tour;
 mod values;
 
 use crate::support::{Outcome, l1_under};

@@ -8,9 +8,51 @@ use crate::support::{Outcome, l1_under, unhurried, until};
 use futures_util::future::try_join_all;
 use larder_redis::{Cache, ErrorKind, Tiered};
 use larder_test_servers::{Cluster, Engine, Proxy, Server};
+use std::sync::atomic::{AtomicU64, Ordering::SeqCst};
 
 async fn until_gone(server: &Server, key: &str) {
     until("it is gone", async || (!server.run::<bool>(&["EXISTS", key])).then_some(())).await;
+}
+
+#[tokio::test]
+async fn no_load_on_any_machine_brings_back_what_a_tag_has_dropped() -> Outcome {
+    let cluster = Cluster::start(Engine::Redis);
+    let mut caches = Vec::<Cache<u64, u64>>::new();
+    for _ in 0..3 {
+        let l1 = l1_under(cluster.url()).await?;
+        caches.push(Cache::builder(&l1, "version").tags(|_| ["all"]).build());
+    }
+    let source = AtomicU64::new(0);
+    let fetch = async || {
+        let version = source.load(SeqCst);
+        for _ in 0..fastrand::u8(..20) {
+            tokio::task::yield_now().await;
+        }
+        anyhow::Ok(Some(version))
+    };
+    let readers = try_join_all((0..6).map(async |reader| -> Outcome {
+        loop {
+            caches[reader % 3].get_or_load(&fastrand::u64(..4), fetch()).await?;
+            tokio::task::yield_now().await;
+        }
+    }));
+    let writer = async {
+        for version in 1..=60 {
+            source.store(version, SeqCst);
+            caches[0].invalidate_tag("all").await?;
+            for node in cluster.nodes() {
+                for key in node.run::<Vec<String>>(&["KEYS", "larder:cache:*}"]) {
+                    assert!(node.run::<Option<u64>>(&["GET", &key]).is_none_or(|it| it == version));
+                }
+            }
+            tokio::time::sleep(std::time::Duration::from_millis(version % 5)).await;
+        }
+        Ok(())
+    };
+    tokio::select! {
+        failure = readers => failure.map(drop),
+        outcome = writer => outcome,
+    }
 }
 
 #[tokio::test]
