@@ -6,7 +6,7 @@ mod short;
 
 pub use repr::{Blob, INLINE_BYTES};
 pub use shared::SharedBytes;
-pub use short::{copy_short, eq_short, pad_to, padded};
+pub use short::{copy_short, eq_short, eq_word_pair, pad_to, padded};
 use std::borrow::Borrow;
 use std::cmp::Ordering;
 use std::fmt;
@@ -35,10 +35,10 @@ pub fn holds(blob: &Blob, bytes: &[u8]) -> bool {
     }
 }
 
-/// [`holds`], for `bytes` of up to [`INLINE_BYTES`] and a `blob` that was made by copying.
+/// [`holds`], for `bytes` from 4 to 16 long and a `blob` that was made by copying.
 #[inline(always)]
 pub fn holds_inline(blob: &Blob, bytes: &[u8]) -> bool {
-    blob.inline_bytes(bytes.len()).is_some_and(|own| eq_short(bytes, own))
+    blob.inline_bytes(bytes.len()).is_some_and(|own| eq_word_pair(bytes, own))
 }
 
 #[inline(never)]

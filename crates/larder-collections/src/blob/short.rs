@@ -22,6 +22,8 @@ pub fn copy_short(target: &mut [u8], source: &[u8]) {
         8..16 => both_ends!(u64),
         16..=32 => both_ends!(u128),
         4..8 => both_ends!(u32),
+        2..4 => both_ends!(u16),
+        1 => target[0] = source[0],
         len => target[..len].copy_from_slice(source),
     }
 }
@@ -73,6 +75,13 @@ pub fn eq_short(left: &[u8], right: &[u8]) -> bool {
         8..=16 => ends_agree::<8>(left, right),
         _ => eq_of_other_length(left, right),
     }
+}
+
+/// [`eq_short`] for two strings of one length, from 4 to 16 bytes.
+#[inline(always)]
+pub fn eq_word_pair(left: &[u8], right: &[u8]) -> bool {
+    debug_assert!(left.len() == right.len() && (4..=16).contains(&left.len()));
+    if left.len() < 8 { ends_agree::<4>(left, right) } else { ends_agree::<8>(left, right) }
 }
 
 /// For two strings of one length.

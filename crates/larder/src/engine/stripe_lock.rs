@@ -9,7 +9,7 @@ use crate::base::sync::{RwLockReadGuard, RwLockWriteGuard};
 use crate::keyspace::{SharedUsage, Stripe};
 use crate::notify::Observers;
 use crate::{SteadyTime, Timestamp};
-use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU32, AtomicU64, Ordering};
 use std::time::Duration;
 
 /// How often a lock that may not be waited for is tried. A timed wait collapses throughput.
@@ -26,6 +26,8 @@ pub(crate) struct StripeLock {
     seen_passed_millis: AtomicU64,
     /// What the stripe may evict, as of its last commit under a limit.
     pub(crate) evictable: SharedUsage,
+    /// How many of those keys are in its small queue.
+    pub(crate) small_keys: AtomicU32,
     /// Whether upkeep cannot get the lock, and asks the next reader to.
     pub(crate) needs_assist: AtomicBool,
     pub(crate) observers: Observers,
@@ -106,6 +108,7 @@ impl StripeLock {
         Self {
             next_due: SharedDue::new(stripe.next_due()),
             evictable: SharedUsage::default(),
+            small_keys: AtomicU32::new(0),
             needs_assist: AtomicBool::new(false),
             counts: Counts::default(),
             lock: BiasedLock::new(stripe, threads.lines.clone()),

@@ -7,7 +7,9 @@ use super::marks::{Marks, SharedMarks};
 use crate::base::{Deadline, Due, Moment, Reading, StoreClock};
 use crate::value::{Digester, Text, Value};
 use crate::{Blob, Kind, Result, Retention, SteadyTime};
-use larder_collections::blob::{self, INLINE_BYTES, SharedBytes, copy_short, eq_short};
+use larder_collections::blob::{
+    self, INLINE_BYTES, SharedBytes, copy_short, eq_short, eq_word_pair,
+};
 
 const PAIR_BYTES: usize = 37;
 /// A key or a string that is longer gets its own allocation, which is shared and never copied.
@@ -141,12 +143,12 @@ impl Entry {
         eq_short(key, self.key())
     }
 
-    /// Whether its key is `key`, which is short enough to lie in an entry.
+    /// Whether its key is `key`, which has from 4 to 16 bytes.
     #[inline(always)]
     pub(super) fn has_short_key(&self, key: &[u8]) -> bool {
         if let Payload::Pair { key_len, bytes, .. } = &self.payload {
             return usize::from(*key_len) == key.len()
-                && eq_short(key, &bytes[PAIR_BYTES - key.len()..]);
+                && eq_word_pair(key, &bytes[PAIR_BYTES - key.len()..]);
         }
         matches!(&self.payload, Payload::Apart { key: own, .. } if blob::holds_inline(own, key))
     }
@@ -182,7 +184,7 @@ impl Entry {
         self.value().map_or(Kind::String, Value::kind)
     }
 
-    #[inline]
+    #[inline(always)]
     pub(crate) fn text(&self) -> Result<Text<'_>> {
         match &self.payload {
             Payload::Pair { text_len, bytes, .. } => {

@@ -12,7 +12,7 @@ mod victims;
 
 pub(crate) use entry::{COPIED_BYTES, Entry, Life, NewText};
 pub(crate) use name::{KeyHash, KeyName, Name, Tag};
-pub(crate) use order::Scarce;
+pub(crate) use order::{Queue, Scarce};
 pub(crate) use stripe::{Stripe, spread};
 pub(crate) use usage::{Footprint, SharedUsage, Usage};
 pub(crate) use victims::Spared;

@@ -22,6 +22,14 @@ pub(crate) enum Queue {
     Main,
 }
 
+impl Queue {
+    /// The one that should give up a key, when the small one holds so much of the `whole`.
+    #[inline]
+    pub(crate) fn to_shrink(small: i64, whole: i64) -> Self {
+        if small * SMALL_SHARE >= whole { Self::Small } else { Self::Main }
+    }
+}
+
 /// What a limit is short of.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Scarce {
@@ -118,13 +126,20 @@ impl Order {
         }
     }
 
-    /// The oldest tag of the queue that should give up a key.
     #[inline]
-    pub(super) fn pop(&mut self, scarce: Scarce) -> Option<(Queue, Tag)> {
-        let small_is_full = scarce.of(self.totals[Queue::Small as usize]) * SMALL_SHARE
-            >= scarce.of(self.evictable());
-        let choices =
-            if small_is_full { [Queue::Small, Queue::Main] } else { [Queue::Main, Queue::Small] };
+    pub(super) fn small_keys(&self) -> i64 {
+        self.totals[Queue::Small as usize].keys
+    }
+
+    /// The oldest tag of the queue that should give up a key, which is `chosen` if that is given.
+    #[inline]
+    pub(super) fn pop(&mut self, scarce: Scarce, chosen: Option<Queue>) -> Option<(Queue, Tag)> {
+        let [small, whole] =
+            [self.totals[Queue::Small as usize], self.evictable()].map(|usage| scarce.of(usage));
+        let choices = match chosen.unwrap_or(Queue::to_shrink(small, whole)) {
+            Queue::Small => [Queue::Small, Queue::Main],
+            Queue::Main => [Queue::Main, Queue::Small],
+        };
         let queues = self.queues.as_mut()?;
         choices.into_iter().find_map(|queue| Some((queue, queues[queue as usize].pop_front()?)))
     }

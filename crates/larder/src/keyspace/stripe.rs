@@ -124,16 +124,22 @@ impl Stripe {
     #[inline(never)]
     fn locate_key(&self, hash: KeyHash, key: &[u8]) -> Option<(Place, &Entry)> {
         let hash = hash.tag().table_hash();
-        if let 8..=16 = key.len() {
-            match self.table.guess(hash) {
-                Guess::Likely((place, entry)) if entry.has_short_key(key) => {
-                    return Some((place, entry));
-                }
-                Guess::Missing => return None,
-                Guess::Likely(_) | Guess::Unsure => {}
-            }
+        match key.len() {
+            8..=16 => self.guess_or_search(hash, key),
+            // Most numbers are this short.
+            4..8 => self.guess_or_search(hash, key),
+            _ => self.search(hash, key),
         }
-        self.search(hash, key)
+    }
+
+    /// Each range of lengths gets a copy, which compares keys without asking how long they are.
+    #[inline(always)]
+    fn guess_or_search(&self, hash: u64, key: &[u8]) -> Option<(Place, &Entry)> {
+        match self.table.guess(hash) {
+            Guess::Likely((place, entry)) if entry.has_short_key(key) => Some((place, entry)),
+            Guess::Missing => None,
+            Guess::Likely(_) | Guess::Unsure => self.search(hash, key),
+        }
     }
 
     #[inline(never)]

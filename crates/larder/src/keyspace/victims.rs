@@ -30,6 +30,12 @@ impl Stripe {
         self.order.as_ref().map_or_else(Usage::default, |order| order.evictable())
     }
 
+    /// How many of the keys that it may evict are in the small queue.
+    #[inline]
+    pub(crate) fn small_keys(&self) -> i64 {
+        self.order.as_ref().map_or(0, |order| order.small_keys())
+    }
+
     /// What evicting `name` would free, if the policy covers it.
     pub(crate) fn evictable_part(&self, name: Name<'_>) -> Usage {
         let covered = self.find(name).filter(|entry| self.queue_of(entry).is_some());
@@ -42,15 +48,18 @@ impl Stripe {
     }
 
     /// The key to evict, which the caller must remove. It then calls `put_back` with `spared`.
+    ///
+    /// It looks first in the queue `chosen`, or else in the one that is too long.
     pub(crate) fn next_victim(
         &mut self,
         scarce: Scarce,
+        chosen: Option<Queue>,
         is_protected: impl Fn(KeyHash) -> bool,
         spared: &mut Spared,
     ) -> Option<(KeyHash, Blob)> {
         self.build_queues();
         loop {
-            let (queue, tag) = self.order.as_mut()?.pop(scarce)?;
+            let (queue, tag) = self.order.as_mut()?.pop(scarce, chosen)?;
             let mut queued =
                 self.tagged(tag).filter(|(_, entry)| self.queue_of(entry) == Some(queue));
             let Some((hash, entry)) = queued.next() else { continue };

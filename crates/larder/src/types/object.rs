@@ -4,7 +4,7 @@ use crate::engine::View;
 use crate::keyspace::Entry;
 use crate::value::{AnyObject, Value};
 use crate::{Error, ErrorKind, Expiry, Kind, Result, Scope, SetOptions, SteadyTime};
-use larder_collections::allocation_bytes;
+use larder_collections::{AddressHint, allocation_bytes};
 use std::any::{Any, type_name};
 use std::sync::Arc;
 
@@ -121,10 +121,13 @@ impl<S: Scope> Object<'_, S> {
     /// [`ErrorKind::WrongType`] if the key holds anything but an object.
     #[inline]
     pub fn get_any(&self) -> Result<Option<(Erased, Option<SteadyTime>)>> {
-        self.key.read(|view| {
-            Ok(find_any(view)?
-                .map(|value| (value.clone(), view.deadline().map(|at| view.steady_of(at)))))
-        })
+        self.key.read(
+            #[inline(always)]
+            |view| {
+                Ok(find_any(view)?
+                    .map(|value| (value.clone(), view.deadline().map(|at| view.steady_of(at)))))
+            },
+        )
     }
 
     /// Makes the key hold `value`, whatever it held, with no deadline.
@@ -172,9 +175,12 @@ impl<S: Scope> Object<'_, S> {
             return Err(Error::new(ErrorKind::TooLarge, cause).on_key(self.key.name()));
         }
         let weight_bytes = allocation_bytes(size_of::<(usize, usize, T)>()) + options.weight_bytes;
+        // The reference count, which a read writes, is likely to lie two words before the value.
+        let hint =
+            AddressHint::of(Arc::as_ptr(&value).addr().wrapping_sub(size_of::<[usize; 2]>()));
         // This reference outlives the lock, so a value that is refused is dropped outside it.
         let object = AnyObject { value, weight_bytes, is_transient: options.is_transient };
-        let value = Value::Object(triomphe::Arc::new(object));
+        let value = Value::Object(triomphe::Arc::new(object), hint);
         self.key.write(|slot| {
             let retention = options.key.retention.or(slot.entry().map(Entry::retention));
             slot.check_storable(&value, retention.unwrap_or_default())?;
@@ -188,11 +194,14 @@ impl<S: Scope> Object<'_, S> {
     }
 }
 
-#[inline]
+#[inline(always)]
 fn find_any(view: View<'_>) -> Result<Option<&Erased>> {
     let Some(entry) = view.entry() else { return Ok(None) };
     match entry.value() {
-        Some(Value::Object(object)) => Ok(Some(&object.value)),
+        Some(Value::Object(object, hint)) => {
+            hint.warm();
+            Ok(Some(&object.value))
+        }
         _ => Err(Kind::Object.mismatch(entry.kind())),
     }
 }

@@ -64,6 +64,42 @@ fn idle_namespaces_give_way_to_a_busy_one() -> Result<()> {
 }
 
 #[test]
+fn keys_that_are_used_once_push_out_no_busy_keys_of_another_namespace() -> Result<()> {
+    let (store, _) = store_with_clock();
+    limit(&store, Some(1_000), None, Eviction::Marked);
+    let (hot, scanned) = (store.namespace("hot"), store.namespace("scanned"));
+    let mut misses = 0;
+    for step in 0..10_000 {
+        if hot.string(step % 600).get()?.is_none() {
+            hot.string(step % 600).set_with("", Retention::Evictable)?;
+            misses += 1;
+        }
+        if step >= 1_200 {
+            scanned.string(step).set_with("", Retention::Evictable)?;
+        }
+    }
+    assert!(misses < 1_000, "{misses}");
+    store.check_invariants();
+    Ok(())
+}
+
+#[test]
+fn the_last_key_that_may_go_is_found_however_many_may_not() -> Result<()> {
+    for written in 1..=33 {
+        let (store, _) = store_with_clock();
+        limit(&store, Some(written), None, Eviction::Marked);
+        let (full, other) = (store.namespace("full"), store.namespace("other"));
+        other.string("last").set_with("", Retention::Evictable)?;
+        (1..written).try_for_each(|key| full.string(key).set_with("", Retention::Evictable))?;
+        full.transact(|tx| {
+            (0..written).try_for_each(|key| tx.string(key).set_with(1, Retention::Evictable))
+        })?;
+        assert_eq!((full.len(), other.len()), (written, 0));
+    }
+    Ok(())
+}
+
+#[test]
 fn nothing_is_evicted_for_a_write_that_cannot_fit() -> Result<()> {
     let (store, _) = store_with_clock();
     limit(&store, None, Some(100_000), Eviction::AnyKey);

@@ -63,6 +63,7 @@ impl FromBytes for bool {
 macro_rules! from_text {
     ($($type:ty),*) => {$(
         impl FromBytes for $type {
+            #[inline]
             fn from_bytes(bytes: &[u8]) -> Result<Self> {
                 let parsed = str::from_utf8(bytes).ok().and_then(|text| text.parse().ok());
                 parsed.ok_or_else(|| unreadable(bytes, stringify!($type)))

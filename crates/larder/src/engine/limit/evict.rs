@@ -6,7 +6,7 @@ use crate::engine::namespace::Pin;
 use crate::engine::shared::Shared;
 use crate::engine::slot::{Slot, WriteSet};
 use crate::engine::stripe_lock::StripeGuard;
-use crate::keyspace::{KeyHash, Name, Scarce, Spared, Usage};
+use crate::keyspace::{KeyHash, Name, Queue, Scarce, Spared, Stripe, Usage};
 use larder_collections::table::crowding;
 use std::collections::BTreeSet;
 
@@ -33,6 +33,13 @@ fn is_underfed(shared: &Shared, index: usize, scarce: Scarce, dice: u64) -> bool
         && fullness(shared, index, scarce) * 1.5 < fullness(shared, other, scarce)
 }
 
+/// How many keys have left the small queue for the main one, since it had `small_keys`. In a round of
+/// the small queues they count as given, so that all of those move at one pace.
+#[inline]
+fn promoted(round: Option<Queue>, small_keys: i64, stripe: &Stripe) -> usize {
+    if round == Some(Queue::Small) { (small_keys - stripe.small_keys()) as usize } else { 0 }
+}
+
 /// Evicts from the stripes that a commit holds until its growth is reserved, and says if it is.
 ///
 /// The write set keeps an undo log, so a commit that does not get there brings the victims back.
@@ -51,13 +58,20 @@ pub(crate) fn evict_nearby<'s>(
         }
         let mut spared = Spared::new();
         let mut outcome = Err(lack);
-        while outcome.is_err() && victims < VICTIMS_A_STEP && lack.level.sweep.take_turn(shared.id)
+        while outcome.is_err()
+            && victims < VICTIMS_A_STEP
+            && let Some(queue) = lack.level.sweep.take_turn(shared.id)
         {
             let is_written = |hash| written.binary_search(&hash).is_ok();
-            let Some((hash, key)) = held.stripe.next_victim(lack.scarce, is_written, &mut spared)
+            let small_keys = held.stripe.small_keys();
+            let Some((hash, key)) =
+                held.stripe.next_victim(lack.scarce, queue, is_written, &mut spared)
             else {
                 break;
             };
+            if let promoted @ 1.. = promoted(queue, small_keys, &held.stripe) {
+                lack.level.sweep.note_given(shared.id, promoted);
+            }
             Slot::evict(shared, &mut held.stripe, writes, Name { hash, bytes: &key });
             victims += 1;
             outcome = shared.limit.reserve(writes.growth).inspect_err(|&next| lack = next);
@@ -78,13 +92,14 @@ pub(super) fn evict_excess(level: &Shared, growth: Usage, protected: &Protected)
     let mut spent = BTreeSet::new();
     while let Some(scarce) = excess(Usage::default()) {
         let Some(turn) = level.limit.sweep.turn() else {
-            if eviction.step(level, scarce, VICTIMS_A_STEP).is_none() {
+            if eviction.step(level, scarce, None, VICTIMS_A_STEP).is_none() {
                 return;
             }
             continue;
         };
         let store = Pin::upgrade(&turn.store);
-        let given = store.as_ref().and_then(|store| eviction.step(store, scarce, turn.keys));
+        let given =
+            store.as_ref().and_then(|store| eviction.step(store, scarce, turn.queue, turn.keys));
         if given != Some(0) {
             level.limit.sweep.note_given(turn.id, given.unwrap_or(0));
         }
@@ -114,8 +129,14 @@ struct Eviction<'a, F> {
 }
 
 impl<F: Fn(Usage) -> Option<Scarce>> Eviction<'_, F> {
-    /// Evicts up to `most` keys from the fullest stripe, and counts them. `None` if no stripe is left.
-    fn step(&mut self, shared: &Shared, scarce: Scarce, most: usize) -> Option<usize> {
+    /// Has the fullest stripe give about `most` keys, and counts them. `None` if no stripe is left.
+    fn step(
+        &mut self,
+        shared: &Shared,
+        scarce: Scarce,
+        queue: Option<Queue>,
+        most: usize,
+    ) -> Option<usize> {
         let is_open = |index: &usize| !self.exhausted.contains(&(shared.id, *index));
         let candidates = (0..shared.stripes.len()).filter(is_open);
         let fullness = candidates.map(|index| (fullness(shared, index, scarce), index));
@@ -125,22 +146,24 @@ impl<F: Fn(Usage) -> Option<Scarce>> Eviction<'_, F> {
             self.protected.binary_search_by_key(&(shared.id, hash), |key| (key.0, key.1)).is_ok()
         };
         Some(WriteSet::for_upkeep(shared, StripeGuard::lock(shared, index), |stripe, writes| {
-            let (mut spared, mut evicted) = (Spared::new(), 0);
+            let (mut spared, mut given) = (Spared::new(), 0);
             // A stripe gives only a part of its keys at a time, so that others give their oldest too.
             let share =
                 (stripe.evictable().keys as usize / VICTIMS_A_STEP).clamp(1, VICTIMS_A_STEP);
-            while evicted < share.min(most) {
+            while given < share.min(most) {
                 let Some(scarce) = (self.excess)(writes.growth) else { break };
-                let Some((hash, key)) = stripe.next_victim(scarce, is_protected, &mut spared)
+                let small_keys = stripe.small_keys();
+                let Some((hash, key)) =
+                    stripe.next_victim(scarce, queue, is_protected, &mut spared)
                 else {
                     self.exhausted.insert((shared.id, index));
                     break;
                 };
+                given += 1 + promoted(queue, small_keys, stripe);
                 Slot::evict(shared, stripe, writes, Name { hash, bytes: &key });
-                evicted += 1;
             }
             stripe.put_back(spared);
-            evicted
+            given
         }))
     }
 }

@@ -14,6 +14,7 @@ pub(crate) struct Intent {
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Action {
     Any,
+    AnyAtExactTime,
     Remove,
     Add,
     SetInteger,
@@ -26,6 +27,8 @@ enum Action {
 impl Intent {
     /// It may do anything.
     pub(crate) const ANY: Self = Self { action: Action::Any, bytes: 0 };
+    /// It may do anything, and reads the clock.
+    pub(crate) const ANY_AT_EXACT_TIME: Self = Self { action: Action::AnyAtExactTime, bytes: 0 };
     /// It only removes.
     pub(crate) const REMOVE: Self = Self { action: Action::Remove, bytes: 0 };
     /// It makes the key hold an integer, and keeps its deadline.
@@ -51,7 +54,7 @@ impl Intent {
     /// Whether it will need the exact time, which then also tells whether the key has expired.
     #[inline(always)]
     pub(super) fn reads_clock(self) -> bool {
-        self.action == Action::SetTextWithTtl
+        matches!(self.action, Action::SetTextWithTtl | Action::AnyAtExactTime)
     }
 
     /// The most that it can add to `entry`, or to a missing key, if that is known.
@@ -59,7 +62,7 @@ impl Intent {
     pub(super) fn most_growth_bytes(self, key: &[u8], entry: Option<&Entry>) -> Option<usize> {
         let (bytes, new_key) = (self.bytes, Footprint::MOST_OVERHEAD_BYTES + key.len());
         Some(match self.action {
-            Action::Any => return None,
+            Action::Any | Action::AnyAtExactTime => return None,
             Action::Remove => 0,
             // A member lies in the collection, and may lie in its index of deadlines too.
             Action::Add => {

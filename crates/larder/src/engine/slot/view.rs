@@ -63,7 +63,7 @@ impl<'a> View<'a> {
     }
 
     /// The string, if the key exists; an error if it holds anything else.
-    #[inline]
+    #[inline(always)]
     pub(crate) fn text(self) -> Result<Option<Text<'a>>> {
         self.entry.map(Entry::text).transpose()
     }

@@ -2,7 +2,8 @@
 
 use super::Str;
 use crate::base::check_len;
-use crate::engine::Entered;
+use crate::engine::{Entered, Intent};
+use crate::value::Text;
 use crate::{Blob, Result, Scope, SetOptions, SteadyTime, ToBytes};
 
 /// A string as [`Str::update`] finds it, and what is to take its place.
@@ -14,14 +15,14 @@ pub struct StrUpdate<'a> {
     pub deadline: Option<SteadyTime>,
     /// The instant of the call.
     pub now: SteadyTime,
-    new: Option<(Blob, SetOptions)>,
+    new: &'a mut Option<(Blob, SetOptions)>,
 }
 
 impl StrUpdate<'_> {
     /// As [`Str::set_with`], once the closure has returned `Ok`. The last call counts.
     #[inline]
     pub fn set_with(&mut self, value: impl ToBytes, options: impl Into<SetOptions>) {
-        self.new = Some((value.to_blob(), options.into()));
+        *self.new = Some((value.to_blob(), options.into()));
     }
 }
 
@@ -35,21 +36,20 @@ impl<S: Scope> Str<'_, S> {
     /// If `change` uses the store. Like a transaction, it may run more than once.
     #[inline]
     pub fn update<R>(&self, change: impl Fn(&mut StrUpdate<'_>) -> Result<R>) -> Result<R> {
-        self.key.write(|slot| {
-            let view = slot.view();
+        self.key.write_with(Intent::ANY_AT_EXACT_TIME, |slot| {
+            let (view, mut new, written_out) = (slot.view(), None, &mut None);
             let (deadline, now) = (view.deadline().map(|at| view.steady_of(at)), view.steady_now());
-            let run = |value: Option<&[u8]>| {
-                let _entered = Entered::new(self.key.scope().shared());
-                let mut update = StrUpdate { value, deadline, now, new: None };
-                change(&mut update).map(|reply| (reply, update.new))
+            let value = match view.text()? {
+                Some(Text::Plain(bytes)) => Some(bytes),
+                Some(_) => view.blob()?.map(|blob| &written_out.insert(blob)[..]),
+                None => None,
             };
-            let (reply, new) = match view.text()? {
-                Some(text) => text.with_bytes(|old| run(Some(old)))??,
-                None => run(None)?,
-            };
-            if let Some((value, options)) = new {
+            let entered = Entered::new(self.key.scope().shared());
+            let reply = change(&mut StrUpdate { value, deadline, now, new: &mut new })?;
+            drop(entered);
+            if let Some((value, options)) = &new {
                 check_len("string", value.len() as u64)?;
-                slot.put_text(&value, options);
+                slot.put_text(value, *options);
                 slot.stand_for_set(options.expiry);
             }
             Ok(reply)
