@@ -104,9 +104,11 @@ impl Coherence {
         // In this order, a new epoch's time never vouches for an old epoch's copies.
         let confirmed = slot.confirmed_millis.load(Ordering::Acquire);
         let epoch = slot.epoch.load(Ordering::Acquire);
-        let age_millis = self.now().as_millis().saturating_sub(confirmed & !LOST);
-        let is_stale = confirmed & LOST != 0 || age_millis >= self.bound_millis;
-        Freshness { epoch, staleness: is_stale.then(|| Duration::from_millis(age_millis)) }
+        // In health the bound is far off, which the coarse clock can tell.
+        let is_stale = confirmed & LOST != 0
+            || self.clock.has_reached(SteadyTime::from_millis(confirmed + self.bound_millis));
+        let age = || self.now().duration_since(SteadyTime::from_millis(confirmed & !LOST));
+        Freshness { epoch, staleness: is_stale.then(age) }
     }
 
     pub(crate) fn observe(&self, observer: Weak<dyn Observer>) {

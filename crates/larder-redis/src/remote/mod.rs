@@ -58,7 +58,7 @@ pub use reply::{FromReply, Reply};
 
 pub(crate) use capabilities::Feature;
 pub(crate) use closing::Holding;
-pub(crate) use coherence::{Coherence, Observer, cluster_slot, hash_tag};
+pub(crate) use coherence::{Coherence, Freshness, Observer, cluster_slot, hash_tag};
 pub(crate) use listener::Listener;
 pub(crate) use peek::{leave_process, peek};
 pub(crate) use pop::seconds;

@@ -8,6 +8,7 @@
 use super::churn::Churn;
 use super::flight::Token;
 use super::name::{Form, Name};
+use super::refill::{LONGEST_STRING, Refills};
 use super::stats::Count;
 use crate::remote::{Coherence, Observer};
 use larder::{Blob, Store};
@@ -22,6 +23,7 @@ pub(super) struct Copies {
     pub(super) coherence: Arc<Coherence>,
     pub(super) store: Store,
     pub(super) churn: Churn,
+    pub(super) refills: Refills,
     pub(super) invalidations: Count,
     hasher: ahash::RandomState,
     stripes: Box<[Stripe; STRIPES]>,
@@ -54,6 +56,7 @@ impl Copies {
             coherence: coherence.clone(),
             store: store.clone(),
             churn: Churn::new(),
+            refills: Refills::new(),
             invalidations: Count::new("larder.l1.invalidations"),
             hasher: ahash::RandomState::new(),
             stripes: Box::new(std::array::from_fn(|_| Stripe::default())),
@@ -85,10 +88,14 @@ impl Observer for Copies {
         let place = self.place(key, self.coherence.epoch(key));
         let mut tokens = place.lock();
         let mut has_dropped = tokens.remove(&*place.name(Form::Value)).is_some();
+        let is_worth_a_refill = self.refills.take_mark(place.hash) && place.has_short_string();
         for form in [Form::Value, Form::Absence, Form::Derived] {
             has_dropped |= self.store.key(&*place.name(form)).delete() == Ok(true);
         }
         drop(tokens);
+        if is_worth_a_refill {
+            self.refills.add(key);
+        }
         self.churn.changed(place.hash);
         if has_dropped {
             self.invalidations.add_one();
@@ -155,6 +162,11 @@ impl<'a> EpochKey<'a> {
         }
         let _no_installs = self.lock();
         attempt()
+    }
+
+    fn has_short_string(&self) -> bool {
+        let len = self.copies.store.string(&*self.name(Form::Value)).len();
+        len.is_ok_and(|len| (1..=LONGEST_STRING).contains(&len))
     }
 
     pub(super) fn is_absent(&self) -> bool {

@@ -21,6 +21,7 @@ mod fetch;
 mod flight;
 mod name;
 mod read;
+mod refill;
 mod served;
 mod stats;
 

@@ -7,6 +7,7 @@ use smallvec::SmallVec;
 use std::ops::Deref;
 
 const PREFIX_BYTES: usize = size_of::<u32>();
+const INLINE_BYTES: usize = 64;
 const FORM_BITS: u32 = 2;
 
 #[derive(Clone, Copy)]
@@ -21,15 +22,20 @@ pub(super) enum Form {
     Draft,
 }
 
-pub(super) struct Name(SmallVec<[u8; 64]>);
+pub(super) struct Name(SmallVec<[u8; INLINE_BYTES]>);
 
 impl Name {
     #[inline]
     pub(super) fn new(epoch: u32, form: Form, key: &[u8]) -> Self {
-        let mut bytes = SmallVec::new();
-        bytes.extend_from_slice(&(epoch << FORM_BITS | form as u32).to_le_bytes());
-        bytes.extend_from_slice(key);
-        Self(bytes)
+        let (prefix, len) =
+            ((epoch << FORM_BITS | form as u32).to_le_bytes(), PREFIX_BYTES + key.len());
+        if len > INLINE_BYTES {
+            return Self(SmallVec::from_vec([&prefix, key].concat()));
+        }
+        let mut bytes = [0; INLINE_BYTES];
+        bytes[..PREFIX_BYTES].copy_from_slice(&prefix);
+        bytes[PREFIX_BYTES..len].copy_from_slice(key);
+        Self(SmallVec::from_buf_and_len(bytes, len))
     }
 
     /// Whether `name` is of an epoch other than the one that `epoch_of` gives for its key.

@@ -7,10 +7,12 @@ use super::fetch::{self, Shape};
 use super::flight::FillResult;
 use super::served::report_stale;
 use super::{Shared, Tiered};
-use crate::remote::leave_process;
+use crate::remote::{Freshness, leave_process};
 use crate::{Result, report};
 use futures_util::FutureExt;
-use larder::{ErrorKind, Expiry, Store};
+use futures_util::future::join_all;
+use larder::{Blob, ErrorKind, Expiry, Store};
+use std::sync::Arc;
 use std::time::Duration;
 
 impl Tiered {
@@ -45,7 +47,7 @@ impl Tiered {
             return answer;
         }
         // Boxed, so that a hit does not pay for moving a large future.
-        Box::pin(shared.miss(copies, key, shape, local, through)).await
+        Box::pin(self.0.miss(copies, key, shape, local, through)).await
     }
 }
 
@@ -62,7 +64,9 @@ impl Shared {
         if freshness.staleness.is_some_and(|staleness| !self.tolerates(copies, staleness)) {
             return None;
         }
-        let found = look(copies.place(key, freshness.epoch))?;
+        let place = copies.place(key, freshness.epoch);
+        let found = look(place)?;
+        copies.refills.hit(place.hash);
         self.counts.add_hit();
         if let Some(staleness) = freshness.staleness {
             self.counts.stale_hits.add_one();
@@ -108,7 +112,7 @@ impl Shared {
     }
 
     async fn miss<T, F: Future<Output = Result<T>>>(
-        &self,
+        self: &Arc<Self>,
         copies: &Copies,
         key: &[u8],
         shape: Shape,
@@ -126,6 +130,7 @@ impl Shared {
             .staleness
             .map_or_else(|| copies.churn.miss(place.hash), |_| Advice::PassThrough);
         if advice == Advice::Fetch {
+            self.start_refills(copies.refills.take_beside(key));
             match self.fill(place, shape).boxed().await {
                 Ok(result) => {
                     if let Some(answer) = self.answer_after(result, place, shape, &local) {
@@ -143,6 +148,23 @@ impl Shared {
             return tokio::join!(self.ask_tracked::<()>(&probe), through()).1;
         }
         through().await
+    }
+
+    /// They have a task of their own, so that the reader waits for none of them. It is started first,
+    /// so that they are sent in one write with the reader's fetch.
+    fn start_refills(self: &Arc<Self>, keys: Vec<Blob>) {
+        if keys.is_empty() {
+            return;
+        }
+        let shared = self.clone();
+        tokio::spawn(async move { join_all(keys.iter().map(|key| shared.refill(key))).await });
+    }
+
+    async fn refill(&self, key: &[u8]) {
+        let Some(copies) = &self.copies else { return };
+        if let Freshness { epoch, staleness: None } = copies.coherence.freshness(key) {
+            _ = self.fill(copies.place(key, epoch), Shape::String).boxed().await;
+        }
     }
 
     /// The copy needs no second look at the clock: it could be trusted when the read began.

@@ -3,9 +3,8 @@
 use super::Tiered;
 use crate::L1Off;
 use crate::report::L1Counter;
-use std::sync::atomic::{AtomicU64, AtomicUsize, Ordering::Relaxed};
-
-const HIT_STRIPES: usize = 32;
+use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
+use thread_local::ThreadLocal;
 
 /// Counts since a [`Tiered`] was built, and what it holds now.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -17,7 +16,8 @@ pub struct TieredStats {
     pub stale_hits: u64,
     /// Reads that had to wait for Redis.
     pub misses: u64,
-    /// Keys that were fetched whole, or found absent. One fill serves many misses.
+    /// Keys that were fetched whole, or found absent. One fill serves many misses, and a
+    /// string that has changed may be fetched again with no miss of its own.
     pub fills: u64,
     /// Misses that Redis answered with the read's own command: the key was too large, changed too
     /// often, or L1 could not be trusted.
@@ -36,7 +36,7 @@ pub struct TieredStats {
 
 pub(super) struct Counts {
     /// Threads count apart, so that hits share no cache line.
-    hits: [HitCount; HIT_STRIPES],
+    hits: ThreadLocal<HitCount>,
     hit_report: L1Counter,
     pub(super) stale_hits: Count,
     pub(super) misses: Count,
@@ -80,9 +80,9 @@ impl Counts {
 
     #[inline]
     pub(super) fn add_hit(&self) {
-        static THREADS: AtomicUsize = AtomicUsize::new(0);
-        thread_local!(static STRIPE: usize = THREADS.fetch_add(1, Relaxed) % HIT_STRIPES);
-        self.hits[STRIPE.with(|&stripe| stripe)].0.fetch_add(1, Relaxed);
+        // This thread is the only writer, which saves a locked instruction.
+        let HitCount(hits) = self.hits.get_or_default();
+        hits.store(hits.load(Relaxed) + 1, Relaxed);
         self.hit_report.add_one();
     }
 }
@@ -92,7 +92,7 @@ impl Tiered {
     pub fn stats(&self) -> TieredStats {
         let (counts, store) = (&self.0.counts, self.0.store.stats());
         TieredStats {
-            hits: counts.hits.iter().map(|stripe| stripe.0.load(Relaxed)).sum(),
+            hits: counts.hits.iter().map(|thread| thread.0.load(Relaxed)).sum(),
             stale_hits: counts.stale_hits.get(),
             misses: counts.misses.get(),
             fills: counts.fills.get(),

@@ -297,3 +297,37 @@ async fn an_error_names_the_key_whether_or_not_it_is_copied() -> Outcome {
     }
     Ok(())
 }
+
+#[tokio::test]
+async fn a_changed_string_that_was_in_use_comes_back_with_the_next_miss() -> Outcome {
+    let server = tracking(Engine::Redis, &[]);
+    let l1 = l1_under(server.url()).await?;
+    let (long, keys) = ("x".repeat(2_000), ["used", "retyped", "long", "unused"]);
+    for key in keys {
+        server.run::<()>(&["SET", key, if key == "long" { &long } else { "old" }]);
+        for _ in 0..if key == "unused" { 1 } else { 2 } {
+            l1.string(key).get().await?;
+        }
+    }
+    // Gives how many `GET`s a miss brings with it.
+    let change_and_miss = async |missed: &str| {
+        keys.iter().for_each(|key| server.run(&["SET", key, missed]));
+        server.run::<()>(&["DEL", "retyped"]);
+        server.run::<()>(&["RPUSH", "retyped", "item"]);
+        l1.barrier().await?;
+        let before = calls(&server, "get");
+        assert_eq!(l1.string(missed).get().await?, None);
+        l1.barrier().await?;
+        Outcome::Ok(calls(&server, "get") - before - 1)
+    };
+    assert_eq!(change_and_miss("first").await?, 2);
+    let copy = |key| l1.peek(l1.string(key).get()).map(Option::flatten);
+    assert_eq!(keys.map(|key| copy(key).unwrap()), [Some("first".into()), None, None, None]);
+    assert_eq!(l1.list("retyped").len().await?, 1);
+
+    // The new copy has served one read, and the one after it none.
+    assert_eq!(change_and_miss("second").await?, 1);
+    assert_eq!(change_and_miss("third").await?, 0);
+    assert_eq!(l1.string("used").get().await?.unwrap(), "third");
+    Ok(())
+}
