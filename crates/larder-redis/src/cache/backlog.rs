@@ -272,7 +272,25 @@ fn next_after<T: Clone + Ord>(
     next
 }
 
-/// The key is one that Redis cannot have, or the way to Redis has been closed.
+/// Redis cannot have the key, or not beside its lease, or the way to Redis has been closed.
 fn can_never_succeed(error: &Error) -> bool {
-    matches!(error.kind(), ErrorKind::TooLarge | ErrorKind::Closed)
+    matches!(error.kind(), ErrorKind::TooLarge | ErrorKind::InvalidArgument | ErrorKind::Closed)
+}
+
+#[cfg(all(test, feature = "in-process"))]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_full_backlog_of_adopted_keys_says_so_and_never_owes_them_all() {
+        let remote = Remote::in_process(&larder::Store::new());
+        let mut layout = Layout::new(&remote, "name");
+        layout.adopt(&remote, "user:".into());
+        let backlog = Arc::new(Backlog::new(&remote, &layout));
+        let key = |number: u8| Target::Key(vec![number; 1 << 20].into());
+        (0..70).for_each(|number| backlog.add(&key(number)));
+        let kind = |number| backlog.explain(&key(number), Error::unavailable("down")).kind();
+        assert_eq!([kind(64), kind(65)], [ErrorKind::Unavailable, ErrorKind::TooLarge]);
+        assert!(backlog.owed(b"user:theirs").is_none());
+    }
 }
