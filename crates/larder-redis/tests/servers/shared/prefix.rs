@@ -2,9 +2,10 @@
 
 use super::{in_time, load};
 use crate::suite::cache::row;
+use crate::suite::tags::tagged;
 use crate::suite::{self, LONG, Time, kind};
 use crate::support::{Outcome, unhurried};
-use larder_redis::{Cache, ErrorKind, Lock, Remote, Tiered};
+use larder_redis::{Cache, ErrorKind, Lock, Once, Remote, Tiered, Uniques};
 use larder_test_servers::{Cluster, Engine, Server};
 use std::collections::HashMap;
 
@@ -12,15 +13,18 @@ async fn under(url: &str, prefix: &str) -> Outcome<Remote> {
     Ok(unhurried(url).pattern_prefix(prefix).connect().await?)
 }
 
-/// Runs the suite as a user who may name nothing outside `prefix`, whose glob is `escaped`.
-async fn keeps_to_its_prefix(nodes: &[Server], prefix: &str, escaped: &str) -> Outcome {
-    let rules = format!("ACL SETUSER shop on >sesame resetchannels ~{escaped}* &{escaped}* +@all");
-    nodes.iter().for_each(|node| node.run::<()>(&Vec::from_iter(rules.split(' '))));
-    let machine = || unhurried(nodes[0].url()).login("shop", "sesame").pattern_prefix(prefix);
+#[tokio::test]
+async fn a_user_needs_only_the_keys_and_channels_of_the_prefix() -> Outcome {
+    let cluster = Cluster::start(Engine::Redis);
+    let rules = r"ACL SETUSER shop on >sesame resetchannels ~}\[a\]\*:* &}\[a\]\*:* +@all";
+    cluster.nodes().iter().for_each(|node| node.run::<()>(&Vec::from_iter(rules.split(' '))));
+    let machine = || unhurried(cluster.url()).login("shop", "sesame").pattern_prefix("}[a]*:");
     let machines = [&machine().connect().await?, &machine().connect().await?];
-    suite::patterns::check_all(machines, &Time::Real).await?;
-    suite::cache::check_all(machines, &Time::Real).await?;
-    for node in nodes {
+    tokio::try_join!(
+        suite::patterns::check_all(machines, &Time::Real),
+        suite::cache::check_all(machines, &Time::Real),
+    )?;
+    for node in cluster.nodes() {
         // What falls back when it is denied leaves its only trace here.
         let denied: Vec<HashMap<String, redis::Value>> = node.run(&["ACL", "LOG"]);
         assert_eq!(denied, []);
@@ -29,15 +33,22 @@ async fn keeps_to_its_prefix(nodes: &[Server], prefix: &str, escaped: &str) -> O
 }
 
 #[tokio::test]
-async fn a_user_needs_only_the_keys_and_channels_of_the_prefix() -> Outcome {
-    let cluster = Cluster::start(Engine::Redis);
-    keeps_to_its_prefix(cluster.nodes(), "}[a]*:", r"}\[a\]\*:").await
-}
-
-#[tokio::test]
 async fn a_prefix_with_a_hash_tag_keeps_every_pattern_in_one_slot() -> Outcome {
     let cluster = Cluster::start(Engine::Redis);
-    keeps_to_its_prefix(cluster.nodes(), "{shop}:", "{shop}:").await?;
+    let remote = under(cluster.url(), "{shop}:").await?;
+    let l1 = Tiered::new(&remote);
+    let _lease = Lock::builder(&remote, "payout").build().try_acquire().await?;
+    Once::builder(&remote, "pay").build().run("{k}", async { anyhow::Ok(1) }).await?;
+    Uniques::builder(&remote, "site").build()?.add("ann").await?;
+    let names = tagged(&l1, "name").build();
+    let adopted = tagged(&l1, "user").keys_under("{shop}:user:").build();
+    for cache in [&names, &adopted] {
+        load(cache, 1, row("old")).await?;
+        cache.invalidate_tag("old").await?;
+        assert_eq!(load(cache, 1, row("new")).await?, "new");
+    }
+    names.invalidate_all().await?;
+    assert_eq!((names.get(&1).await?.is_some(), adopted.get(&1).await?.is_some()), (false, true));
     let used = cluster.nodes().iter().filter(|node| node.run::<u64>(&["DBSIZE"]) > 0);
     assert_eq!(used.count(), 1);
     Ok(())
