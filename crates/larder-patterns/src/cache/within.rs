@@ -54,11 +54,14 @@ impl<K, V: Send + Sync + 'static, S: Scope> CacheWithin<'_, K, V, S> {
         })
     }
 
-    /// As [`Cache::invalidate_tag`](crate::Cache::invalidate_tag).
+    /// As [`Cache::invalidate_tag`](crate::Cache::invalidate_tag). It locks the whole cache until the
+    /// transaction ends, so a `transact_on` must declare all keys.
     pub fn invalidate_tag(&self, tag: impl ToBytes) -> Result<()> {
         let (entries, tag) = (self.entries, tag.to_blob());
         entries.policy()?;
         entries.home.transact(self.scope, |tx| {
+            // This locks every key. A load that began before the commit could read the old source.
+            tx.is_empty()?;
             let keys = entries.tag_index.invalidate(&tag);
             keys.iter().try_for_each(|key| entries.invalidate_tagged(tx, key, &tag))
         })

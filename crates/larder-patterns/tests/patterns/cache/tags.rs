@@ -5,6 +5,7 @@ use crate::support::{failure, seeded};
 use larder::Result;
 use proptest::prelude::*;
 use std::collections::BTreeMap;
+use std::sync::atomic::{AtomicBool, Ordering::SeqCst};
 
 fn digits(value: &u32) -> Vec<char> {
     value.to_string().chars().collect()
@@ -25,6 +26,29 @@ fn an_invalidation_wins_over_the_loads_whose_values_have_the_tag() -> Result<()>
     assert!(later.poll().is_none());
     assert_eq!((later.finish_with(27), cached(&cache, 1)), (Some(27), Some(27)));
     Ok(())
+}
+
+#[test]
+fn no_load_slips_between_an_invalidation_and_its_commit() {
+    let (cache, store, _) = setup(|cache| cache.tags(|_| ["all"]));
+    let version = || store.counter("version").get().unwrap() as u32;
+    for key in 0..20 {
+        let is_invalidated = AtomicBool::new(false);
+        std::thread::scope(|threads| {
+            threads.spawn(|| {
+                wait_until(|| is_invalidated.load(SeqCst));
+                cache.get_or_load(&key, || Row::Ok(Some(version()))).unwrap();
+            });
+            let write = store.transact(|tx| {
+                cache.within(tx).invalidate_tag("all")?;
+                is_invalidated.store(true, SeqCst);
+                (0..10).for_each(|_| std::thread::yield_now());
+                tx.counter("version").incr(1)
+            });
+            write.unwrap();
+        });
+        assert_eq!(load(&cache, key, version()), Some(version()));
+    }
 }
 
 #[test]
