@@ -163,7 +163,11 @@ impl<K, V: Send + Sync + 'static> CacheBuilder<K, V> {
             refresher,
         };
         if entries.policy.is_ok() && !store.is_entered() {
-            capacity.impose(entries.store(), capacity.limits_in(&store));
+            let limits = capacity.limits_in(&store);
+            capacity.impose(entries.store(), limits);
+            if entries.store().limits() == limits {
+                *entries.limits.lock() = limits;
+            }
         }
         Cache(Arc::new(entries))
     }

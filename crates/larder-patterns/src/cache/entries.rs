@@ -73,8 +73,10 @@ impl<K, V: Send + Sync + 'static> Entries<K, V> {
     /// Its namespace, under the bound that suits the parent's limits as they are now.
     pub(super) fn bounded_store(&self) -> &Store {
         let (store, wanted) = (self.store(), self.capacity.limits_in(&self.home.parent));
-        if std::mem::replace(&mut *self.limits.lock(), wanted) != wanted && store.limits() != wanted
-        {
+        // A bound that the user gave outlasts the default of another handle.
+        let is_due = matches!(self.capacity, Capacity::Entries(_))
+            || std::mem::replace(&mut *self.limits.lock(), wanted) != wanted;
+        if is_due && store.limits() != wanted {
             store.set_limits(wanted);
         }
         store

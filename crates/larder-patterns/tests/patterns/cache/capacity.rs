@@ -135,6 +135,29 @@ fn the_default_bound_follows_the_limits_of_the_store() -> Result<()> {
 }
 
 #[test]
+fn the_default_bound_goes_if_the_store_gets_a_limit_before_the_first_insert() -> Result<()> {
+    let store = Store::new();
+    let files = Cache::<u32, u8>::builder(&store, "files").weigher(|_| 1 << 20).build();
+    let mut limits = store.limits();
+    limits.max_memory = Some(1 << 30);
+    store.set_limits(limits);
+    (0..300).try_for_each(|id| files.insert(&id, 0))?;
+    assert_eq!(files.len(), 300);
+    Ok(())
+}
+
+#[test]
+fn a_given_bound_outlasts_the_default_of_another_handle() -> Result<()> {
+    let store = Store::new();
+    let rows: Cache<u32, Opaque> = Cache::builder(&store, "rows").max_entries(10).build();
+    rows.insert(&0, opaque())?;
+    Cache::<u32, Opaque>::builder(&store, "rows").build().insert(&0, opaque())?;
+    (0..30).try_for_each(|id| rows.insert(&id, opaque()))?;
+    assert_eq!(rows.len(), 10);
+    Ok(())
+}
+
+#[test]
 fn a_cache_that_is_built_inside_each_transaction_is_bounded() -> Result<()> {
     let store = Store::builder().maintenance(Maintenance::Manual).build();
     for key in 0..30 {
