@@ -16,10 +16,11 @@ const MARK_KEPT: Duration = Duration::from_hours(1);
 static SAVE: Script = Script::new(
     "return redis.call('GET', KEYS[1]) == '' or redis.call('SET', KEYS[1], ARGV[1], 'PX', ARGV[2])",
 );
-/// Once a script has deleted, a full server lets it write.
+/// `GETEX` counts as a write, after which a full server lets a script go on. `DEL` does too, but a
+/// node whose slot is migrating would then refuse the mark.
 #[cfg(feature = "redis")]
 static END: Script = Script::new(
-    "return redis.call('DEL', KEYS[1]) == 1 and redis.call('SET', KEYS[1], '', 'PX', ARGV[1])",
+    "return redis.call('GETEX', KEYS[1]) and redis.call('SET', KEYS[1], '', 'PX', ARGV[1])",
 );
 
 #[derive(Clone, Debug)]

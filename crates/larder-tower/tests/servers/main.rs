@@ -29,7 +29,22 @@ async fn sessions_work_in_a_cluster() -> Result<()> {
     let cluster = Cluster::start(Engine::Redis);
     let remote = builder(cluster.url()).connect().await?;
     suite::check_sessions(["web", "web", "admin"].map(|name| SessionStore::shared(&remote, name)))
-        .await
+        .await?;
+
+    // A logout holds though the session's slot has begun to migrate.
+    let (sessions, mut record) = (SessionStore::shared(&remote, "web"), suite::record());
+    sessions.create(&mut record).await?;
+    let slot = cluster.slot(&format!("larder:tower-sessions:web:v1:{}", record.id));
+    let (source, nodes) = (cluster.owner(slot), cluster.nodes());
+    let target = (source + 1) % nodes.len();
+    for (node, state, other) in [(target, "IMPORTING", source), (source, "MIGRATING", target)] {
+        let id: String = nodes[other].run(&["CLUSTER", "MYID"]);
+        nodes[node].run::<()>(&["CLUSTER", "SETSLOT", &slot.to_string(), state, &id]);
+    }
+    sessions.delete(&record.id).await?;
+    sessions.save(&record).await?;
+    assert_eq!(sessions.load(&record.id).await?, None);
+    Ok(())
 }
 
 #[tokio::test]
