@@ -76,3 +76,11 @@ pub(crate) fn no_credentials(error: &Error) {
     #[cfg(feature = "tracing")]
     tracing::warn!(cause = %error, "cannot renew the credentials");
 }
+
+/// Another call has taken over an operation of a `Once` that was still running here.
+pub(crate) fn operation_lost() {
+    #[cfg(feature = "metrics")]
+    metrics::counter!("larder.once.leases_lost").increment(1);
+    #[cfg(feature = "tracing")]
+    tracing::warn!("lost the lease on an operation");
+}

@@ -5,7 +5,7 @@ use super::record::{Claim, Record};
 use crate::remote::Topic;
 use crate::timer::Timer;
 use crate::wakeup::Wakeup;
-use crate::{Error, ErrorKind, Result};
+use crate::{Error, ErrorKind, Result, report};
 use larder::Blob;
 use larder_patterns::backend::OnceSettings;
 use std::time::Duration;
@@ -111,19 +111,24 @@ impl Run {
 /// caller who is cancelled once the operation has run loses no result.
 async fn keep(record: Record, terms: Terms, mut awaited: oneshot::Receiver<Blob>) -> Result<bool> {
     let clock = Timer::of(&record.remote);
-    let mut due = clock.now() + terms.lease / 3;
+    let (mut due, mut is_lost) = (clock.now() + terms.lease / 3, false);
+    let mut note = |&has_key: &bool| {
+        if !has_key && !std::mem::replace(&mut is_lost, true) {
+            report::operation_lost();
+        }
+    };
     loop {
         tokio::select! {
             biased;
             result = &mut awaited => return match result {
-                Ok(result) => store(&record, &result, terms.settings.keep).await,
+                Ok(result) => store(&record, &result, terms.settings.keep).await.inspect(&mut note),
                 Err(_) => record.release().await.map(|()| false),
             },
             closed = record.remote.out_of_time() => return record.release().await.and(Err(closed)),
             () = clock.sleep_until(due) => {}
         }
         let asked_at = clock.now();
-        let pause = match record.renew(terms.lease).await {
+        let pause = match record.renew(terms.lease).await.inspect(&mut note) {
             Ok(_) => terms.lease / 3,
             Err(error) if error.kind() == ErrorKind::Closed => return Err(error),
             Err(_) => terms.lease / 12,

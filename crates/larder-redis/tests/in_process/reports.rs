@@ -1,10 +1,11 @@
-//! What the local patterns tell `metrics` and `tracing`.
+//! What the patterns tell `metrics` and `tracing`.
 
 use crate::store_with_clock;
 use crate::suite::observer::Observer;
 use anyhow::{Result, anyhow};
 use larder::Store;
 use larder_patterns::{Cache, Lock, Queue, Sessions};
+use larder_redis::{Once, Remote};
 use std::time::Duration;
 
 const MINUTE: Duration = Duration::from_secs(60);
@@ -63,6 +64,22 @@ fn each_lost_lease_is_told_once_and_a_released_one_never() -> Result<()> {
     assert!(mail.complete(&job).is_err());
     assert_eq!(observer.count("larder.queue.leases_lost"), 1);
     observer.assert_told(&["lease on a lock", "lease on a job"], &[]);
+    Ok(())
+}
+
+#[tokio::test]
+async fn an_operation_that_is_taken_over_is_told() -> Result<()> {
+    let (observer, store) = (Observer::default(), Store::new());
+    let _listening = observer.listen();
+    let payments = Once::builder(&Remote::in_process(&store), "pay").build();
+    let overtaken = async {
+        store.clear()?;
+        payments.run("s3cret key", async { anyhow::Ok(2_u32) }).await?;
+        anyhow::Ok(1_u32)
+    };
+    assert!(payments.run("s3cret key", overtaken).await.is_err());
+    assert_eq!(observer.count("larder.once.leases_lost"), 1);
+    observer.assert_told(&["lease on an operation"], &[]);
     Ok(())
 }
 
