@@ -104,11 +104,13 @@ impl PortBuilder {
         let (stop, stopped) = oneshot::channel();
         let (report, started) = std::sync::mpsc::channel();
         let start = move || {
-            let runtime = tokio::runtime::Builder::new_multi_thread()
-                .worker_threads(self.threads.get())
-                .thread_name("larder-port")
-                .enable_all()
-                .build()?;
+            // This one serves clients in the order in which their commands came, as Redis does.
+            let mut runtime = tokio::runtime::Builder::new_current_thread();
+            if self.threads.get() > 1 {
+                runtime = tokio::runtime::Builder::new_multi_thread();
+                runtime.worker_threads(self.threads.get()).thread_name("larder-port");
+            }
+            let runtime = runtime.enable_all().build()?;
             let listener = runtime.block_on(async { socket.listen(BACKLOG) })?;
             runtime.spawn(self.accept(listener));
             io::Result::Ok(runtime)

@@ -7,7 +7,7 @@ use crate::execution::Execution;
 use crate::failure::{Failure, Outcome, require};
 use crate::table::{Args, Run, Words};
 use crate::{Command, Reply, Session, Step};
-use larder::{Blob, Txn, Watch};
+use larder::{Blob, ErrorKind, Txn, Watch};
 use std::collections::HashMap;
 use std::sync::Arc;
 
@@ -84,9 +84,7 @@ impl Session {
     pub(super) fn refuse(&mut self, failure: Failure, words: &[&[u8]]) -> Failure {
         if words.first().is_some_and(|name| name.eq_ignore_ascii_case(b"EXEC")) {
             self.end_transaction();
-            let Reply::Error(cause) = failure.into() else { unreachable!("a failure is an error") };
-            let cause = cause.strip_prefix(b"ERR ").unwrap_or(&cause);
-            return Failure::quoting("EXECABORT Transaction discarded because of: ", cause, "");
+            return discarded(failure);
         }
         if let Some(queue) = &mut self.queue {
             (queue.commands, queue.aborted) = (Vec::new(), true);
@@ -99,6 +97,12 @@ impl Session {
         self.queue = None;
         self.watched.take();
     }
+}
+
+fn discarded(failure: Failure) -> Failure {
+    let Reply::Error(cause) = failure.into() else { unreachable!("a failure is an error") };
+    let cause = cause.strip_prefix(b"ERR ").unwrap_or(&cause);
+    Failure::quoting("EXECABORT Transaction discarded because of: ", cause, "")
 }
 
 fn multi(session: &mut Session, _: Args<'_>) -> Outcome {
@@ -205,6 +209,7 @@ fn exec(session: &mut Session, args: Args<'_>) -> Outcome {
         Failure::Exceeded(limit) => {
             format!("EXECABORT Transaction discarded because it would pass {limit}").into()
         }
+        Failure::Store(error) if error.kind() == ErrorKind::OutOfMemory => discarded(error.into()),
         other => other,
     });
     let Some((replies, mut budget, db)) = replies? else { return Ok(Reply::NilArray) };

@@ -12,6 +12,7 @@ use larder::Scope;
 pub(super) const ROWS: &[Command] = commands! { "server":
     "ROLE" 1 [] None, direct(role) "" "Says that this is a primary with no replicas." "";
     "WAIT" 3 [] None, direct(wait) "numreplicas timeout" "Counts the replicas that have every write, which is 0." "" "Answers at once.";
+    "WAITAOF" 4 [] None, direct(wait_for_files) "0 numreplicas timeout" "Counts the append-only files that have every write, which is 0." "Store::sync" "Answers at once.";
     "REPLICAOF" 3 [] None, direct(replica_of) "NO ONE" "Does nothing." "" "There is no replication, so an address is refused.";
     "SLAVEOF" 3 [] None, direct(replica_of) "NO ONE" "An old name for REPLICAOF." "";
     "SYNC" 1 [] None, direct(refuse, REPLICATION) "" "Is refused." "" "There is no replication.";
@@ -61,6 +62,12 @@ fn wait(_: &impl Scope, mut args: Args<'_>) -> Outcome {
     args.integer()?;
     let timeout = args.integer_or("ERR timeout is not an integer or out of range")?;
     require(timeout >= 0, "ERR timeout is negative").map(|()| Reply::Integer(0))
+}
+
+fn wait_for_files(db: &impl Scope, mut args: Args<'_>) -> Outcome {
+    let refusal = "ERR WAITAOF cannot be used when numlocal is set but appendonly is disabled.";
+    require(args.integer()? == 0, refusal)?;
+    Ok((0_i64, wait(db, args)?).into())
 }
 
 fn replica_of(db: &impl Scope, mut args: Args<'_>) -> Outcome {
