@@ -113,6 +113,10 @@ fn push_last(recent: &mut BTreeMap<u64, Blob>, script: &Script) -> u64 {
 }
 
 impl Cache {
+    pub(super) fn len(&self) -> usize {
+        self.scripts.len()
+    }
+
     pub(super) fn get(&self, sha: &[u8]) -> Option<Script> {
         let mut sha: [u8; SHA_DIGITS] = sha.try_into().ok()?;
         sha.make_ascii_lowercase();

@@ -125,6 +125,10 @@ impl Scripts {
         self.cache.lock().get(sha).is_some()
     }
 
+    pub(crate) fn count(&self) -> usize {
+        self.cache.lock().len()
+    }
+
     pub(crate) fn flush(&self) {
         self.cache.lock().clear();
         *self.idle.lock() = None;

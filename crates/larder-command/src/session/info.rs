@@ -111,12 +111,17 @@ fn memory(report: &Report<'_>) -> Fields {
     history.peak_memory_bytes = history.peak_memory_bytes.max(used);
     let (peak, most) = (history.peak_memory_bytes, limits.max_memory.unwrap_or(0));
     drop(history);
+    #[cfg(feature = "lua")]
+    let scripts = service.scripts.count();
+    #[cfg(not(feature = "lua"))]
+    let scripts = 0;
     fields! {
         used_memory: used,
         used_memory_human: human(used),
         used_memory_peak: peak,
         used_memory_peak_human: human(peak),
         mem_clients_normal: service.client_memory.used(),
+        number_of_cached_scripts: scripts,
         maxmemory: most,
         maxmemory_human: human(most),
         maxmemory_policy: policy_name(limits.eviction),

@@ -140,6 +140,9 @@ fn get_keys(session: &mut Session, mut args: Args<'_>) -> Outcome {
     require(!matches!(keys, Keys::None | Keys::Keyspace), "ERR The command has no key arguments")?;
     require(command.is_ok(), "ERR Invalid number of arguments specified for command")?;
     let keys = keys.named(words);
-    require(!keys.is_empty(), "ERR Invalid arguments specified for command")?;
+    require(
+        !keys.is_empty() || row.group == "scripting",
+        "ERR Invalid arguments specified for command",
+    )?;
     Ok(Reply::array(keys))
 }

@@ -6,7 +6,7 @@
 use crate::commands::help;
 use crate::failure::{Outcome, require};
 use crate::table::Args;
-use crate::{Command, Reply};
+use crate::{Command, Reply, Session};
 use larder::Scope;
 
 pub(super) const ROWS: &[Command] = commands! { "server":
@@ -19,10 +19,10 @@ pub(super) const ROWS: &[Command] = commands! { "server":
     "PSYNC" -3 [] None, direct(refuse, REPLICATION) "replicationid offset" "Is refused." "" "There is no replication.";
     "REPLCONF" -1 [] None, direct(refuse, REPLICATION) "[option ...]" "Is refused." "" "There is no replication.";
     "FAILOVER" -1 [] None, direct(refuse, REPLICATION) "[option ...]" "Is refused." "" "There is no replication.";
-    "CLUSTER" -2 [] None, direct(no_cluster) "subcommand" "Is refused, as by a Redis that is in no cluster." "";
-    "ASKING" 1 [] None, direct(no_cluster) "" "As for CLUSTER." "";
-    "READONLY" 1 [] None, direct(no_cluster) "" "As for CLUSTER." "";
-    "READWRITE" 1 [] None, direct(no_cluster) "" "As for CLUSTER." "";
+    "CLUSTER" -2 [] None, session(no_cluster) "subcommand" "Is refused, as by a Redis that is in no cluster." "";
+    "ASKING" 1 [] None, session(no_cluster) "" "As for CLUSTER." "";
+    "READONLY" 1 [] None, session(no_cluster) "" "As for CLUSTER." "";
+    "READWRITE" 1 [] None, session(no_cluster) "" "As for CLUSTER." "";
     "MODULE" -2 [] None, container(MODULE) "subcommand" "Concerns modules." "" "There are none.";
     "FUNCTION" -2 [] None, container(FUNCTION) "subcommand" "Concerns functions." "" "There are none. Use EVAL.";
     "FCALL" -3 [] None, direct(refuse, FUNCTIONS) "function numkeys [key ...] [arg ...]" "Is refused." "" "There are no functions.";
@@ -79,7 +79,7 @@ fn replica_of(db: &impl Scope, mut args: Args<'_>) -> Outcome {
 }
 
 /// Clients tell a lone server from a cluster by these words.
-fn no_cluster(_: &impl Scope, _: Args<'_>) -> Outcome {
+fn no_cluster(_: &mut Session, _: Args<'_>) -> Outcome {
     Err("ERR This instance has cluster support disabled".into())
 }
 

@@ -62,3 +62,14 @@ fn a_consumer_hears_that_its_group_has_gone() {
     session.ask("XGROUP DESTROY s g");
     assert!(show(&blocked.wait()).starts_with("-NOGROUP"));
 }
+
+#[test]
+fn a_blocked_read_outlasts_a_value_of_another_type() {
+    let service = service();
+    let (mut waiter, mut writer) = (service.session(), service.session());
+    let mut blocked = waiter.block("XREAD BLOCK 0 STREAMS k $");
+    writer.expect("SET k v => +OK\n XREAD BLOCK 0 STREAMS k $ => -WRONGTYPE..");
+    assert!(answer(&mut blocked).is_pending());
+    writer.expect("DEL k => :1\n XADD k 1 f v => 1-0");
+    assert_eq!(answer(&mut blocked), Poll::Ready("[[k [[1-0 [f v]]]]]".into()));
+}

@@ -9,6 +9,7 @@ const PHRASES: &[(&str, ErrorKind)] = &[
     ("while the cluster is down", ErrorKind::Unavailable),
     ("access a slot not served", ErrorKind::Unavailable),
     ("command called from", ErrorKind::Unsupported),
+    ("is not supported: Larder has no", ErrorKind::Unsupported),
     ("the reply nests too deeply", ErrorKind::TooLarge),
     ("bit offset is not", ErrorKind::OutOfRange),
     ("not an integer", ErrorKind::Parse),

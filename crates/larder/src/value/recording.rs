@@ -82,6 +82,7 @@ pub(crate) struct Untold {
     pub(crate) action: Action,
     /// The call itself has edited the collection, and not only the expiry of its members.
     pub(crate) is_edited: bool,
+    /// It was created, or as in Redis, replaced by a copy of another key.
     pub(crate) is_new: bool,
     /// Its value was replaced by one of another type.
     pub(crate) is_retyped: bool,

@@ -6,6 +6,7 @@
 //! |---|---|---|
 //! | `LARDER_SEED` | the first round's seed; each next round adds one | 0 |
 //! | `LARDER_COMMANDS` | how many random commands to send, at least | 30,000 |
+//! | `LARDER_ROUNDS` | how many rounds to compare the notifications of | 25 |
 //! | `LARDER_DIFFERENCES` | how many kinds of difference to show before stopping | 1 |
 
 mod call;

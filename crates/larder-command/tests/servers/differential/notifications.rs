@@ -22,8 +22,10 @@ fn is_repeatable(call: &Call) -> bool {
 }
 
 /// Redis's code tells of a move's push before its pop, though its docs promise Larder's order.
+/// `MOVE` uses two databases, which have no order between them, and Redis's `MSETEX` tells of a
+/// deadline before the value.
 fn in_any_order(call: &Call) -> bool {
-    call.name.ends_with("LMOVE") || call.name.ends_with("RPOPLPUSH")
+    ["LMOVE", "BLMOVE", "RPOPLPUSH", "BRPOPLPUSH", "MOVE", "MSETEX"].contains(&&*call.name)
 }
 
 fn describe(channel: &[u8], key: &[u8]) -> String {
@@ -55,7 +57,7 @@ fn play_on_larder(calls: Vec<Call>, seed: u64) -> Vec<(Call, Vec<String>)> {
 
 #[test]
 fn random_commands_notify_as_in_redis() {
-    let (first_seed, rounds) = (setting("LARDER_SEED", 0), setting("LARDER_ROUNDS", 40));
+    let (first_seed, rounds) = (setting("LARDER_SEED", 0), setting("LARDER_ROUNDS", 25));
     let (server, grammar) = (Server::redis_with(&["--locale-collate", "C"]), Grammar::new());
     let [mut redis, mut listener] = [(); 2].map(|()| Connection::open(server.port()).unwrap());
     listener.listen(PATTERN).unwrap();

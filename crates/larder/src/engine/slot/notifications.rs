@@ -21,6 +21,7 @@ pub(crate) struct Merged {
     hash: KeyHash,
     /// The type that those calls have written, if they have.
     written: Option<Kind>,
+    /// Whether they have removed the value that was there.
     is_deleted: bool,
 }
 
@@ -116,7 +117,10 @@ impl Recorder<'_> {
     fn notify_action(&mut self, action: Action, kind: Kind) {
         let Some(notification) = action.notification(kind) else { return };
         match self.merged().filter(|_| action != Action::MembersExpired) {
-            Some(merged) => merged.written = Some(kind),
+            Some(merged) => {
+                merged.written = Some(kind);
+                merged.is_deleted |= action.replaces();
+            }
             None => self.publish(notification),
         }
     }

@@ -127,6 +127,7 @@ impl Slot<'_> {
         self.announce_expired_members();
         let old = self.exchange(Some(source.renamed(self.recorder.name.bytes)));
         self.recorder.record_overwrite(old.as_ref());
+        self.recorder.writes.open_key.untold.is_new = true;
         self.recorder.journal_copy(source, old.as_ref());
         self.recorder.release(old.and_then(Entry::into_value));
     }
@@ -136,6 +137,7 @@ impl Slot<'_> {
         self.announce_expired_members();
         let old = self.exchange(Some(source.renamed(self.recorder.name.bytes)));
         self.recorder.record_overwrite(old.as_ref());
+        self.recorder.writes.open_key.untold.is_new = true;
         if let Some((entry, mut recorder)) = self.entry_mut() {
             recorder.journal_put(entry, || old.as_ref().map(Entry::kind));
         }

@@ -201,7 +201,11 @@ impl Request for Follow {
     }
 
     fn take(&self, txn: &Txn<'_>, index: usize) -> Result<Vec<StreamEntry>> {
-        self.read(txn, index)
+        // As in Redis, a wait that has begun outlasts a value of another type.
+        self.read(txn, index).or_else(|error| match error.kind() {
+            ErrorKind::WrongType => Ok(Vec::new()),
+            _ => Err(error),
+        })
     }
 }
 

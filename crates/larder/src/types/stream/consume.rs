@@ -7,6 +7,7 @@ use super::{
 };
 #[cfg(doc)]
 use crate::ErrorKind;
+use crate::engine::Editor;
 use crate::{Result, Scope, ToBytes};
 use larder_collections::stream::Stream as Log;
 use std::time::Duration;
@@ -157,23 +158,19 @@ impl<S: Scope> ConsumerGroup<'_, S> {
         references: References,
     ) -> Result<Vec<Removal>> {
         let ids = Ids::from_iter(ids);
-        self.key.write(|slot| {
-            let Some(mut log) = slot.edit::<Log>()? else {
-                return Ok(vec![Removal::Missing; ids.len()]);
-            };
-            let outcomes = ids.iter().map(|&id| {
-                if log.acknowledge(&self.name, &[id]) == 0 {
-                    return Removal::Missing;
-                }
-                match entries::remove(&mut log, id, references) {
-                    Removal::Needed => Removal::Needed,
-                    Removal::Removed | Removal::Missing => Removal::Removed,
-                }
-            });
-            let outcomes = outcomes.collect();
-            drop(log);
-            Ok(entries::notify_removals(slot, outcomes))
-        })
+        let remove = |log: &mut Editor<'_, Log>, id| {
+            if log.acknowledge(&self.name, &[id]) == 0 {
+                return Removal::Missing;
+            }
+            match entries::remove(log, id, references) {
+                Removal::Needed => Removal::Needed,
+                Removal::Removed | Removal::Missing => Removal::Removed,
+            }
+        };
+        let outcomes = self.key.write(|slot| {
+            entries::removing(slot, |log| ids.iter().map(|&id| remove(log, id)).collect())
+        })?;
+        Ok(outcomes.unwrap_or_else(|| vec![Removal::Missing; ids.len()]))
     }
 
     fn ack_all(&self, ids: &[StreamId]) -> Result<usize> {

@@ -136,12 +136,18 @@ pub(super) fn set_history(slot: &mut Slot<'_>, new: StreamHistory) -> Result<()>
     Ok(())
 }
 
-/// Notifies of `outcomes` if an entry has gone, and hands them back.
-pub(super) fn notify_removals(slot: &mut Slot<'_>, outcomes: Vec<Removal>) -> Vec<Removal> {
-    if outcomes.contains(&Removal::Removed) {
+/// Runs `change` on the stream, if there is one, and notifies if that has removed an entry.
+pub(super) fn removing<R>(
+    slot: &mut Slot<'_>,
+    change: impl FnOnce(&mut Editor<'_, Log>) -> R,
+) -> Result<Option<R>> {
+    let Some(mut log) = slot.edit::<Log>()? else { return Ok(None) };
+    let (old_len, result, len) = (log.len(), change(&mut log), log.len());
+    drop(log);
+    if len < old_len {
         slot.stand_for(Action::XDel);
     }
-    outcomes
+    Ok(Some(result))
 }
 
 #[cold]

@@ -202,15 +202,12 @@ impl<'a, S: Scope> Stream<'a, S> {
         references: References,
     ) -> Result<Vec<Removal>> {
         let ids = Ids::from_iter(ids);
-        self.key.write(|slot| {
-            let Some(mut log) = slot.edit::<Log>()? else {
-                return Ok(vec![Removal::Missing; ids.len()]);
-            };
-            let outcomes =
-                ids.iter().map(|id| entries::remove(&mut log, *id, references)).collect();
-            drop(log);
-            Ok(entries::notify_removals(slot, outcomes))
-        })
+        let outcomes = self.key.write(|slot| {
+            entries::removing(slot, |log| {
+                ids.iter().map(|id| entries::remove(log, *id, references)).collect()
+            })
+        })?;
+        Ok(outcomes.unwrap_or_else(|| vec![Removal::Missing; ids.len()]))
     }
 
     /// Removes old entries, and returns how many.
