@@ -31,13 +31,15 @@ pub(crate) fn prompt(service: &Service) -> Result<()> {
     )?;
     while !session.has_quit() {
         out.flush()?;
-        let text =
-            match editor.readline(if session.is_queuing() { "larder(TX)> " } else { "larder> " }) {
-                Ok(text) => text,
-                Err(ReadlineError::Interrupted) => continue,
-                Err(ReadlineError::Eof) => break,
-                Err(error) => return Err(error.into()),
-            };
+        let database = Some(session.database()).filter(|&number| number > 0);
+        let database = database.map(|number| format!("[{number}]")).unwrap_or_default();
+        let queuing = if session.is_queuing() { "(TX)" } else { "" };
+        let text = match editor.readline(&format!("larder{database}{queuing}> ")) {
+            Ok(text) => text,
+            Err(ReadlineError::Interrupted) => continue,
+            Err(ReadlineError::Eof) => break,
+            Err(error) => return Err(error.into()),
+        };
         if !may_hold_a_password(&text) && editor.add_history_entry(&text)? {
             let _ = history.as_ref().map(|file| editor.append_history(file));
         }

@@ -3,10 +3,12 @@
 use anyhow::{Context, Result};
 use clap::Args;
 use clap::builder::NonEmptyStringValueParser;
-use larder_command::{Port, ServiceBuilder};
+use larder_command::{Arity, Flag, Port, Reply, ServiceBuilder};
 use std::io::{self, Write};
 use std::num::NonZeroUsize;
+use std::sync::Arc;
 use tokio::signal::unix::{SignalKind, signal};
+use tokio::sync::Notify;
 
 #[derive(Args)]
 #[group(id = "serve")]
@@ -27,6 +29,22 @@ pub(crate) struct Options {
     threads: u16,
 }
 
+/// Adds `SHUTDOWN`, which ends the program as a signal does. As in Redis, it has no reply.
+fn with_shutdown(service: ServiceBuilder, shutdown: Arc<Notify>) -> ServiceBuilder {
+    let is_known = |word: &&[u8]| {
+        ["NOSAVE", "NOW", "FORCE"].iter().any(|known| word.eq_ignore_ascii_case(known.as_bytes()))
+    };
+    let run = move |args: &[&[u8]]| {
+        if !args.iter().all(is_known) {
+            return Reply::error("ERR syntax error");
+        }
+        shutdown.notify_one();
+        Reply::Several(Vec::new())
+    };
+    let (usage, flags) = ("SHUTDOWN [NOSAVE] [NOW] [FORCE]", &[Flag::Admin, Flag::NoMulti]);
+    service.command(usage, Arity::AtLeast(0), flags, "Ends the program.", run)
+}
+
 #[tokio::main(flavor = "current_thread")]
 pub(crate) async fn serve(mut service: ServiceBuilder, options: &Options) -> Result<()> {
     if options.read_only {
@@ -41,7 +59,8 @@ pub(crate) async fn serve(mut service: ServiceBuilder, options: &Options) -> Res
     // Before the address is printed, so that a signal sent on seeing it is already handled.
     let mut interrupt = signal(SignalKind::interrupt())?;
     let mut terminate = signal(SignalKind::terminate())?;
-    let port = Port::builder(service.build())
+    let shutdown = Arc::new(Notify::new());
+    let port = Port::builder(with_shutdown(service, shutdown.clone()).build())
         .threads(NonZeroUsize::try_from(usize::from(options.threads))?)
         .open(options.port)
         .with_context(|| format!("cannot listen on 127.0.0.1:{}", options.port))?;
@@ -49,5 +68,6 @@ pub(crate) async fn serve(mut service: ServiceBuilder, options: &Options) -> Res
     tokio::select! {
         _ = interrupt.recv() => Ok(()),
         _ = terminate.recv() => Ok(()),
+        () = shutdown.notified() => Ok(()),
     }
 }

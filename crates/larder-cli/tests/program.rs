@@ -97,6 +97,15 @@ fn serve_ends_cleanly_on_a_signal() {
 }
 
 #[test]
+fn serve_ends_cleanly_on_shutdown() {
+    let mut served = Served::start(&[]);
+    let stream = TcpStream::connect(("127.0.0.1", served.port)).unwrap();
+    assert_eq!(ask(&stream, "SHUTDOWN LATER"), "-ERR syntax error");
+    std::io::Write::write_all(&mut &stream, b"SHUTDOWN NOSAVE\r\n").unwrap();
+    assert_eq!(served.child.wait().unwrap().code(), Some(0));
+}
+
+#[test]
 fn serve_names_a_port_that_is_taken() {
     let first = Served::start(&[]);
     let output = feed(larder().args(["serve", "--port", &first.port.to_string()]), b"");

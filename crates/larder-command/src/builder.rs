@@ -137,8 +137,8 @@ impl ServiceBuilder {
 impl ServiceBuilder {
     /// Stops and rolls back a script that runs for longer than `limit`, instead of 5 seconds.
     ///
-    /// This is real time, whatever the store's clock. Every key is locked while a script that may
-    /// write runs.
+    /// This is real time, whatever the store's clock. Every key of its database is locked while a
+    /// script that may write runs.
     pub fn max_script_time(mut self, limit: std::time::Duration) -> Self {
         self.0.scripts.limits.time = limit;
         self

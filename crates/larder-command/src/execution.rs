@@ -282,9 +282,26 @@ impl Execution<'_, '_> {
         if let (Run::Container(_), [_, word, ..]) = (command.run, words) {
             command.subcommand(word).ok_or(UNKNOWN)?;
         }
+        let reject =
+            |command| self.service.counts.note_rejection(self.service.builtin.number_of(command));
         let command = (command.resolve(words))
-            .or(Err("ERR Wrong number of args for redis.acl_check_cmd()"))?;
-        Ok(self.service.permit(command).is_ok())
+            .or(Err("ERR Wrong number of args calling Redis command from script"))
+            .inspect_err(|_| reject(command))?;
+        let permitted = || {
+            require(
+                matches!(
+                    command.run,
+                    Run::Direct(..) | Run::Atomic(_) | Run::Across(_) | Run::Select
+                ),
+                "ERR This Redis command is not allowed from script",
+            )?;
+            require(
+                access == crate::script::Access::Write || !command.has(Flag::Write),
+                "ERR Write commands are not allowed from read-only scripts.",
+            )?;
+            self.service.permit(command)
+        };
+        permitted().inspect_err(|_| reject(command))
     }
 
     fn resolve_for_script(

@@ -1,4 +1,4 @@
-//! `EVAL` and its family: Lua 5.1 scripts that run as one transaction on every key.
+//! `EVAL` and its family: Lua 5.1 scripts that run as one transaction on every key of a database.
 
 mod basics;
 mod bit;
