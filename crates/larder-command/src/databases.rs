@@ -5,7 +5,8 @@
 //! rolled back and runs again with those too. So the store's other namespaces cost it nothing.
 
 use crate::failure::{Failure, Outcome};
-use larder::{AllKeys, DeclaredKeys, NamespaceOptions, OwnKeys, Store, Txn};
+use larder::{AllKeys, DeclaredKeys, NamespaceOptions, OwnKeys, Stats, Store, Txn};
+use parking_lot::Mutex;
 use smallvec::SmallVec;
 use std::cell::Cell;
 use std::fmt;
@@ -50,6 +51,8 @@ impl fmt::Display for Db {
 pub(crate) struct Databases {
     root: Store,
     others: [OnceLock<Store>; Db::COUNT - 1],
+    /// A namespace gets other stripes only while nobody has it, so a look must not overlap an opening.
+    opening: Mutex<()>,
 }
 
 /// The databases that a transaction locks whole.
@@ -120,7 +123,7 @@ pub(crate) enum Site {
 
 impl Databases {
     pub(crate) fn new(root: &Store) -> Self {
-        Self { root: root.clone(), others: Default::default() }
+        Self { root: root.clone(), others: Default::default(), opening: Mutex::default() }
     }
 
     /// It must not be called under the store's locks.
@@ -128,6 +131,7 @@ impl Databases {
     pub(crate) fn get(&self, db: Db) -> &Store {
         let Some(index) = db.number().checked_sub(1) else { return &self.root };
         self.others[index].get_or_init(|| {
+            let _opening = self.opening.lock();
             let options = NamespaceOptions::new().stripes(self.root.stripes());
             // If the program is using it with other stripes, those will do.
             (self.root.namespace_with(db.namespace(), options))
@@ -135,9 +139,10 @@ impl Databases {
         })
     }
 
-    /// A handle that leaves an unused database as it is.
-    pub(crate) fn peek(&self, db: Db) -> Store {
-        if db == Db::ROOT { self.root.clone() } else { self.root.namespace(db.namespace()) }
+    /// The counters of a database other than 0. An unused one stays as it is.
+    pub(crate) fn stats(&self, db: Db) -> Stats {
+        let _opening = self.opening.lock();
+        self.root.namespace(db.namespace()).stats()
     }
 
     /// Runs `body` as a transaction, and again if it needs more than it has claimed.

@@ -69,7 +69,7 @@ impl Report<'_> {
 
     fn databases(&self) -> &[(Db, Stats)] {
         let stats_of = |db| {
-            if db == Db::ROOT { *self.stats() } else { self.service.databases.peek(db).stats() }
+            if db == Db::ROOT { *self.stats() } else { self.service.databases.stats(db) }
         };
         self.databases.get_or_init(|| Db::all().map(|db| (db, stats_of(db))).collect())
     }
