@@ -282,6 +282,19 @@ impl Execution<'_, '_> {
         if let (Run::Container(_), [_, word, ..]) = (command.run, words) {
             command.subcommand(word).ok_or(UNKNOWN)?;
         }
+        let command = (command.resolve(words))
+            .or(Err("ERR Wrong number of args for redis.acl_check_cmd()"))?;
+        Ok(self.service.permit(command).is_ok())
+    }
+
+    fn resolve_for_script(
+        &self,
+        words: &[&[u8]],
+        access: crate::script::Access,
+    ) -> Outcome<&Command> {
+        let name = words.first().ok_or(NO_WORDS)?;
+        let command =
+            self.service.find(name).ok_or("ERR Unknown Redis command called from script")?;
         let reject =
             |command| self.service.counts.note_rejection(self.service.builtin.number_of(command));
         let command = (command.resolve(words))
@@ -302,27 +315,6 @@ impl Execution<'_, '_> {
             self.service.permit(command)
         };
         permitted().inspect_err(|_| reject(command))
-    }
-
-    fn resolve_for_script(
-        &self,
-        words: &[&[u8]],
-        access: crate::script::Access,
-    ) -> Outcome<&Command> {
-        let name = words.first().ok_or(NO_WORDS)?;
-        let command =
-            self.service.find(name).ok_or("ERR Unknown Redis command called from script")?;
-        let command = (command.resolve(words))
-            .or(Err("ERR Wrong number of args calling Redis command from script"))?;
-        require(
-            matches!(command.run, Run::Direct(..) | Run::Atomic(_) | Run::Across(_) | Run::Select),
-            "ERR This Redis command is not allowed from script",
-        )?;
-        require(
-            access == crate::script::Access::Write || !command.has(Flag::Write),
-            "ERR Write commands are not allowed from read-only scripts.",
-        )?;
-        self.service.permit(command)
     }
 }
 

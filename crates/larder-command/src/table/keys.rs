@@ -55,7 +55,10 @@ impl Keys {
                 let mut after = from(at).splitn(2, |word| is(word, "STREAMS")).skip(1);
                 after.next().map_or_else(Words::new, |rest| rest[..rest.len() / 2].into())
             }
-            Self::Sorting => Self::Storing(2).named(words),
+            Self::Sorting => {
+                let stored = Self::Storing(2).named(words).into_iter().skip(1).next_back();
+                first.chain(stored).collect()
+            }
         }
     }
 

@@ -62,7 +62,7 @@ fn command_describes_the_table() {
          COMMAND GETKEYS ZUNIONSTORE d 2 a b WEIGHTS 1 2 => [d a b]
          COMMAND GETKEYS XREAD COUNT 1 STREAMS a streams 0 0 => [a streams]
          COMMAND GETKEYS MSETEX 2 a 1 b 2 EX 5 => [a b]
-         COMMAND GETKEYS SORT a STORE b => [a b]
+         COMMAND GETKEYS SORT a STORE c STORE b => [a b]
          COMMAND GETKEYS PING => -ERR The command has no key arguments
          MEMORY HELP => [+MEMORY <subcommand> [<arg> ...]. Subcommands are: +USAGE key..",
     );
