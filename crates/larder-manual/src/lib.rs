@@ -21,6 +21,7 @@ pages! {
     dependencies_page "docs/dependencies.md"
     format_page "docs/format.md"
     from_redis_page "docs/from-redis.md"
+    guide_page "docs/guide.md"
     patterns_page "docs/patterns.md"
     performance_page "docs/performance.md"
     persistence_page "docs/persistence.md"
