@@ -20,8 +20,8 @@ pub(super) struct Engine {
     sandbox: Sandbox,
     /// Functions by their script's SHA-1, and how many.
     compiled: (Table, Cell<usize>),
-    xpcall: Function,
-    note_line: Function,
+    /// Calls a script, and gives whether it succeeded and its first result or its error.
+    catcher: Function,
 }
 
 /// The line of the script that raised the last error that nothing caught.
@@ -51,12 +51,13 @@ impl Engine {
             current_line(lua).map(|line| lua.set_app_data(FailedLine(line)));
             Ok(error)
         })?;
+        let catcher = "local xpcall, note_line = xpcall, ... \
+            return function(script) return xpcall(function() return (script()) end, note_line) end";
         let engine = Self {
             limits,
             sandbox: Sandbox::new(&lua)?,
             compiled: (lua.create_table()?, Cell::new(0)),
-            xpcall: lua.globals().get("xpcall")?,
-            note_line,
+            catcher: errors::catcher(&lua, catcher, note_line)?,
             lua,
         };
         engine.lua.set_memory_limit(limits.bytes)?;
@@ -129,7 +130,7 @@ impl Engine {
             })?;
             self.sandbox.extensions.raw_set("allow_oom", allow_oom)?;
             self.sandbox.extensions.raw_set("steady_millis", invocation.now.as_millis() as f64)?;
-            self.xpcall.call::<(bool, Value)>((function, &self.note_line))
+            self.catcher.call::<(bool, Value)>(function)
         })?;
         if succeeded {
             convert::to_reply(lua, &value, calls.protocol())

@@ -9,6 +9,8 @@ use std::fmt;
 
 const THROWN: &str = "thrown";
 const PCALL: &str = "pcall";
+/// What Lua puts before an error that it blames on a [`catcher`].
+const CATCHER_PLACE: &[u8] = b"__catcher:1: ";
 
 #[derive(Debug)]
 struct Thrown;
@@ -23,7 +25,25 @@ impl std::error::Error for Thrown {}
 
 /// Prepares a new interpreter for [`try_call`].
 pub(super) fn start(lua: &Lua) -> Result<()> {
-    lua.set_named_registry_value(PCALL, lua.globals().get::<Function>("pcall")?)
+    // The callee has no name here, as it has none under Lua's own `pcall`.
+    let source = "local pcall, select, unpack = pcall, select, unpack \
+        local function pack(...) return {n = select('#', ...), ...} end \
+        local function call(...) return pack((...)(select(2, ...))) end \
+        return function(...) \
+            local succeeded, results = pcall(call, ...) \
+            if succeeded then return true, unpack(results, 1, results.n) end \
+            return false, results \
+        end";
+    lua.set_named_registry_value(PCALL, catcher(lua, source, ())?)
+}
+
+/// The function that the one line `source` returns, which lets only one result reach Lua's `pcall`
+/// or `xpcall`.
+///
+/// Those add their status without making room for it. After some twenty results that fails a check
+/// which Lua has in a debug build, and the process aborts.
+pub(super) fn catcher(lua: &Lua, source: &str, parts: impl IntoLuaMulti) -> Result<Function> {
+    lua.load(source).set_name("=__catcher").call(parts)
 }
 
 /// The error that raises `value` as it is.
@@ -71,6 +91,10 @@ pub(super) fn caught(lua: &Lua, error: Value) -> Result<Value> {
             lua.unset_named_registry_value(THROWN).map(|()| value)
         }
         Value::Error(error) => root_cause(&error).into_lua(lua),
+        Value::String(text) => match text.as_bytes().strip_prefix(CATCHER_PLACE) {
+            Some(message) => lua.create_string(message).map(Value::String),
+            None => Ok(Value::String(text.clone())),
+        },
         value => Ok(value),
     }
 }

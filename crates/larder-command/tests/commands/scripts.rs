@@ -183,6 +183,30 @@ fn a_call_takes_thousands_of_arguments() {
 }
 
 #[test]
+fn a_function_gives_any_number_of_results() {
+    let mut session = service().session();
+    for (script, reply) in [
+        ("return unpack({7}, 1, 300)", ":7"),
+        ("return select('#', pcall(unpack, {}, 1, 300))", ":301"),
+        ("return select('#', pcall(string.byte, ('a'):rep(300), 1, -1))", ":301"),
+        ("return select('#', pcall(cmsgpack.unpack, ('a'):rep(300)))", ":301"),
+        ("return select('#', xpcall(function() return unpack({}, 1, 300) end, error))", ":301"),
+        ("return #string.gsub('a', '.', function() return unpack({'bc'}, 1, 300) end)", ":2"),
+    ] {
+        assert_eq!(eval(&mut session, script), reply, "{script}");
+    }
+}
+
+#[test]
+fn an_error_names_no_place_outside_the_script() {
+    service().session().expect(
+        r#"EVAL "return (select(2, pcall(error, 'plain')))" 0 => plain
+        EVAL "return (select(2, pcall(function() error('plain', 2) end)))" 0 => plain
+        EVAL "error('plain', 2)" 0 => -ERR plain script.."#,
+    );
+}
+
+#[test]
 fn a_read_only_service_refuses_a_scripts_writes() {
     Service::builder(&Store::new()).read_only().build().session().expect(
         r#"EVAL "return redis.call('EXISTS', 'k')" 0 => :0
