@@ -9,6 +9,8 @@ pub(super) const MAX_REPLY_DEPTH: usize = 128;
 /// How deep JSON and MessagePack may nest. Each level takes two of mlua's 8,000 references.
 pub(super) const MAX_DATA_DEPTH: usize = 1_000;
 
+const ABANDONED: &str = "the script is to run again";
+
 #[derive(Clone, Copy)]
 pub(crate) struct Limits {
     pub(crate) time: Duration,
@@ -27,6 +29,8 @@ pub(super) struct Guard {
     started: Instant,
     /// Why the script must stop.
     exceeded: Option<String>,
+    /// Whether its transaction is to run again, so that nothing more it does will count.
+    is_abandoned: bool,
     nested_calls: usize,
 }
 
@@ -35,7 +39,14 @@ fn with_guard<R>(lua: &Lua, work: impl FnOnce(&mut Guard) -> R) -> R {
 }
 
 pub(super) fn start(lua: &Lua, limits: Limits) {
-    lua.set_app_data(Guard { limits, started: Instant::now(), exceeded: None, nested_calls: 0 });
+    let started = Instant::now();
+    lua.set_app_data(Guard {
+        limits,
+        started,
+        exceeded: None,
+        is_abandoned: false,
+        nested_calls: 0,
+    });
 }
 
 /// The limit that was reached, if any.
@@ -46,6 +57,9 @@ pub(super) fn exceeded_limit(lua: &Lua) -> Option<String> {
 /// Fails if the script must stop.
 pub(super) fn check(lua: &Lua) -> Result<()> {
     with_guard(lua, |guard| {
+        if guard.is_abandoned {
+            return Err(Error::runtime(ABANDONED));
+        }
         if guard.exceeded.is_none() && guard.started.elapsed() > guard.limits.time {
             guard.exceeded = Some(format!("its time limit of {:?}", guard.limits.time));
         }
@@ -71,6 +85,12 @@ pub(super) fn nested<R>(lua: &Lua, call: impl FnOnce() -> Result<R>) -> Result<R
 /// Stops the script, which has reached `limit`.
 pub(super) fn stop(lua: &Lua, limit: Limit) -> Error {
     with_guard(lua, |guard| Error::runtime(guard.exceeded.get_or_insert(limit.to_string())))
+}
+
+/// Stops the script, whose transaction is to run again. The interpreter stays fit for that.
+pub(super) fn abandon(lua: &Lua) -> Error {
+    with_guard(lua, |guard| guard.is_abandoned = true);
+    Error::runtime(ABANDONED)
 }
 
 /// Stops the script for want of memory.

@@ -28,7 +28,9 @@ use guard::Limits;
 use larder::Blob;
 use parking_lot::Mutex;
 
-/// Runs a command that a script calls.
+/// Runs a command that a script calls. The command's own error is a reply.
+///
+/// A failure ends the script: it has reached a limit, or its transaction is to run again.
 pub(crate) type Dispatch<'a> = &'a dyn Fn(&[&[u8]], Access, Protocol) -> Outcome;
 
 /// Whether the service would let a command run. It fails if there is no such command.

@@ -171,7 +171,8 @@ impl<'a> Calls<'a> {
         let words: Words<'_> = words.iter().map(Blob::as_bytes).collect();
         let reply = match (self.dispatch)(&words, self.access, self.protocol()) {
             Err(Failure::Exceeded(limit)) => return Err(guard::stop(lua, limit)),
-            outcome => outcome.unwrap_or_else(Reply::from),
+            Err(_) => return Err(guard::abandon(lua)),
+            Ok(reply) => reply,
         };
         Ok(if self.protocol() == Protocol::Resp2 { reply.into_resp2() } else { reply })
     }

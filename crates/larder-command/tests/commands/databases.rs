@@ -108,6 +108,20 @@ fn a_script_selects_for_itself_alone() {
 }
 
 #[test]
+fn a_script_cannot_catch_that_it_needs_another_database() {
+    let mut session = service().session();
+    session.expect(
+        r#"EVAL "redis.call('SELECT', 1) while redis.pcall('LPOP', 'q') do end return 1" 0 => :1
+        EVAL "redis.call('SELECT', 1) repeat until pcall(redis.call, 'INCR', 'n') return 2" 0 => :2
+        SELECT 1 => +OK
+        GET n => 1"#,
+    );
+    // Each was called once in either run, and not until the time was up.
+    let counts = session.ask("INFO commandstats");
+    assert!(counts.contains("lpop:calls=2,") && counts.contains("incr:calls=2,"), "{counts}");
+}
+
+#[test]
 fn commands_on_a_whole_database_lock_no_other_namespace() -> Result<()> {
     let service = service();
     let room: Store = service.store().namespace("room");
