@@ -7,7 +7,7 @@ use crate::commands::help;
 use crate::failure::{Failure, Outcome, SYNTAX, require};
 use crate::table::{Args, Keyword};
 use crate::{Command, Reply, Session};
-use larder::SteadyTime;
+use larder::{Scope, SteadyTime};
 use std::net::SocketAddr;
 use std::sync::atomic::Ordering::Relaxed;
 
@@ -26,8 +26,10 @@ const CLIENT: &[Command] = commands! { sub "connection":
     "CLIENT UNBLOCK" -3 [Admin] None, session(unblock) "id [TIMEOUT|ERROR]" "Ends a connection's blocked command." "" "Gives 0 for one that blocks a thread in `Session::run`.";
     "CLIENT REPLY" 3 [NoMulti] None, session(reply) "ON|OFF|SKIP" "Turns replies off, or skips the next." "" "Is refused inside MULTI.";
     "CLIENT NO-EVICT" 3 [] None, session(no_evict) "ON|OFF" "Does nothing, since no connection is closed to make room for another." "";
-    "CLIENT TRACKING" -3 [] None, direct(refuse, TRACKING) "ON|OFF [option ...]" "Is refused." "" "There is no client-side caching.";
-    "CLIENT CACHING" 3 [] None, direct(refuse, TRACKING) "YES|NO" "Is refused." "" "As for CLIENT TRACKING.";
+    "CLIENT TRACKING" -3 [] None, direct(tracking) "OFF" "Does nothing." "" "There is no client-side caching, so ON is refused.";
+    "CLIENT TRACKINGINFO" 2 [] None, direct(tracking_info) "" "Says that tracking is off." "";
+    "CLIENT GETREDIR" 2 [] None, direct(redirection) "" "Gives -1, since tracking is off." "";
+    "CLIENT CACHING" 3 [] None, direct(refuse, TRACKING) "YES|NO" "Is refused." "" "There is no client-side caching.";
     "CLIENT HELP" 2 [] None, direct(help, CLIENT) "" "Lists the subcommands." "";
 };
 
@@ -267,6 +269,22 @@ fn reply(session: &mut Session, mut args: Args<'_>) -> Outcome {
         session.replies = asked;
     }
     Ok(Reply::ok())
+}
+
+fn tracking(db: &impl Scope, mut args: Args<'_>) -> Outcome {
+    if args.accept("OFF") { Ok(Reply::ok()) } else { refuse(db, args, TRACKING) }
+}
+
+fn tracking_info(_: &impl Scope, _: Args<'_>) -> Outcome {
+    Ok(Reply::map([
+        ("flags", Reply::Set(vec!["off".into()])),
+        ("redirect", Reply::Integer(-1)),
+        ("prefixes", Reply::Array(Vec::new())),
+    ]))
+}
+
+fn redirection(_: &impl Scope, _: Args<'_>) -> Outcome {
+    Ok(Reply::Integer(-1))
 }
 
 fn no_evict(_: &mut Session, mut args: Args<'_>) -> Outcome {

@@ -16,7 +16,7 @@ pub(super) const ROWS: &[Command] = commands! { "pubsub":
     "UNSUBSCRIBE" -1 [WhileSubscribed] None, session(unsubscribe, Topic::Channel) "[channel ...]" "Stops listening to channels." "Subscription::remove";
     "PSUBSCRIBE" -2 [WhileSubscribed] None, session(subscribe, Topic::Pattern) "pattern [pattern ...]" "Listens to the channels that match." "Store::subscribe_matching";
     "PUNSUBSCRIBE" -1 [WhileSubscribed] None, session(unsubscribe, Topic::Pattern) "[pattern ...]" "Stops listening to patterns." "Subscription::remove_matching";
-    "SPUBLISH" 3 [] None, session(publish_to_shard) "channel message" "Sends a message to a shard channel." "" "Only sessions of the same service receive it.";
+    "SPUBLISH" 3 [] None, session(publish_to_shard) "channel message" "Sends a message to a shard channel." "" "Only sessions of the same service receive it, and a script cannot call it.";
     "SSUBSCRIBE" -2 [WhileSubscribed] None, session(subscribe, Topic::Shard) "channel [channel ...]" "Listens to shard channels." "";
     "SUNSUBSCRIBE" -1 [WhileSubscribed] None, session(unsubscribe, Topic::Shard) "[channel ...]" "Stops listening to shard channels." "";
     "PUBSUB" -2 [] None, container(PUBSUB) "subcommand" "Says who is listening." "";

@@ -41,6 +41,9 @@ const FUNCTION: &[Command] = commands! { sub "server":
     "FUNCTION LIST" -2 [] None, direct(nothing) "[LIBRARYNAME pattern] [WITHCODE]" "Gives an empty list." "";
     "FUNCTION FLUSH" -2 [] None, direct(flush_functions) "[ASYNC|SYNC]" "Does nothing." "";
     "FUNCTION KILL" 2 [] None, direct(kill_function) "" "Says that none is running." "";
+    "FUNCTION STATS" 2 [] None, direct(function_stats) "" "Says that there are none." "";
+    "FUNCTION DELETE" 3 [] None, direct(delete_library) "library" "Says that there is no such library." "";
+    "FUNCTION DUMP" 2 [] None, direct(refuse, FUNCTIONS) "" "Is refused." "";
     "FUNCTION LOAD" -3 [] None, direct(refuse, FUNCTIONS) "[REPLACE] code" "Is refused." "";
     "FUNCTION RESTORE" -3 [] None, direct(refuse, FUNCTIONS) "payload [policy]" "Is refused." "";
     "FUNCTION HELP" 2 [] None, direct(help, FUNCTION) "" "Lists the subcommands." "";
@@ -90,6 +93,15 @@ fn nothing(_: &impl Scope, _: Args<'_>) -> Outcome {
 fn flush_functions(_: &impl Scope, mut args: Args<'_>) -> Outcome {
     args.accept_any(&[("ASYNC", ()), ("SYNC", ())]);
     require(args.is_empty(), "ERR FUNCTION FLUSH only supports SYNC|ASYNC option").map(Reply::from)
+}
+
+fn function_stats(_: &impl Scope, _: Args<'_>) -> Outcome {
+    let counts = Reply::map([("libraries_count", 0_i64), ("functions_count", 0)]);
+    Ok(Reply::map([("running_script", Reply::Nil), ("engines", Reply::map([("LUA", counts)]))]))
+}
+
+fn delete_library(_: &impl Scope, _: Args<'_>) -> Outcome {
+    Err("ERR Library not found".into())
 }
 
 fn kill_function(_: &impl Scope, _: Args<'_>) -> Outcome {

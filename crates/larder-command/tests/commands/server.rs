@@ -138,6 +138,12 @@ fn calls_and_errors_are_counted_until_a_reset() {
 fn what_would_change_nothing_is_accepted_and_the_rest_is_refused() {
     service().session().expect(
         "FUNCTION FLUSH => +OK
+         FUNCTION STATS => %[running_script=nil engines=%[LUA=%[libraries_count=:0 functions_count=:0]]]
+         FUNCTION DELETE mine => -ERR Library not found
+         FUNCTION DUMP => -ERR FUNCTION DUMP is not supported..
+         CLIENT TRACKING off => +OK
+         CLIENT TRACKINGINFO => %[flags=~[off] redirect=:-1 prefixes=[]]
+         CLIENT GETREDIR => :-1
          REPLICAOF NO ONE => +OK
          CONFIG SET list-max-ziplist-size 4 save '' appendonly no => +OK
          CONFIG GET list-max-listpack-size => %[list-max-listpack-size=4]
