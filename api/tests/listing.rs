@@ -9,12 +9,13 @@ use std::path::Path;
 use std::process::Command;
 use std::sync::LazyLock;
 
-const CRATES: [&str; 9] = [
+const CRATES: [&str; 10] = [
     "larder",
     "larder-collections",
     "larder-command",
     "larder-patterns",
     "larder-persist",
+    "larder-rdb",
     "larder-rdb",
     "larder-redis",
     "larder-testkit",

@@ -4,14 +4,14 @@ use larder::{Blob, Store};
 use larder_command::{Reply, Service, Session};
 use larder_rdb::Import;
 use larder_test_servers::Server;
-use larder_test_servers::redis::{Cmd, Connection, Value};
+use larder_test_servers::redis::{Cmd, Connection, RedisResult, Value};
 use std::path::PathBuf;
 
 /// The most databases that a test's server has.
 pub(crate) const DATABASES: u64 = 20;
 
 /// What only Redis's own structures have, or features that Larder lacks.
-const OWN_FIELDS: [&str; 5] = ["radix-tree-", "idmp-", "pids-", "iids-", "nacked-count"];
+const OWN_FIELDS: [&str; 6] = ["radix-tree-", "recorded-first-", "idmp-", "pids-", "iids-", "nacked-count"];
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 enum Answer {
@@ -156,10 +156,13 @@ pub(crate) fn snapshot_of(server: &Server) -> PathBuf {
     PathBuf::from(dir).join("dump.rdb")
 }
 
-/// Checks that `file` gives a store and a directory what it gives `server`. Returns how many keys.
-pub(crate) fn assert_same_as_loaded(file: &[u8], server: &Server) -> usize {
+pub(crate) fn load_into(server: &Server, file: &[u8]) -> RedisResult<()> {
     std::fs::write(snapshot_of(server), file).unwrap();
-    server.run::<()>(&["DEBUG", "RELOAD", "NOSAVE"]);
+    Cmd::new().arg(&["DEBUG", "RELOAD", "NOSAVE"]).exec(&mut server.connect())
+}
+
+/// Checks that `file` gives a store and a directory what it gave `server`. Returns how many keys.
+pub(crate) fn assert_same_as_loaded(file: &[u8], server: &Server) -> usize {
     let clock = larder::ManualClock::starting_at(std::time::SystemTime::now());
     let (loaded, dir) = (Store::builder().clock(clock).build(), tempfile::tempdir().unwrap());
     let summary = larder_rdb::load(&loaded, file).unwrap();

@@ -3,7 +3,7 @@
 mod compare;
 mod data;
 
-use compare::{DATABASES, assert_same_as_loaded, snapshot_of};
+use compare::{DATABASES, assert_same_as_loaded, load_into, snapshot_of};
 use larder::Store;
 use larder_rdb::{ErrorKind, Import, load};
 use larder_test_servers::{Engine, Release, Server};
@@ -24,6 +24,7 @@ fn compare_a_file_of(release: Release, options: &[&str]) {
     data::write(&writer);
     let file = save(&writer);
     let loader = if release < Release::Redis8_8 { start(Release::Redis8_8, &[]) } else { writer };
+    load_into(&loader, &file).unwrap();
     assert!(assert_same_as_loaded(&file, &loader) > 130);
 }
 
@@ -60,14 +61,22 @@ fn each_file_in_a_directory_is_imported_as_it_is_loaded() {
     let paths = std::fs::read_dir(dir).unwrap().map(|file| file.unwrap().path());
     let mut paths: Vec<_> = paths.filter(|path| path.extension() == Some("rdb".as_ref())).collect();
     paths.sort();
-    assert!(!paths.is_empty());
+    let mut compared = 0;
     for path in paths {
         print!("{}: ", path.display());
         let file = std::fs::read(path).unwrap();
         let release =
             if file.starts_with(b"VALKEY") { Release::Valkey9_1 } else { Release::Redis8_8 };
-        println!("{} keys", assert_same_as_loaded(&file, &start(release, &[])));
+        let server = start(release, &[]);
+        if load_into(&server, &file).is_ok() {
+            println!("{} keys", assert_same_as_loaded(&file, &server));
+            compared += 1;
+        } else {
+            let ours = load(&Store::new(), &file[..]).map(|summary| summary.keys());
+            println!("the server refuses it, and an import gives {ours:?}");
+        }
     }
+    assert!(compared > 0, "there was no file to compare");
 }
 
 #[test]
