@@ -87,6 +87,13 @@ impl<const N: usize> Rows<N> {
         Self(Encoding::Packed(Packed::new(seed)))
     }
 
+    /// An empty collection that takes rows of these `lengths` without moving, if they can be packed.
+    pub fn with_room(seed: Seed, lengths: impl IntoIterator<Item = [usize; N]>) -> Self {
+        Self(Encoding::Packed(
+            Packed::with_room(seed, lengths).unwrap_or_else(|| Packed::new(seed)),
+        ))
+    }
+
     /// The number of rows.
     #[inline]
     pub fn len(&self) -> usize {

@@ -77,6 +77,26 @@ impl<const N: usize> Packed<N> {
         Self { layout, seed: seed.into(), buffer: allocate(FIRST_CAPACITY) }
     }
 
+    /// `None` if rows of these `lengths` do not all fit.
+    pub(super) fn with_room(
+        seed: Seed,
+        lengths: impl IntoIterator<Item = [usize; N]>,
+    ) -> Option<Self> {
+        let (mut rows, mut bytes, mut longest) = (0, 0, 0);
+        for row in lengths {
+            longest = row.into_iter().fold(longest, usize::max);
+            if rows == MAX_ROWS || longest > MAX_STRING_BYTES {
+                return None;
+            }
+            (rows, bytes) = (rows + 1, bytes + row.iter().sum::<usize>());
+        }
+        let has_nibbles = N == 2 && rows <= MAX_NIBBLE_ROWS && longest <= MAX_NIBBLE;
+        let (layout, each) =
+            if has_nibbles { (Layout::Nibbles, 1) } else { (Layout::Tagged, 1 + N) };
+        let buffer = allocate(FIRST_CAPACITY.max(rows * each + bytes));
+        Some(Self { layout, seed: seed.into(), buffer })
+    }
+
     #[inline]
     pub(super) fn seed(&self) -> Seed {
         self.seed.into()
@@ -272,7 +292,8 @@ impl<const N: usize> Packed<N> {
     #[inline]
     fn edit(&mut self, rows: usize, used: usize, edit: impl FnOnce(&mut [u8])) {
         let (needed, capacity) = (used.max(self.used_bytes()), self.body().len());
-        let oversized = capacity > 2 * (needed + FIRST_CAPACITY);
+        // A buffer that grows may be filling the room that it was given.
+        let oversized = used <= self.used_bytes() && capacity > 2 * (needed + FIRST_CAPACITY);
         if needed > capacity || oversized || !self.buffer.with_arc(Arc::is_unique) {
             self.reallocate(needed);
         }

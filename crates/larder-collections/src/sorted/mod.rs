@@ -79,6 +79,12 @@ impl<S: Ordinal> SortedSet<S> {
         Self { seed, name_bytes: 0, encoding: Encoding::Packed(Packed::new()) }
     }
 
+    /// An empty set that takes `count` members without moving, if so many are packed.
+    pub fn with_room(seed: Seed, count: usize) -> Self {
+        let packed = Packed::with_room(if count <= PACKED_MAX { count } else { 0 });
+        Self { seed, name_bytes: 0, encoding: Encoding::Packed(packed) }
+    }
+
     /// How many members it has.
     #[inline]
     pub fn len(&self) -> usize {

@@ -25,6 +25,10 @@ impl<S: Ordinal> Packed<S> {
         Self(Vec::new())
     }
 
+    pub(super) fn with_room(count: usize) -> Self {
+        Self(Vec::with_capacity(count))
+    }
+
     /// Packs `members`, which ascend.
     pub(super) fn from_sorted<'a>(
         seed: Seed,

@@ -30,7 +30,9 @@ pub use page::{Cursor, Page};
 pub(crate) use page::{ITEMS_A_PAGE, Pages};
 pub use pattern::escape_pattern;
 pub use sizes::{MAX_KEY_BYTES, MAX_NAMESPACE_DEPTH, MAX_NAMESPACE_NAME_BYTES, MAX_VALUE_BYTES};
-pub(crate) use sizes::{MOST_STRIPES, check_len, checked_blob, checked_blobs, too_large};
+pub(crate) use sizes::{
+    MOST_STRIPES, check_each, check_len, checked_blob, checked_blobs, too_large,
+};
 pub use time::{
     Clock, ClockState, ClockVersion, Expiry, ManualClock, SteadyTime, StoreClock, Time, Timestamp,
     Ttl,

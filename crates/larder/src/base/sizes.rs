@@ -48,5 +48,21 @@ pub(crate) fn checked_blobs(
     what: &str,
     values: impl IntoIterator<Item: ToBytes>,
 ) -> Result<Vec<Blob>> {
-    values.into_iter().map(|value| checked_blob(what, value)).collect()
+    check_each(values, |value| checked_blob(what, value))
+}
+
+/// What `check` makes of each of `items`. Collecting a `Result` would lose their count.
+#[inline]
+pub(crate) fn check_each<T, U>(
+    items: impl IntoIterator<Item = T>,
+    check: impl Fn(T) -> Result<U>,
+) -> Result<Vec<U>> {
+    /// The most that room is made for on an iterator's word.
+    const RESERVED_ITEMS: usize = 1_024;
+    let items = items.into_iter();
+    let mut checked = Vec::with_capacity(items.size_hint().0.min(RESERVED_ITEMS));
+    for item in items {
+        checked.push(check(item)?);
+    }
+    Ok(checked)
 }

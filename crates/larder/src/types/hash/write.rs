@@ -1,7 +1,7 @@
 //! Setting a hash's fields, and reading them with a change.
 
 use super::Hash;
-use crate::base::{Action, blobs, check_len, checked_blob};
+use crate::base::{Action, blobs, check_each, check_len, checked_blob};
 use crate::engine::{Editor, Slot};
 use crate::value::HashValue;
 use crate::{Blob, Expiry, Result, Scope, ToBytes};
@@ -142,7 +142,7 @@ impl<S: Scope> Hash<'_, S> {
     ) -> Result<Vec<(Blob, Blob)>> {
         let check =
             |(field, value)| Ok((checked_blob("field", field)?, checked_blob("value", value)?));
-        self.key.about(pairs.into_iter().map(check).collect())
+        self.key.about(check_each(pairs, check))
     }
 
     fn set_if(&self, required: Required, pairs: &[(Blob, Blob)], expiry: Expiry) -> Result<bool> {
@@ -206,7 +206,8 @@ pub(super) fn set(slot: &mut Slot<'_>, field: &[u8], value: &Blob, expiry: Expir
 
 fn set_many(slot: &mut Slot<'_>, pairs: &[(Blob, Blob)], expiry: Expiry) -> Result<usize> {
     slot.stand_for(Action::HSet);
-    let mut hash = open(slot)?;
+    let lengths = pairs.iter().map(|(field, value)| [field.len(), value.len()]);
+    let mut hash = slot.edit_or_create(|seed| HashValue::new(Dict::with_room(seed, lengths)))?;
     let added = pairs.iter().filter(|(field, value)| put(&mut hash, field, value, expiry)).count();
     drop(hash);
     if !pairs.is_empty() {

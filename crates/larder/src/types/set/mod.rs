@@ -128,11 +128,13 @@ impl<'a> SetView<'a> {
 #[inline]
 fn add<'a>(
     slot: &mut Slot<'_>,
-    members: impl IntoIterator<Item = Piece<'a>>,
+    members: impl IntoIterator<Item = Piece<'a>> + Clone,
     expiry: Expiry,
 ) -> Result<usize> {
     slot.stand_for(Action::SAdd);
-    let mut set = slot.edit_or_create(|seed| SetValue::new(PlainSet::new(seed)))?;
+    let lengths = || members.clone().into_iter().map(|member| [member.len()]);
+    let mut set =
+        slot.edit_or_create(|seed| SetValue::new(PlainSet::with_room(seed, lengths())))?;
     let mut added = 0;
     for member in members {
         added += usize::from(set.add(member));

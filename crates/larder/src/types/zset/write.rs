@@ -1,7 +1,7 @@
 //! Adding, rescoring and removing members.
 
 use super::{Zset, checked_score, owned};
-use crate::base::{Action, blobs, check_len, checked_blob};
+use crate::base::{Action, blobs, check_each, check_len, checked_blob};
 use crate::engine::Slot;
 use crate::keyspace::KeyName;
 use crate::scope::{Access, Pop};
@@ -103,11 +103,10 @@ impl<S: Scope> Zset<'_, S> {
         members: impl IntoIterator<Item = (impl ToBytes, f64)>,
         options: impl Into<ScoreOptions>,
     ) -> Result<Changes> {
-        let checked = members.into_iter().map(|(member, score)| {
+        let checked = check_each(members, |(member, score)| {
             Ok((checked_blob("member", member)?, checked_score("a score", score)?))
         });
-        let (members, options) =
-            (self.key.about(checked.collect::<Result<Vec<_>>>())?, options.into());
+        let (members, options) = (self.key.about(checked)?, options.into());
         self.key.write(|slot| add(slot, &members, options))
     }
 
@@ -204,7 +203,8 @@ pub(crate) fn add(
     options: ScoreOptions,
 ) -> Result<Changes> {
     slot.stand_for(Action::ZAdd);
-    let mut set = slot.edit_or_create(ZsetValue::empty)?;
+    let mut set =
+        slot.edit_or_create(|seed| ZsetValue::new(SortedSet::with_room(seed, members.len())))?;
     check_room(set.len(), members.len())?;
     let mut changes = Changes::default();
     for (member, score) in members {

@@ -5,7 +5,7 @@ use crate::engine::shared::Shared;
 use crate::engine::slot::recorder::Recorder;
 use crate::engine::slot::write_set::WriteSet;
 use crate::keyspace::{Entry, KeyHash, Name, Stripe};
-use crate::value::{Cause, Collection, TEXT_FORM, Text, Value};
+use crate::value::{Cause, Collection, TEXT_FORM, Text};
 use crate::{Kind, Retention};
 use larder_collections::portable::Sink;
 
@@ -21,16 +21,13 @@ fn put<S: Sink>(entry: &Entry, out: &mut S, begin: impl FnOnce(&mut S, u8)) {
         out.put(&deadline);
         out.byte(retention as u8);
     };
-    match (entry.value(), entry.text()) {
-        (None, Ok(Text::Plain(text))) => {
-            head(out, TEXT_FORM);
-            out.text(text);
-        }
-        (value, _) => {
-            let Some((value, form)) = value.zip(value.and_then(Value::form)) else { return };
-            head(out, form);
-            value.encode(out);
-        }
+    if let Some(value) = entry.value() {
+        let Some(form) = value.form() else { return };
+        head(out, form);
+        value.encode(out);
+    } else if let Ok(Text::Plain(text)) = entry.text() {
+        head(out, TEXT_FORM);
+        out.text(text);
     }
 }
 
