@@ -5,7 +5,7 @@ use crate::disk::{Disk, RealDisk};
 use crate::error::Origin;
 use crate::frame::{Frame, Role};
 use crate::manifest::Listed;
-use crate::{Error, ErrorKind, Result, snapshot};
+use crate::{Error, ErrorKind, Result, Transcript, snapshot};
 use larder::journal::Image;
 use larder::{Maintenance, Staging, Store};
 use parking_lot::Mutex;
@@ -86,12 +86,24 @@ impl Parts<'_> {
         image
             .check_storable()
             .map_err(|error| self.origin.refusal(ErrorKind::NotStorable, error))?;
-        // Compressed before the lock is taken, and written together, since a key can span frames.
         let mut packed = Vec::<Frame>::new();
         snapshot::pack(image, &mut |frame| {
             packed.push(std::mem::take(frame));
             Ok(())
         })?;
+        self.write(packed)
+    }
+
+    /// [`add`](Self::add), for a part that is a [`Transcript`].
+    ///
+    /// # Errors
+    /// [`ErrorKind::Io`], after which `create` fails too.
+    pub fn add_transcript(&self, part: &Transcript) -> Result<()> {
+        self.write(snapshot::pack_records(part.records()))
+    }
+
+    /// A part's frames stay together, since a key can span several.
+    fn write(&self, mut packed: Vec<Frame>) -> Result<()> {
         let mut frames = self.frames.lock();
         let writer = frames.as_mut().map_err(|error| error.clone())?;
         let written = packed.iter_mut().try_for_each(|frame| writer.write(frame));

@@ -30,18 +30,35 @@ pub(crate) fn write(image: Image, frames: &mut FrameWriter<impl Write>) -> Resul
 /// Gives `take` the frames of `image`'s keys, each to be emptied, and returns as `write` does.
 pub(crate) fn pack(image: Image, take: &mut dyn FnMut(&mut Frame) -> Result<()>) -> Result<u64> {
     let (mut frame, mut plain_bytes) = (Frame::default(), 0);
-    let mut packed = vec![0; block::get_maximum_output_size(PIECE_BYTES)];
+    let mut packed = Vec::new();
     let mut starts = STARTS_RECORD;
     image.write(&mut |Piece { bytes, ends_record }| {
-        let len = block::compress_into(bytes, &mut packed).expect("the buffer fits any piece");
         let flags = starts | if ends_record { ENDS_RECORD } else { 0 };
         starts = if ends_record { STARTS_RECORD } else { 0 };
         plain_bytes += bytes.len() as u64;
-        frame.buffer().extend_from_slice(&packed[..len]);
-        put_words(frame.buffer(), &[bytes.len() as u64, flags]);
+        pack_piece(bytes, flags, &mut packed, &mut frame);
         take(&mut frame)
     })?;
     Ok(plain_bytes)
+}
+
+/// A frame for each of `records`, of which none is longer than a piece.
+pub(crate) fn pack_records<'a>(records: impl Iterator<Item = &'a [u8]>) -> Vec<Frame> {
+    let mut packed = Vec::new();
+    let frames = records.map(|record| {
+        let mut frame = Frame::default();
+        pack_piece(record, STARTS_RECORD | ENDS_RECORD, &mut packed, &mut frame);
+        frame
+    });
+    frames.collect()
+}
+
+fn pack_piece(piece: &[u8], flags: u64, packed: &mut Vec<u8>, frame: &mut Frame) {
+    packed.resize(block::get_maximum_output_size(piece.len()).max(packed.len()), 0);
+    let len = block::compress_into(piece, packed).expect("the buffer fits the piece");
+    frame.buffer().reserve(len + 2 * size_of::<u64>());
+    frame.buffer().extend_from_slice(&packed[..len]);
+    put_words(frame.buffer(), &[piece.len() as u64, flags]);
 }
 
 pub(crate) fn write_end(clock: ClockState, frames: &mut FrameWriter<impl Write>) -> Result<()> {

@@ -1,13 +1,13 @@
 //! The two places that a file can go: into a store, or into a new directory.
 
+use crate::batch::Batch;
 use crate::error::{Error, ErrorKind, Result};
 use crate::pipeline::{self, Destination};
 use crate::read::{Foreign, Reader, SeenKeys, Treatment};
+use crate::stage::Stager;
 use crate::summary::Summary;
-use larder::{AllKeys, Limits, Staging, Store};
-use larder_persist::Parts;
-use parking_lot::Mutex;
-use std::collections::BTreeMap;
+use larder::{AllKeys, Limits, Staging, Stats, Store, Timestamp};
+use larder_persist::{Parts, Transcript};
 use std::io::Read;
 use std::path::Path;
 
@@ -64,8 +64,9 @@ impl Import {
     /// Adds the keys of the file to `store`, in one commit.
     ///
     /// The store may be durable, a namespace, or in use. The keys are built aside, and the store is
-    /// locked only once the whole file has been checked, for O(1) time for each key. A durable
-    /// store logs them all as one record, so [`convert`](Self::convert) suits a big file better.
+    /// locked only once the whole file has been checked, while it [adopts](larder::Txn::adopt)
+    /// them. A durable store logs them all as one record, so [`convert`](Self::convert) suits a big
+    /// file better.
     ///
     /// # Errors
     /// Any [`ErrorKind`] but `Directory`. No key is replaced: one that the store has already gives
@@ -74,12 +75,9 @@ impl Import {
     /// # Panics
     /// Inside a closure of `store`.
     pub fn load(self, store: &Store, input: impl Read + Send) -> Result<Summary> {
-        let gathered = Gathered { store, limits: store.limits(), so_far: Mutex::default() };
-        let summary = self.bring([input], &gathered)?;
-        let parts = gathered.so_far.into_inner().parts;
-        // Each is dropped as soon as it is adopted, so that the next can use its memory.
-        store
-            .transact_on(AllKeys, |tx| parts.into_values().try_for_each(|part| tx.adopt(&part)))?;
+        let aside = Aside { staging: store.staging(), limits: store.limits() };
+        let summary = self.bring([input], &aside)?;
+        store.transact_on(AllKeys, |tx| tx.adopt(&aside.staging))?;
         Ok(summary)
     }
 
@@ -114,7 +112,7 @@ impl Import {
     ) -> Result<Summary> {
         let (mut summary, mut seen) = (Summary::default(), SeenKeys::new());
         for (number, input) in inputs.into_iter().enumerate() {
-            let reader = Reader::start(input, self.foreign, destination.staging().now(), &mut seen);
+            let reader = Reader::start(input, self.foreign, destination.now(), &mut seen);
             let brought = reader.and_then(|reader| pipeline::run(reader, destination));
             summary.add(brought.map_err(|error| error.in_file(number))?);
         }
@@ -122,54 +120,50 @@ impl Import {
     }
 }
 
+/// Each batch is written at once, so that its keys never leave the processor's cache.
 impl Destination for Parts<'_> {
-    fn staging(&self) -> Staging {
-        self.staging()
+    fn now(&self) -> Timestamp {
+        self.staging().now()
     }
 
-    fn take(&self, _: u64, part: Staging) -> Result<()> {
-        Ok(self.add(&part)?)
+    fn allows_any_order(&self) -> bool {
+        true
+    }
+
+    fn take(&self, batch: &Batch, stager: &mut Stager) -> Result<()> {
+        let (mut small, others) = (Transcript::new(), self.staging());
+        stager.stage(batch, &others, Some(&mut small))?;
+        self.add_transcript(&small)?;
+        Ok(self.add(&others)?)
     }
 }
 
-/// The parts of one file, which wait for its end.
-struct Gathered<'a> {
-    store: &'a Store,
+/// The keys for a store with `limits`, which wait for the end of the file.
+struct Aside {
+    staging: Staging,
     limits: Limits,
-    so_far: Mutex<SoFar>,
 }
 
-#[derive(Default)]
-struct SoFar {
-    /// In the order of the file, so that a seeded store comes out the same each time.
-    parts: BTreeMap<u64, Staging>,
-    keys: usize,
-    memory_bytes: usize,
-}
+impl Destination for Aside {
+    fn now(&self) -> Timestamp {
+        self.staging.now()
+    }
 
-impl Destination for Gathered<'_> {
-    fn staging(&self) -> Staging {
-        self.store.staging()
+    fn allows_any_order(&self) -> bool {
+        self.staging.allows_any_order()
     }
 
     /// A file that can never fit is refused before it has taken much more than the limit.
-    fn take(&self, number: u64, part: Staging) -> Result<()> {
-        let (stats, mut so_far) = (part.stats(), self.so_far.lock());
-        so_far.keys += stats.keys;
-        so_far.memory_bytes += stats.memory_bytes;
-        let totals = [
-            (so_far.keys, self.limits.max_keys, "keys"),
-            (so_far.memory_bytes, self.limits.max_memory, "bytes"),
-        ];
-        for (total, limit, unit) in totals {
-            if let Some(limit) = limit.filter(|&limit| total > limit) {
+    fn take(&self, batch: &Batch, stager: &mut Stager) -> Result<()> {
+        stager.stage(batch, &self.staging, None)?;
+        let check = |limit: Option<usize>, used: fn(Stats) -> usize, unit| match limit {
+            Some(limit) if used(self.staging.stats()) > limit => {
                 let cause = format_args!("the data is over the store's limit of {limit} {unit}");
-                return Err(Error::new(ErrorKind::Store(larder::ErrorKind::OutOfMemory), cause));
+                Err(Error::new(ErrorKind::Store(larder::ErrorKind::OutOfMemory), cause))
             }
-        }
-        if stats.keys > 0 {
-            so_far.parts.insert(number, part);
-        }
-        Ok(())
+            _ => Ok(()),
+        };
+        check(self.limits.max_keys, |stats| stats.keys, "keys")?;
+        check(self.limits.max_memory, |stats| stats.memory_bytes, "bytes")
     }
 }

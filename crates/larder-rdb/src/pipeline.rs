@@ -1,14 +1,13 @@
 //! Sharing a file's work among threads.
 //!
-//! They take turns to read a batch. Each then makes the keys of its batch in a small store of its
-//! own, and hands that over as a part.
+//! They take turns to read a batch. Each then brings the keys of its batch to the destination.
 
 use crate::batch::Batch;
 use crate::error::{Error, Result};
 use crate::read::Reader;
 use crate::stage::Stager;
 use crate::summary::Summary;
-use larder::Staging;
+use larder::Timestamp;
 use parking_lot::Mutex;
 use std::io::Read;
 use std::num::NonZeroUsize;
@@ -17,12 +16,14 @@ use std::thread;
 /// More would mostly wait for their turn to read.
 const MOST_THREADS: usize = 8;
 
-/// Where the parts go.
+/// Where the keys go.
 pub(crate) trait Destination: Sync {
-    fn staging(&self) -> Staging;
+    fn now(&self) -> Timestamp;
 
-    /// Takes a part. They are numbered in the order of the file, and come in any.
-    fn take(&self, number: u64, part: Staging) -> Result<()>;
+    fn allows_any_order(&self) -> bool;
+
+    /// Takes the keys of `batch`, with the help of this thread's `stager`.
+    fn take(&self, batch: &Batch, stager: &mut Stager) -> Result<()>;
 }
 
 struct Shared<'a, R> {
@@ -64,12 +65,10 @@ pub(crate) fn run(
         let (mut batch, mut stager) = (Batch::default(), Stager::default());
         let next = |batch: &mut Batch| shared.lock().next(batch);
         while let Some(number) = next(&mut batch) {
-            if number == 1 && !shared.lock().is_over() {
+            if number == 1 && destination.allows_any_order() && !shared.lock().is_over() {
                 after_first_batch();
             }
-            let part = destination.staging();
-            let staged = stager.stage(&batch, &part);
-            if let Err(error) = staged.and_then(|()| destination.take(number, part)) {
+            if let Err(error) = destination.take(&batch, &mut stager) {
                 shared.lock().fail(number, error);
             }
         }

@@ -1,4 +1,5 @@
-//! An RDB file is refused and leaves nothing, or gives a sound store that can be saved and loaded.
+//! An RDB file is refused and leaves nothing, or gives a sound store that can be saved and loaded,
+//! and a sound directory.
 
 use larder::{ManualClock, Store};
 use larder_rdb::Import;
@@ -12,8 +13,14 @@ pub(crate) fn check(bytes: &[u8]) {
 fn import(file: &[u8]) {
     let settings = Store::builder().stripes(1).seed(1).clock(ManualClock::new());
     let store = settings.clone().build();
-    match Import::new().skip_modules().skip_arrays().load(&store, file) {
+    let import = Import::new().skip_modules().skip_arrays();
+    match import.load(&store, file) {
         Ok(summary) => {
+            let dir = tempfile::tempdir().unwrap();
+            import.convert(file, &dir).unwrap();
+            let directory = larder_persist::Durable::builder().store(Store::builder().stripes(1));
+            directory.check(&dir).unwrap().0.check_invariants();
+
             assert_eq!(summary.keys(), store.stats().keys as u64);
             store.check_invariants();
             let mut saved = Vec::new();

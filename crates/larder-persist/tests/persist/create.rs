@@ -2,7 +2,7 @@
 
 use crate::support::{Outcome, noise};
 use larder::{Store, Timestamp};
-use larder_persist::{Durable, ErrorKind, create};
+use larder_persist::{Durable, ErrorKind, Transcript, create};
 use std::path::Path;
 
 fn fill(store: &Store, part: u64) -> larder::Result<()> {
@@ -69,5 +69,44 @@ fn a_directory_that_is_filled_meanwhile_is_not_replaced() -> Outcome {
     });
     assert!(beaten.is_err());
     assert_eq!([names_in(parent.path()), names_in(&dir)], [["new"], ["mine"]]);
+    Ok(())
+}
+
+#[test]
+fn a_transcript_stores_what_the_handles_would_and_declines_the_rest() -> Outcome {
+    let (dir, whole, mut rng) = (tempfile::tempdir()?, Store::new(), fastrand::Rng::with_seed(1));
+    let (mut part, mut store, mut declined) = (Transcript::new(), whole.clone(), 0);
+    for key in 0..300 {
+        if key % 100 == 99 {
+            let name = (key < 200).then_some(key);
+            part.enter(name);
+            store = name.map_or(whole.clone(), |name| whole.namespace(name));
+        }
+        let lengths =
+            Vec::from_iter((0..rng.usize(..6)).map(|_| [0, 1, 9, 9_000, 30_000][rng.usize(..5)]));
+        let texts = Vec::from_iter(lengths.iter().map(|&len| vec![rng.u8(b'0'..b'4'); len]));
+        let scores =
+            texts.iter().map(|_| [-0.0, 1.5, -7.0, f64::INFINITY, f64::NAN][rng.usize(..5)]);
+        let rows = Vec::from_iter(texts.iter().zip(scores));
+        let (pairs, deadline) =
+            (texts.iter().map(|text| (text, key)), rng.bool().then_some(Timestamp::MAX));
+        match key % 5 {
+            0 if part.string(key, deadline, texts.concat()) => {
+                _ = store.string(key).set(texts.concat())
+            }
+            1 if part.list(key, deadline, &texts) => _ = store.list(key).push_back_many(&texts)?,
+            2 if part.set(key, deadline, &texts) => _ = store.set(key).add_many(&texts)?,
+            3 if part.hash(key, deadline, pairs.clone()) => _ = store.hash(key).set_many(pairs)?,
+            4 if part.zset(key, deadline, rows.clone()) => _ = store.zset(key).add_many(rows)?,
+            _ => declined += 1,
+        }
+        deadline.map(|date| store.key(key).expire(date)).transpose()?;
+    }
+    assert!((50..200).contains(&declined), "{declined}");
+    assert!(!part.list("long", None, 0..Transcript::MAX_ITEMS + 1));
+    part.enter(Some(vec![0; larder::MAX_NAMESPACE_NAME_BYTES + 1]));
+    assert!(!part.string("lost", None, 1));
+    create(&dir, |parts| parts.add_transcript(&part))?;
+    assert_eq!(Durable::open(&dir)?.store().digest(), whole.digest());
     Ok(())
 }

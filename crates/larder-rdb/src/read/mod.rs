@@ -92,6 +92,17 @@ impl<'a, R: Read> Reader<'a, R> {
         batch.records.clear();
         batch.pieces.clear();
         batch.bytes.clear();
+        self.read_records(batch)?;
+        let Some(Record { key, database, offset, .. }) = self.seen.add(batch) else {
+            return Ok(());
+        };
+        let cause = format_args!("it occurs twice in database {database}");
+        Err(Error::new(ErrorKind::DuplicateKey, cause)
+            .on_key(&batch.bytes[key.clone()])
+            .at(*offset))
+    }
+
+    fn read_records(&mut self, batch: &mut Batch) -> Result<()> {
         let end = self.input.offset() + BATCH_BYTES;
         while self.input.offset() < end {
             let offset = self.input.offset();
@@ -176,10 +187,6 @@ impl<'a, R: Read> Reader<'a, R> {
         match value.map_err(|error| error.on_key(name))? {
             Some(_) if deadline.is_some_and(|deadline| deadline <= self.now) => {
                 self.summary.expired_keys += 1;
-            }
-            Some(_) if !self.seen.insert(database, name) => {
-                let cause = format_args!("it occurs twice in database {database}");
-                return Err(Error::new(ErrorKind::DuplicateKey, cause).on_key(name));
             }
             Some(shape) => {
                 let pieces = first_piece..batch.pieces.len();

@@ -1,12 +1,14 @@
 //! Making the keys of a batch, through the store's own handles.
 
 mod stream;
+mod transcribe;
 
 use crate::batch::{Batch, Piece, Record, Shape};
 use crate::error::{Error, Result};
 use crate::item::{Item, date};
 use crate::summary::Summary;
 use larder::{Expiry, Hash, Store, Timestamp, Zset};
+use larder_persist::Transcript;
 
 /// A big collection is written about this many items at a time.
 const ITEMS_AT_ONCE: usize = 512;
@@ -28,16 +30,28 @@ enum Outcome {
 }
 
 impl Stager {
-    /// Makes the keys in `store`, which has none of them.
-    pub(crate) fn stage(&mut self, batch: &Batch, store: &Store) -> Result<()> {
+    /// Makes the keys in `store`, which has none of them, except for those that `transcript` takes.
+    pub(crate) fn stage(
+        &mut self,
+        batch: &Batch,
+        store: &Store,
+        mut transcript: Option<&mut Transcript>,
+    ) -> Result<()> {
         for records in batch.records.chunk_by(|one, next| one.database == next.database) {
             let number = records[0].database;
-            let database =
-                if number == 0 { store.clone() } else { store.namespace(("db", number)) };
+            let name = (number > 0).then_some(("db", number));
+            let database = name.map_or_else(|| store.clone(), |name| store.namespace(name));
+            transcript.iter_mut().for_each(|transcript| transcript.enter(name));
             let mut made = 0;
             for record in records {
                 let key = &batch.bytes[record.key.clone()];
-                let outcome = self.key(batch, record, &database, key);
+                let is_transcribed = transcript.as_deref_mut().is_some_and(|transcript| {
+                    transcribe::offer(transcript, batch, record, &mut self.plain, &mut self.items)
+                });
+                let outcome = match is_transcribed {
+                    true => Ok(Outcome::Made),
+                    false => self.key(batch, record, &database, key),
+                };
                 match outcome.map_err(|error| error.on_key(key).at(record.offset))? {
                     Outcome::Made => made += 1,
                     Outcome::Expired => self.summary.expired_keys += 1,

@@ -2,7 +2,7 @@
 
 use crate::file::{File, listpack};
 use crate::{new_store, refusal};
-use larder_rdb::{ErrorKind, load};
+use larder_rdb::{ErrorKind, Import, load};
 
 #[track_caller]
 fn assert_refused(bytes: impl AsRef<[u8]>, kind: ErrorKind, cause: &str) {
@@ -83,7 +83,9 @@ fn a_value_that_contradicts_itself_is_damage_even_with_a_right_checksum() {
         (stream(&["1", "0", "9", "f"], 1), "ends too soon"),
     ];
     for (file, cause) in files {
-        assert_refused(file, ErrorKind::Damaged, cause);
+        assert_refused(&file, ErrorKind::Damaged, cause);
+        let converted = Import::new().convert(&file[..], tempfile::tempdir().unwrap());
+        assert!(converted.unwrap_err().to_string().contains(cause));
     }
 }
 

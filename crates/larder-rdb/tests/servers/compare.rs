@@ -11,7 +11,8 @@ use std::path::PathBuf;
 pub(crate) const DATABASES: u64 = 20;
 
 /// What only Redis's own structures have, or features that Larder lacks.
-const OWN_FIELDS: [&str; 6] = ["radix-tree-", "recorded-first-", "idmp-", "pids-", "iids-", "nacked-count"];
+const OWN_FIELDS: [&str; 6] =
+    ["radix-tree-", "recorded-first-", "idmp-", "pids-", "iids-", "nacked-count"];
 
 #[derive(Clone, Debug, PartialEq, Eq, PartialOrd, Ord)]
 enum Answer {

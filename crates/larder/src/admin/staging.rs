@@ -1,17 +1,16 @@
 //! Building keys aside, to add them all in one commit.
 
-use super::frozen::Frozen;
 use crate::base::{Action, Deadline, Reading, StoreClock};
-use crate::engine::{Dice, Handle, Settings, Shared, Slot};
-use crate::keyspace::{Entry, Stripe};
+use crate::engine::{Dice, Handle, Pins, Settings, Shared, Slot};
+use crate::keyspace::{Entry, Stripe, spread};
 use crate::scope::Access;
-use crate::{Blob, Error, ErrorKind, Maintenance, Result, Store, Time, Txn};
+use crate::{Blob, Error, ErrorKind, Result, Store, Time, Txn};
 use std::ops::Deref;
 
 /// A store in which keys are built aside, until a transaction [adopts](Txn::adopt) them.
 ///
 /// Building them holds none of the other store's locks, and giving up leaves no trace there. It has
-/// one stripe, no limits and no upkeep thread, so each thread that builds should have its own.
+/// no limits.
 ///
 /// # Examples
 /// ```
@@ -26,6 +25,14 @@ use std::ops::Deref;
 #[derive(Debug)]
 pub struct Staging(Store);
 
+impl Staging {
+    /// Whether several threads may fill it. That makes the order of iteration a matter of chance,
+    /// which a seed promises that it is not.
+    pub fn allows_any_order(&self) -> bool {
+        self.0.0.dice.is_none()
+    }
+}
+
 impl Deref for Staging {
     type Target = Store;
 
@@ -35,7 +42,7 @@ impl Deref for Staging {
 }
 
 impl Store {
-    /// An empty [`Staging`] with this store's clock and seed.
+    /// An empty [`Staging`] with this store's clock, seed, stripes and kind of maintenance.
     #[must_use]
     pub fn staging(&self) -> Staging {
         let seed = self.0.seed;
@@ -43,9 +50,10 @@ impl Store {
             seed,
             dice: self.0.dice.as_ref().map(|_| Dice::new(seed)),
             clock: StoreClock::new(self.clock().clone()),
-            maintenance: Maintenance::Manual,
+            maintenance: self.0.maintenance(),
         };
-        Staging(Self(Handle::of_root(Shared::open(settings, vec![Stripe::new(seed)]))))
+        let stripes = (0..self.stripes()).map(|_| Stripe::new(seed)).collect();
+        Staging(Self(Handle::of_root(Shared::open(settings, stripes))))
     }
 }
 
@@ -53,25 +61,45 @@ impl Txn<'_> {
     /// Adds every key of `staging`, with its deadlines and retention, in the namespaces inside too.
     ///
     /// Takes O(1) time for each key, since the two share its value as after a copy. For more than a
-    /// few keys, start the transaction with [`AllKeys`](crate::AllKeys).
+    /// few keys, start the transaction with [`AllKeys`](crate::AllKeys). An empty store with no log
+    /// and no subscribers to events then takes them in the time of a [fork](Store::fork).
     ///
     /// # Errors
     /// [`ErrorKind::AlreadyExists`] if one of the keys exists, and [`ErrorKind::NotStorable`] in a
     /// durable store for an object that it cannot keep. Either way none of them is added.
     pub fn adopt(&self, staging: &Staging) -> Result<()> {
-        let frozen = Frozen::new(staging.shared());
+        let (root, pins) = (staging.shared(), Pins::default());
+        let keyspaces = root.read_tree(&pins).into_iter().filter_map(|(shared, stripes)| {
+            let has_keys = stripes.iter().any(|stripe| !stripe.table().is_empty());
+            has_keys.then(|| (shared, Vec::from_iter(stripes.iter().map(|stripe| stripe.fork()))))
+        });
+        let keyspaces: Vec<_> = keyspaces.collect();
         self.write_many(&[], |tx| {
-            frozen.keyspaces.iter().try_for_each(|keyspace| {
-                within(tx, &keyspace.path, &|tx| {
-                    // A namespace may have a clock of its own, on either side.
-                    let is_on_same_clock =
-                        keyspace.own_clocks.is_empty() && tx.shared().clock.is(staging.clock());
-                    let then = (!is_on_same_clock).then(|| keyspace.now());
-                    keyspace.live().try_for_each(|entry| {
-                        tx.write(&tx.name(entry.key()), |slot| adopt(slot, entry, then))
-                    })
-                })
+            keyspaces.iter().try_for_each(|(source, stripes)| {
+                within(tx, &source.path_from(root.id), &|tx| tx.adopt_own_keys(source, stripes))
             })
+        })
+    }
+
+    fn adopt_own_keys(&self, source: &Shared, stripes: &[Stripe]) -> Result<()> {
+        let (shared, then) = (self.shared(), source.clock.read());
+        // A namespace may have a clock of its own, on either side.
+        let is_on_same_clock = shared.clock.is(&source.clock);
+        if is_on_same_clock
+            && shared.seed == source.seed
+            && let Some(mut share) = self.if_all_is_held()
+            && let share = &mut *share
+            && share.writes.can_take_whole(shared, &share.held)
+        {
+            let copies = stripes.iter().map(Stripe::fork).collect();
+            let copies = spread(copies, shared.stripes.len(), shared.seed);
+            share.writes.replace_stripes(shared, &mut share.held, copies);
+            return Ok(());
+        }
+        let entries = stripes.iter().flat_map(|stripe| stripe.table().iter());
+        entries.filter(|entry| entry.is_live_at(then)).try_for_each(|entry| {
+            let then = (!is_on_same_clock).then_some(then);
+            self.write(&self.name(entry.key()), |slot| adopt(slot, entry, then))
         })
     }
 }

@@ -33,6 +33,27 @@ fn adopted_keys_are_as_if_written_in_place() -> Result<()> {
 }
 
 #[test]
+fn an_empty_store_takes_them_whole_within_its_limits_and_its_declared_keys() -> Result<()> {
+    let clock = ManualClock::new();
+    let store = Store::builder().stripes(1).clock(clock.clone()).max_keys(3).build();
+    let staging = store.staging();
+    fill(&staging)?;
+    let adopt = || store.transact_on(AllKeys, |tx| tx.adopt(&staging));
+    assert_eq!((error_kind(adopt()), store.stats().keys), (ErrorKind::OutOfMemory, 0));
+    staging.namespace("a").clear()?;
+    let undeclared = store.transact_on(larder::keys!["text"], |tx| tx.adopt(&staging));
+    assert_eq!((error_kind(undeclared), store.len()), (ErrorKind::UndeclaredKey, 0));
+
+    adopt()?;
+    store.check_invariants();
+    assert_eq!(store.digest(), staging.digest());
+    clock.advance(9 * SECOND);
+    store.tick(60 * SECOND);
+    assert_eq!(store.len(), 1);
+    Ok(())
+}
+
+#[test]
 fn a_key_that_exists_or_does_not_fit_stops_them_all() -> Result<()> {
     let (store, _) = store_with_clock();
     let staging = store.staging();

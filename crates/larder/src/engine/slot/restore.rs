@@ -42,6 +42,14 @@ impl WriteSet {
         self.replace_stripes(shared, held, stripes);
     }
 
+    /// Whether `held` is empty, and keys may enter it without a look at each: to be checked for the
+    /// log, to be announced, or to have a deadline moved past a step back of the date.
+    pub(crate) fn can_take_whole(&self, shared: &Shared, held: &[StripeGuard<'_>]) -> bool {
+        let now = self.now.reading(&shared.clock);
+        !(self.journals() || self.announces() || now.passed_date() > now.date())
+            && held.iter().all(|held| held.stripe.table().is_empty())
+    }
+
     /// Puts `stripes` in the place of `held`, which is every stripe, and logs what differs.
     pub(crate) fn replace_stripes(
         &mut self,

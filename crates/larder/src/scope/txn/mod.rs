@@ -85,6 +85,12 @@ impl<'s> Txn<'s> {
         Ok((RefMut::map(state, |state| state.touch(share)), place))
     }
 
+    /// [`lock_all`](Self::lock_all), if that is allowed and has no lock to take.
+    pub(crate) fn if_all_is_held(&self) -> Option<RefMut<'s, Share<'s>>> {
+        let held = self.state().share(self.share).held.len();
+        (held == self.shared.stripes.len()).then(|| self.lock_all().ok()).flatten()
+    }
+
     /// Makes sure that the transaction may use every key of its store, and holds every stripe.
     pub(crate) fn lock_all(&self) -> Result<RefMut<'s, Share<'s>>> {
         let mut state = self.state();
