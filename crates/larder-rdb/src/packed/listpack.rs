@@ -30,7 +30,7 @@ fn entry(cursor: &mut Cursor<'_>) -> Option<Item> {
         0xf4 => cursor.integer::<8>()?,
         _ => return None,
     };
-    // The length has seven bits in each byte. Servers put a zero before some, such as 16,383.
+    // The length has seven bits in each byte. Redis 7 puts a zero before some, such as 16,383.
     let (len, mut stated) = ((before - cursor.0.len()) as u64, 0);
     for _ in 0..5 {
         stated = stated << 7 | u64::from(cursor.byte()? & 0x7f);

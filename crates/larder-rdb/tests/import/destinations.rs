@@ -6,6 +6,7 @@ use larder::ErrorKind::{AlreadyExists, OutOfMemory};
 use larder::Store;
 use larder_persist::Durable;
 use larder_rdb::{ErrorKind, Import, load};
+use std::io::Cursor;
 
 fn file() -> Vec<u8> {
     let file = File::redis().many_strings().key(2, "set").length(200);
@@ -34,9 +35,9 @@ fn a_file_that_cannot_fit_is_refused_before_its_end() -> Outcome {
     let file =
         (0..8).fold(File::redis(), |file, number| file.database(number).many_strings()).end();
     for limited in [Store::builder().max_keys(50), Store::builder().max_memory(30_000)] {
-        let (store, mut rest) = (limited.build(), &file[..]);
+        let (store, mut rest) = (limited.build(), Cursor::new(&file));
         assert_eq!(load(&store, &mut rest).unwrap_err().kind(), ErrorKind::Store(OutOfMemory));
-        assert!(store.stats().keys == 0 && !rest.is_empty());
+        assert!(store.stats().keys == 0 && rest.position() < file.len() as u64);
     }
     Ok(())
 }

@@ -131,3 +131,16 @@ fn a_file_may_come_a_byte_at_a_time_and_end_with_the_mark_of_a_transfer() -> Out
     assert_eq!(store.string("abababababa").get()?.unwrap(), "abababababa");
     Ok(())
 }
+
+#[test]
+fn an_entry_of_16_383_bytes_may_end_as_in_redis_7_or_as_in_later_ones() -> Outcome {
+    for ending in [&b"\x00\xff\xff"[..], b"\x7f\xff"] {
+        let entries = [b"\xf0\xfa\x3f\0\0", &[b'a'; 16_378][..], ending, b"\x07\x01\xff"].concat();
+        let size = (entries.len() as u32 + 6).to_le_bytes();
+        let file = File::redis().key(20, "set").text([&size[..], &[2, 0], &entries].concat());
+        let store = new_store();
+        load(&store, &file.end()[..])?;
+        assert!(store.set("set").contains(7)? && store.set("set").contains([b'a'; 16_378])?);
+    }
+    Ok(())
+}

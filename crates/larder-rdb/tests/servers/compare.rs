@@ -169,7 +169,8 @@ pub(crate) fn assert_same_as_loaded(file: &[u8], server: &Server) -> usize {
     let summary = larder_rdb::load(&loaded, file).unwrap();
     assert_eq!(Import::new().convert(file, &dir).unwrap(), summary);
     let converted = larder_persist::Durable::open(&dir).unwrap();
-    [&loaded, converted.store()].map(Store::check_invariants);
+    loaded.check_invariants();
+    converted.store().check_invariants();
 
     let mut count = 0;
     for number in 0..DATABASES {

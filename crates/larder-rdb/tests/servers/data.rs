@@ -39,7 +39,7 @@ pub(crate) fn write(server: &Server) {
         field_deadlines(writer);
     }
     writer.run("SET gone v PX 1");
-    collections(writer);
+    collections(writer, release);
     streams(writer, release);
     writer.run_with("PFADD hll:sparse", numbered(30));
     writer.run_with("PFADD hll:dense", numbered(3_000));
@@ -54,9 +54,12 @@ pub(crate) fn write(server: &Server) {
     }
 }
 
-fn collections(writer: &mut Writer) {
+fn collections(writer: &mut Writer, release: Release) {
+    // Redis 7 ends this entry in a way that Redis 8.8, which judges its files, cannot read.
+    let is_redis_7 = (Release::Redis7_0..=Release::Redis7_4).contains(&release);
+    let lengths = LENGTHS.iter().filter(|&&len| !(is_redis_7 && len == 16_378));
     let mut rng = fastrand::Rng::with_seed(1);
-    let texts = LENGTHS.iter().flat_map(|&len| {
+    let texts = lengths.flat_map(|&len| {
         let noise = (0..len).map(|_| rng.u8(..)).collect();
         [b"abc".iter().copied().cycle().take(len).collect::<Vec<u8>>(), noise]
     });

@@ -25,7 +25,7 @@ fn compare_a_file_of(release: Release, options: &[&str]) {
     let file = save(&writer);
     let loader = if release < Release::Redis8_8 { start(Release::Redis8_8, &[]) } else { writer };
     load_into(&loader, &file).unwrap();
-    assert!(assert_same_as_loaded(&file, &loader) > 130);
+    assert!(assert_same_as_loaded(&file, &loader) > 125);
 }
 
 #[test]
