@@ -97,7 +97,7 @@ impl Answer {
 }
 
 enum Side {
-    Server(Connection),
+    Server(Box<Connection>),
     Store(Box<Session>),
 }
 
@@ -106,7 +106,9 @@ impl Side {
         let words = command.split(' ').map(str::as_bytes).chain([key]).chain(rest.iter().copied());
         let words: Vec<_> = words.collect();
         match self {
-            Self::Server(server) => Cmd::new().arg(&words).query::<Value>(server).unwrap().into(),
+            Self::Server(server) => {
+                Cmd::new().arg(&words).query::<Value>(&mut **server).unwrap().into()
+            }
             Self::Store(session) => session.run(&words).into(),
         }
     }
@@ -176,7 +178,7 @@ pub(crate) fn assert_same_as_loaded(file: &[u8], server: &Server) -> usize {
     for number in 0..DATABASES {
         let mut connection = server.connect();
         Cmd::new().arg("SELECT").arg(number).exec(&mut connection).unwrap();
-        let mut theirs = Side::Server(connection);
+        let mut theirs = Side::Server(connection.into());
         let [mut loaded, mut converted] = [&loaded, converted.store()].map(|store| {
             let database =
                 if number == 0 { store.clone() } else { store.namespace(("db", number)) };
