@@ -41,7 +41,7 @@ enum Form {
 /// assert!(!part.set("tags", None, ["tea", "tea"]));
 /// larder_persist::create(&dir, |parts| parts.add_transcript(&part))?;
 /// assert_eq!(larder_persist::Durable::open(&dir)?.store().len(), 1);
-/// # Ok::<(), larder_persist::Error>(())
+/// # Ok::<(), Box<dyn std::error::Error>>(())
 /// ```
 #[derive(Default)]
 pub struct Transcript {
