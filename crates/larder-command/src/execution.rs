@@ -161,7 +161,9 @@ impl<'a, 's> Execution<'a, 's> {
             (Run::Direct(_, run), _) => run(tx, args),
             (Run::Atomic(run), _) => tx.try_transact(|tx| run(tx, args)),
             (Run::Across(run), _) => tx.try_transact(|_| run(self.held, args)),
-            (Run::Select, _) => args.database().map(|db| self.held.selected.set(db).into()),
+            (Run::Select, _) => {
+                args.database().map(|db| self.held.selected.set(db)).map(Reply::from)
+            }
             #[cfg(feature = "lua")]
             (Run::Script(by), _) => self.run_script(by, args),
             _ => Err("ERR This Redis command is not allowed from script".into()),
