@@ -18,7 +18,7 @@ const END: &str = "__keyevent@end";
 /// Whether both sides are left with the same data, with no help and however their clocks run.
 fn is_repeatable(call: &Call) -> bool {
     let is_free = ["DEBUG", "SPOP", "MULTI", "EXEC", "DISCARD", "WATCH"].contains(&&*call.name);
-    !is_free && !call.has("~") && !(call.name == "XADD" && call.has("*"))
+    !(is_free || call.has("~") || call.name == "XADD" && call.has("*"))
 }
 
 /// Redis's code tells of a move's push before its pop, though its docs promise Larder's order.
