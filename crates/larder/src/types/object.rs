@@ -4,7 +4,7 @@ use crate::engine::View;
 use crate::keyspace::Entry;
 use crate::value::{AnyObject, Value};
 use crate::{Error, ErrorKind, Expiry, Kind, Result, Scope, SetOptions, SteadyTime};
-use larder_collections::{AddressHint, allocation_bytes};
+use larder_collections::allocation_bytes;
 use std::any::{Any, type_name};
 use std::sync::Arc;
 
@@ -175,12 +175,9 @@ impl<S: Scope> Object<'_, S> {
             return Err(Error::new(ErrorKind::TooLarge, cause).on_key(self.key.name()));
         }
         let weight_bytes = allocation_bytes(size_of::<(usize, usize, T)>()) + options.weight_bytes;
-        // The reference count, which a read writes, is likely to lie two words before the value.
-        let hint =
-            AddressHint::of(Arc::as_ptr(&value).addr().wrapping_sub(size_of::<[usize; 2]>()));
         // This reference outlives the lock, so a value that is refused is dropped outside it.
         let object = AnyObject { value, weight_bytes, is_transient: options.is_transient };
-        let value = Value::Object(triomphe::Arc::new(object), hint);
+        let value = Value::Object(triomphe::Arc::new(object));
         self.key.write(|slot| {
             let retention = options.key.retention.or(slot.entry().map(Entry::retention));
             slot.check_storable(&value, retention.unwrap_or_default())?;
@@ -198,10 +195,7 @@ impl<S: Scope> Object<'_, S> {
 fn find_any(view: View<'_>) -> Result<Option<&Erased>> {
     let Some(entry) = view.entry() else { return Ok(None) };
     match entry.value() {
-        Some(Value::Object(object, hint)) => {
-            hint.warm();
-            Ok(Some(&object.value))
-        }
+        Some(Value::Object(object)) => Ok(Some(&object.value)),
         _ => Err(Kind::Object.mismatch(entry.kind())),
     }
 }

@@ -35,8 +35,7 @@ macro_rules! value_table {
         pub(crate) enum Value {
             Bytes(SharedBytes),
             Integer(i64),
-            /// With the address of the user's value, so that the two cache misses overlap.
-            Object(Arc<AnyObject>, larder_collections::AddressHint),
+            Object(Arc<AnyObject>),
             $($variant($holder<$collection>),)*
         }
 
@@ -106,7 +105,7 @@ macro_rules! value_table {
             pub(crate) fn kind(&self) -> Kind {
                 match self {
                     Self::Bytes(_) | Self::Integer(_) => Kind::String,
-                    Self::Object(..) => Kind::Object,
+                    Self::Object(_) => Kind::Object,
                     $(Self::$variant(_) => <$collection>::KIND,)*
                 }
             }
@@ -117,7 +116,7 @@ macro_rules! value_table {
                 match self {
                     Self::Bytes(_) => Some(TEXT_FORM),
                     Self::Integer(_) => Some(INTEGER_FORM),
-                    Self::Object(..) => None,
+                    Self::Object(_) => None,
                     $(Self::$variant(_) => Some($form),)*
                 }
             }
@@ -127,7 +126,7 @@ macro_rules! value_table {
                 match self {
                     Self::Bytes(bytes) => out.text(bytes),
                     Self::Integer(number) => out.put(number),
-                    Self::Object(..) => {}
+                    Self::Object(_) => {}
                     $(Self::$variant(items) => out.put(&**items),)*
                 }
             }
@@ -146,7 +145,7 @@ macro_rules! value_table {
                 match self {
                     Self::Bytes(bytes) => Some(Text::Plain(bytes)),
                     Self::Integer(number) => Some(Text::Integer(*number)),
-                    Self::Object(..) => None,
+                    Self::Object(_) => None,
                     $(Self::$variant(items) => items.as_text(),)*
                 }
             }
@@ -164,7 +163,7 @@ macro_rules! value_table {
                 match self {
                     Self::Bytes(bytes) => bytes.heap_bytes(),
                     Self::Integer(_) => 0,
-                    Self::Object(object, _) => arc_bytes(object) + object.weight_bytes,
+                    Self::Object(object) => arc_bytes(object) + object.weight_bytes,
                     $(Self::$variant(items) => items.own_bytes() + items.heap_bytes(),)*
                 }
             }
@@ -203,7 +202,7 @@ macro_rules! value_table {
                 match self {
                     Self::Bytes(own) => matches!(other, Self::Bytes(other) if std::ptr::eq::<[u8]>(&**own, &**other)),
                     Self::Integer(own) => matches!(other, Self::Integer(other) if own == other),
-                    Self::Object(own, _) => matches!(other, Self::Object(other, _) if Arc::ptr_eq(own, other)),
+                    Self::Object(own) => matches!(other, Self::Object(other) if Arc::ptr_eq(own, other)),
                     $(Self::$variant(own) => matches!(other, Self::$variant(other) if own.address() == other.address()),)*
                 }
             }
@@ -218,7 +217,7 @@ macro_rules! value_table {
                 match self {
                     Self::Bytes(bytes) => digester.string(bytes),
                     Self::Integer(number) => number.with_bytes(|bytes| digester.string(bytes)),
-                    Self::Object(..) => {}
+                    Self::Object(_) => {}
                     $(Self::$variant(items) => items.digest(digester),)*
                 }
             }
@@ -239,7 +238,7 @@ macro_rules! value_table {
 macro_rules! collection_or {
     ($value:ident, [$($variant:ident)*], |$items:ident| $some:expr, $none:expr) => {
         match $value {
-            Value::Bytes(_) | Value::Integer(_) | Value::Object(..) => $none,
+            Value::Bytes(_) | Value::Integer(_) | Value::Object(_) => $none,
             $(Value::$variant($items) => $some,)*
         }
     };

@@ -35,13 +35,13 @@ impl Garbage {
 
     /// What it weighs, if it is an object.
     pub(crate) fn object_bytes(&self) -> usize {
-        if let Self::Value(Value::Object(..)) = self { self.bytes() } else { 0 }
+        if let Self::Value(Value::Object(_)) = self { self.bytes() } else { 0 }
     }
 
     /// For use under a lock, where a user's `Drop` may not run: the objects go to `kept`.
     pub(crate) fn drop_all_but_objects(self, kept: &mut Vec<Self>) {
         let mut keep = |value: &Value| {
-            if let Value::Object(..) = value {
+            if let Value::Object(_) = value {
                 kept.push(Self::Value(value.clone()));
             }
         };
@@ -56,7 +56,7 @@ impl Garbage {
     pub(super) fn is_big(&self) -> bool {
         match self {
             // Its `Drop` is the user's, and cannot be sliced.
-            Self::Value(Value::Object(..)) => false,
+            Self::Value(Value::Object(_)) => false,
             Self::Value(value) => value.heap_bytes() > SMALL_BYTES,
             Self::Keys(..) | Self::Values(_) => true,
         }

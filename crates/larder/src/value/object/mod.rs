@@ -15,7 +15,7 @@ pub(crate) struct AnyObject {
 impl Value {
     /// Refuses a value that would be missed, if it were left out of the files.
     pub(crate) fn check_storable(&self, retention: Retention) -> Result<(), Error> {
-        let is_needed = matches!(self, Self::Object(object, _) if !object.is_transient);
+        let is_needed = matches!(self, Self::Object(object) if !object.is_transient);
         if is_needed && retention != Retention::Evictable {
             let cause = "an object cannot be stored; encode it as bytes or, if it may be lost, \
                          set it with `Retention::Evictable` or `ObjectOptions::transient`";
