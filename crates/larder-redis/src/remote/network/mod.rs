@@ -244,16 +244,16 @@ impl Network {
                 sentinels.follow(self, self.timing.timeout / 2).await?;
             }
             // A slot that moves meanwhile starts a new epoch, which has no older copies.
-            let round = || async {
-                try_join_all(self.routes.primaries().iter().map(|node| self.catch_up(node))).await
+            let round = |nodes: Vec<Arc<Node>>| async move {
+                try_join_all(nodes.iter().map(|node| self.catch_up(node))).await
             };
-            match round().await {
+            let mut asked = self.routes.primaries();
+            match round(asked.clone()).await {
                 // Now that a node is known to be failing, the others may name its successor.
-                Err(_) if self.routes.primaries().iter().any(|node| node.is_failing()) => {
-                    let primaries = self.routes.primaries();
-                    let sound = primaries.iter().filter(|node| !node.is_failing());
-                    try_join_all(sound.map(|node| self.catch_up(node)).collect::<Vec<_>>()).await?;
-                    round().await
+                Err(_) if asked.iter().any(|node| node.is_failing()) => {
+                    asked.retain(|node| !node.is_failing());
+                    round(asked).await?;
+                    round(self.routes.primaries()).await
                 }
                 outcome => outcome,
             }
@@ -270,9 +270,11 @@ impl Network {
                 link => link?,
             };
             let asked = self.routes.coherence.now();
-            let answer = self.check(node, &link).await;
-            if answer.is_ok() || link.is_open() {
-                return answer.map(|()| self.routes.confirm(node, asked));
+            match self.check(node, &link).await {
+                // The others have named its successor while it was being asked.
+                Err(_) if !self.routes.is_primary(node) => return Ok(()),
+                Err(_) if !link.is_open() => {}
+                answer => return answer.map(|()| self.routes.confirm(node, asked)),
             }
         }
     }

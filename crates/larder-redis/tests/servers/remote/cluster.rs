@@ -129,7 +129,7 @@ async fn the_successor_of_a_primary_that_is_cut_off_is_followed() -> Outcome {
     let [old, others @ ..] = cluster.nodes() else { unreachable!() };
     let heir = replica_of_first(&cluster);
     let heir_id: String = heir.run(&["CLUSTER", "MYID"]);
-    let machines = [(); 2].map(|()| l1_under(cluster.url()));
+    let machines = [(); 3].map(|()| l1_under(cluster.url()));
     let machines = futures_util::future::try_join_all(machines).await?;
     old.run::<()>(&["SET", "b", "old"]);
     for l1 in &machines {
@@ -145,7 +145,9 @@ async fn the_successor_of_a_primary_that_is_cut_off_is_followed() -> Outcome {
     });
     heir.run::<()>(&["SET", "b", "new"]);
     // The old primary has noticed nothing for the first machine, and says that it is down for the second.
-    for l1 in &machines {
+    // The third hears that only after the others have answered.
+    for (l1, pause_millis) in machines.iter().zip(["0", "0", "300"]) {
+        old.run::<()>(&["CLIENT", "PAUSE", pause_millis]);
         l1.barrier().await?;
         assert_eq!(l1.string("b").get().await?.unwrap(), "new");
         set_timeout("100");
