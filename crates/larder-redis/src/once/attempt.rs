@@ -70,6 +70,19 @@ pub(super) async fn wait_for_turn(record: Record, terms: Terms) -> Result<Turn> 
 }
 
 impl Run {
+    /// The outcome of `operation`, unless `close` waits no longer. It is dropped before the key is
+    /// handed on, so that it never runs beside its successor.
+    pub(super) async fn perform<T>(&self, operation: impl Future<Output = T>) -> Result<T> {
+        tokio::select! {
+            biased;
+            outcome = operation => Ok(outcome),
+            closed = self.record.remote.out_of_time() => {
+                let cause = format!("the operation was cancelled before its end: {closed}");
+                Err(Error::new(closed.kind(), cause).on_key(&self.record.key))
+            }
+        }
+    }
+
     /// Hands the key to the next call, and waits until Redis knows.
     pub(super) async fn abandon(self) {
         drop(self.result);
@@ -124,7 +137,6 @@ async fn keep(record: Record, terms: Terms, mut awaited: oneshot::Receiver<Blob>
                 Ok(result) => store(&record, &result, terms.settings.keep).await.inspect(&mut note),
                 Err(_) => record.release().await.map(|()| false),
             },
-            closed = record.remote.out_of_time() => return record.release().await.and(Err(closed)),
             () = clock.sleep_until(due) => {}
         }
         let asked_at = clock.now();

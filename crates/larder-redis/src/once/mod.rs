@@ -106,6 +106,8 @@ impl Once {
     /// [`lease`](OnceBuilder::lease). A first call takes two round trips, and a repeat one.
     ///
     /// If a machine dies or is cut off before its result is stored, the operation runs again.
+    /// One that outlasts the wait of [`Remote::close`] is cancelled, with
+    /// [`Closed`](crate::ErrorKind::Closed).
     ///
     /// # Errors
     /// What `operation` returns, [`Busy`](crate::ErrorKind::Busy) after
@@ -116,7 +118,7 @@ impl Once {
     /// An error that comes after the operation says that it did run. It is
     /// [`LeaseLost`](crate::ErrorKind::LeaseLost) if another call's result was stored first, and
     /// [`FateUnknown`](crate::ErrorKind::FateUnknown) if Redis stays down for a lease. The result is
-    /// then sent again in the background until Redis takes it.
+    /// then sent again in the background until Redis takes it, for at most [`keep`](OnceBuilder::keep).
     #[doc(alias = "run_async")]
     pub fn run<T: ToBytes + FromBytes, E: From<Error>>(
         &self,
@@ -131,7 +133,7 @@ impl Once {
                     return Ok(OnceOutcome::repeat(&result).map_err(Error::from)?);
                 }
             };
-            match operation.await {
+            match run.perform(operation).await.unwrap_or_else(|closed| Err(closed.into())) {
                 Ok(value) => {
                     run.finish(value.to_blob()).await?;
                     Ok(OnceOutcome::first(value))

@@ -55,11 +55,11 @@ impl Remote {
     ///    Each [`Lease`](crate::Lease) is no longer held.
     /// 2. Calls that were sent get their answers, and the operations of a [`Once`](crate::Once) may
     ///    finish. What dropped pops took is put back, and a cache's failed invalidations are repeated.
-    /// 3. Locks, places in line and the leases of loads and operations are given back. So are claimed
-    ///    jobs, with no attempt counted.
+    /// 3. Operations that still run are cancelled. Locks, places in line and the leases of loads and
+    ///    operations are given back. So are claimed jobs, with no attempt counted.
     /// 4. The connections are closed, and L1 is emptied.
     ///
-    /// Steps 2 and 3 each take at most the [`timeout`](crate::RemoteBuilder::timeout). What Redis
+    /// Steps 2 to 4 each take at most the [`timeout`](crate::RemoteBuilder::timeout). What Redis
     /// could not be told runs out with its lease. Closing goes on if the future is dropped, and
     /// every caller waits until it is over.
     ///
@@ -135,7 +135,7 @@ impl Remote {
         }
     }
 
-    /// Returns when [`close`](Self::close) waits no longer, so that a duty must give its lease back.
+    /// Returns when [`close`](Self::close) waits no longer, so that a duty must stop.
     pub(crate) async fn out_of_time(&self) -> Error {
         self.0.lifecycle.reached(Phase::GivingBack).await;
         closed()

@@ -56,7 +56,7 @@ async fn closing_passes_the_suite() -> Result<()> {
 }
 
 #[tokio::test(start_paused = true)]
-async fn closing_gives_back_an_operation_that_does_not_end() -> Result<()> {
+async fn closing_cancels_an_operation_that_does_not_end_and_gives_its_key_back() -> Result<()> {
     let (store, _clock) = store_with_clock();
     let [here, there] = [(); 2].map(|()| Remote::in_process(&store));
     let once = |remote| larder_redis::Once::builder(remote, "payment").build();
@@ -65,7 +65,7 @@ async fn closing_gives_back_an_operation_that_does_not_end() -> Result<()> {
         anyhow::Ok(1_u8)
     };
     let error = once(&here).run("f81d", outlasting).await.unwrap_err();
-    assert!(error.to_string().contains("the operation ran"), "{error}");
+    assert!(error.to_string().contains("the operation was cancelled"), "{error}");
     assert!(!once(&there).run("f81d", async { anyhow::Ok(2_u8) }).await?.is_repeat());
     Ok(())
 }
