@@ -84,6 +84,9 @@ impl<K, V: Send + Sync + 'static> CacheBuilder<K, V> {
     ///
     /// A value is then served only while an index in Redis lists it. That adds three round trips to a
     /// load, two to an insert, and one when L1 fetches a value. A hit still sends nothing.
+    ///
+    /// With [`keys_under`](Self::keys_under), another program's value counts as a miss if one of its
+    /// tags has been invalidated before its first read, since it may be older than that.
     pub fn tags<I>(self, tags_of: impl Fn(&V) -> I + Send + Sync + 'static) -> Self
     where
         I: IntoIterator<Item: ToBytes>,

@@ -8,6 +8,8 @@
 //!   the same generation, which it loses with its rows. So an evicted index costs only loads.
 //! - A load opens its row before it begins, and is not filed if one of its tags has been
 //!   invalidated since. Once it is filed, an invalidation finds the row and deletes the load's lease.
+//! - Another program's value gets a row when it is first read, unless one of its tags has ever been
+//!   invalidated. Nothing tells whether it was written before that or after.
 
 use super::layout::Layout;
 use super::sweep;
@@ -47,7 +49,7 @@ pub(super) struct Index {
 
 pub(super) struct Shard {
     remote: Remote,
-    keys: [Blob; 2],
+    keys: Vec<Blob>,
 }
 
 /// What a row says of a value.
@@ -143,7 +145,8 @@ impl Shard {
         self.ask(self.step("look").arg(name).arg(token()).arg(hex([digest]))).await
     }
 
-    /// Lists a value that another program wrote, and that has `replaced` those of some rows.
+    /// Lists a value that another program wrote, and that has `replaced` those of some rows. It
+    /// stays unlisted if it may be older than an invalidation.
     pub(super) async fn adopt(
         &self,
         name: &[u8],

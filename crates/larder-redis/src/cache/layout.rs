@@ -158,11 +158,16 @@ impl Layout {
         [reserved, &b"adopted:{"[..], name, b"}:v1:", part.as_bytes()].concat().into()
     }
 
-    /// A shard of the index of tags, and its generation.
-    pub(super) fn index_keys(&self, shard: usize) -> [Blob; 2] {
-        ["index", "generation"].map(|part| {
-            let key = [&self.index_prefix, format!("{shard}}}:{part}").as_bytes()].concat();
-            if self.is_adopted() { (&key, &self.prefix).to_blob() } else { key.into() }
-        })
+    /// A shard of the index of tags, and its generation. Adopted keys add the tags that were ever
+    /// invalidated.
+    pub(super) fn index_keys(&self, shard: usize) -> Vec<Blob> {
+        let key = |part| [&self.index_prefix, format!("{shard}}}:{part}").as_bytes()].concat();
+        if self.is_adopted() {
+            ["index", "generation", "invalidated"]
+                .map(|part| (key(part), &self.prefix).to_blob())
+                .into()
+        } else {
+            ["index", "generation"].map(|part| key(part).into()).into()
+        }
     }
 }

@@ -110,15 +110,20 @@ async fn anothers_value_has_tags_once_it_is_read(l1s: &[Tiered; 2]) -> Result<()
     let theirs = Neighbour::new(l1s, "item:");
     let [here, there] =
         l1s.each_ref().map(|l1| tagged(l1, "item").keys_under(&theirs.prefix).build());
-    for _ in 0..2 {
-        for (id, text) in [(1, "tea"), (2, "tea"), (2, "milk")] {
-            theirs.set(id, &format!("{text:?}")).await?;
-            assert_eq!(read(&there, id).await?.unwrap(), text);
-        }
-        here.insert(&3, "green tea".to_owned()).await?;
-        here.invalidate_tag("tea").await?;
-        let left = [theirs.get(1).await?, theirs.get(2).await?, theirs.get(3).await?];
-        assert_eq!(left, [None, Some(r#""milk""#.to_owned()), None]);
+    for (id, text) in [(1, "tea"), (2, "tea"), (2, "milk")] {
+        theirs.set(id, &format!("{text:?}")).await?;
+        assert_eq!(read(&there, id).await?.unwrap(), text);
     }
+    theirs.set(4, r#""tea""#).await?;
+    theirs.set(5, r#""milk""#).await?;
+    here.insert(&3, "green tea".to_owned()).await?;
+    here.invalidate_tag("tea").await?;
+    let left = [theirs.get(1).await?, theirs.get(2).await?, theirs.get(3).await?];
+    assert_eq!(left, [None, Some(r#""milk""#.to_owned()), None]);
+
+    // Nobody had read these two, so the index did not know their tags.
+    assert_eq!((read(&there, 4).await?, read(&there, 5).await?), (None, Some("milk".into())));
+    assert_eq!(*there.get_or_load(&4, row("black tea")).await?.unwrap(), "black tea");
+    assert_eq!(read(&here, 4).await?.unwrap(), "black tea");
     Ok(())
 }
