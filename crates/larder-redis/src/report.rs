@@ -84,3 +84,11 @@ pub(crate) fn operation_lost() {
     #[cfg(feature = "tracing")]
     tracing::warn!("lost the lease on an operation");
 }
+
+/// What a dropped pop took may not have been put back.
+pub(crate) fn return_failed(error: &Error) {
+    #[cfg(feature = "metrics")]
+    metrics::counter!("larder.redis.failed_returns").increment(1);
+    #[cfg(feature = "tracing")]
+    tracing::warn!(kind = ?error.kind(), "cannot put back what a dropped pop took");
+}

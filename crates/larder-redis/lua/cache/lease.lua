@@ -4,8 +4,7 @@
 --
 -- The lease is `<threshold>:<token>:<token>...`, with a token for each load that may be stored. The
 -- last has the key to itself while the lease has more than `threshold` milliseconds to live. A
--- renewal adds as much to the one as to the other, so it keeps no one out for longer. A lease that
--- is only a token was written by version 0.1, and keeps others out for as long as it is there.
+-- renewal adds as much to the one as to the other, so it keeps no one out for longer.
 local whole, memory, stamps = require('whole'), require('memory'), require('cache/stamp')
 local lease, value, token = KEYS[1], KEYS[2], ARGV[2]
 
@@ -31,11 +30,9 @@ local MOST_LOADS = 64
 ---@return Loads
 local function read()
   local text, left = redis.call('GET', lease), redis.call('PTTL', lease)
-  local threshold, rest = string.match(text or '0:', '^(%d+):(.*)$')
-  local loads = { tokens = {}, left = left, exclusive = math.huge }
-  if threshold then
-    loads.exclusive = math.max(left - whole.parse(threshold), 0)
-  end
+  local threshold, rest = string.match(text or '', '^(%d+):(.*)$')
+  local exclusive = threshold and math.max(left - whole.parse(threshold), 0) or 0
+  local loads = { tokens = {}, left = left, exclusive = exclusive }
   for other in string.gmatch(rest or '', '[^:]+') do
     table.insert(loads.tokens, other)
     loads.own = other == token and #loads.tokens or loads.own

@@ -27,7 +27,7 @@ function register.reap(key, fence_kept_millis)
   local due = redis.call('ZRANGEBYSCORE', key, '-inf', whole.digits(now), 'LIMIT', 0, REAPED_AT_ONCE)
   for _, names in ipairs(due) do
     local lock = string.sub(names, 1, -#'roster' - 1)
-    -- Version 0.1 renews a lock without a word to this set.
+    -- A holder who may not write this set renews a lock without a word to it.
     local last = tonumber(redis.call('ZRANGE', lock .. 'deadlines', -1, -1, 'WITHSCORES')[2])
     if not last or last <= now then
       last = nil

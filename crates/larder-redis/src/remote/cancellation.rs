@@ -9,7 +9,7 @@ use super::lifecycle::Phase;
 use super::link::within;
 use super::network::{Network, OpenNetwork};
 use super::pop::{Pop, Undo};
-use crate::{Command, ErrorKind, Reply, Result, Script};
+use crate::{Command, ErrorKind, Reply, Result, Script, report};
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use std::slice;
@@ -22,8 +22,9 @@ static WRITE_WHEN_FULL: Script = script!("verbs/write_when_full");
 
 /// Where `CLIENT UNBLOCK` is refused, a pop waits in steps of this length.
 const STEP: Duration = Duration::from_millis(250);
-/// For how long a return is tried while the server cannot take it.
-const LONGEST_RETURN: Duration = Duration::from_secs(60);
+/// For how long a return is tried while the server cannot take it. That outlasts an outage, but not
+/// a server that is gone for good.
+const LONGEST_RETURN: Duration = Duration::from_hours(24);
 
 pub(super) async fn send(network: &OpenNetwork, request: Request<'_>) -> Result<Vec<Reply>> {
     if network.returns.may_be_under_way() {
@@ -122,20 +123,24 @@ async fn run(
 }
 
 async fn give_back(network: &Arc<Network>, step: Undo) {
-    match step {
+    let returned = match step {
         Undo::Add(name, key, words) => {
-            let added = insist(network, Command::new(name).key(&key).args(&words)).await;
-            if added.is_err_and(|error| error.kind() == ErrorKind::OutOfMemory) {
-                _ = insist(network, WRITE_WHEN_FULL.call().key(key).arg(name).args(words)).await;
+            match insist(network, Command::new(name).key(&key).args(&words)).await {
+                Err(error) if error.kind() == ErrorKind::OutOfMemory => {
+                    insist(network, WRITE_WHEN_FULL.call().key(key).arg(name).args(words)).await
+                }
+                added => added,
             }
         }
-        Undo::Script(call) => _ = insist(network, call).await,
+        Undo::Script(call) => insist(network, call).await,
         Undo::Delivery(call, consumer) => {
             if !matches!(insist(network, call).await, Ok(Reply::Integer(1))) {
                 network.returns.owe(consumer);
             }
+            return;
         }
-    }
+    };
+    returned.err().inspect(report::return_failed);
 }
 
 /// Sends `command` again for as long as it has surely not run, and later might.

@@ -10,6 +10,7 @@ use std::sync::Arc;
 use std::time::Duration;
 use tokio::sync::Semaphore;
 
+const DEFAULT_BYTES: usize = 64 << 20;
 const LARGE_FETCHES_AT_ONCE: usize = 4;
 
 /// The settings of a [`Tiered`].
@@ -26,13 +27,14 @@ impl TieredBuilder {
     pub(super) fn new(remote: &Remote) -> Self {
         Self {
             remote: remote.clone(),
-            store: Store::builder().max_memory(64 << 20),
+            store: Store::builder().max_memory(DEFAULT_BYTES),
             caps: Caps { members: 50_000, bytes: 4 << 20 },
             stale_window: Duration::ZERO,
         }
     }
 
-    /// The store that holds the copies, and so L1's limits. The default takes up to 64 MiB.
+    /// The store that holds the copies, and so L1's limits. By default, or if `store` has no
+    /// limit, it takes up to 64 MiB.
     ///
     /// Any copy may be evicted, whatever the store's policy.
     pub fn store(self, store: StoreBuilder) -> Self {
@@ -65,6 +67,11 @@ impl TieredBuilder {
     pub fn build(self) -> Tiered {
         let Self { remote, store, mut caps, stale_window } = self;
         let store = store.eviction(Eviction::Marked).build();
+        let mut limits = store.limits();
+        if limits.max_memory.or(limits.max_keys).is_none() {
+            limits.max_memory = Some(DEFAULT_BYTES);
+            store.set_limits(limits);
+        }
         caps.bytes = caps.bytes.min(store.limits().max_memory.unwrap_or(usize::MAX) / 4);
         Tiered(Arc::new(Shared {
             copies: remote.coherence().map(|coherence| Copies::observing(coherence, &store)),
@@ -87,4 +94,19 @@ pub(crate) fn scratch_store() -> Store {
 
 pub(super) fn scratch_builder() -> StoreBuilder {
     Store::builder().stripes(1).maintenance(Maintenance::Manual)
+}
+
+#[cfg(all(test, feature = "in-process"))]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_store_without_limits_gets_the_default() {
+        let remote = Remote::in_process(&Store::new());
+        let limit =
+            |store| Tiered::builder(&remote).store(store).build().0.store.limits().max_memory;
+        assert_eq!(limit(Store::builder().stripes(4)), Some(DEFAULT_BYTES));
+        assert_eq!(limit(Store::builder().max_memory(1 << 30)), Some(1 << 30));
+        assert_eq!(limit(Store::builder().max_keys(5)), None);
+    }
 }

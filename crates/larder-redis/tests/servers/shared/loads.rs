@@ -91,22 +91,6 @@ async fn a_slow_load_is_stored_unless_a_write_came_meanwhile() -> Outcome {
 }
 
 #[tokio::test]
-async fn a_load_by_version_0_1_is_waited_for() -> Outcome {
-    let server = Server::redis();
-    let [names, _] = machines(&server).await?;
-    let (lease, token) = (format!("{FIRST}:load"), "0123456789abcdef0123456789abcdef");
-    server.run::<()>(&["SET", &lease, token, "PX", "600000"]);
-    let finish = async {
-        let looks = || calls(&server, "evalsha");
-        until("it has looked again", async || (looks() > 3).then_some(())).await;
-        assert_eq!(server.run::<String>(&["GET", &lease]), token);
-        server.run::<()>(&["SET", FIRST, r#""theirs""#]);
-    };
-    assert_eq!(tokio::join!(load(&names, 1, row("ours")), finish).0?, "theirs");
-    Ok(())
-}
-
-#[tokio::test]
 async fn a_cache_works_while_its_slot_migrates() -> Outcome {
     let cluster = Cluster::start(Engine::Redis);
     // A call that waited for the migration would take the minute of this connection's timeout.
