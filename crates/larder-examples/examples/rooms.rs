@@ -2,7 +2,7 @@
 //!
 //! Each match is a namespace on a clock of its own. Twice a second it goes back some frames, as it
 //! would for a late input, plays them again, and checks that it arrives at the same state. Run it with
-//! `cargo run --release --example rooms --features serde`.
+//! `cargo run --release --example rooms`.
 
 use anyhow::{Result, ensure};
 use larder::{Checkpoint, ManualClock, Store};
