@@ -121,6 +121,30 @@ fn write_namespaces(db: &Store, snapshot: impl FnOnce()) -> Result<u64> {
     db.transact(|tx| tx.next_serial(2 * serial))
 }
 
+/// Planes, and changes to keys that the snapshot has. `sync` puts its mark in the log between them.
+fn write_planes(db: &Store, snapshot: impl FnOnce(), sync: impl FnOnce()) -> Result<()> {
+    let fill = |key| {
+        let plane = db.plane(key);
+        plane.set_many([(1, [0.5, -2.0]), (2, [1e30, 3.0]), (u64::MAX, [0.0, 0.0])])?;
+        plane.set_with(3, [7.0, 7.0], HOUR)?;
+        plane.set_with(4, [8.0, 7.0], db.now() + 2 * HOUR)
+    };
+    fill("snapshot")?;
+    db.bloom("bloom").add("ann")?;
+    db.zset("zset").add_many([("ann", 1.0), ("bo", 2.0)])?;
+    db.board("board").set_many([("ann", 1), ("bo", 2)])?;
+    snapshot();
+    fill("log")?;
+    sync();
+    let plane = db.plane("snapshot");
+    plane.set(1, [9.0, 7.0])?;
+    plane.remove(2)?;
+    plane.persist_member(3)?;
+    db.bloom("bloom").add("bo")?;
+    db.zset("zset").expire_member("ann", HOUR)?;
+    db.board("board").expire_member("bo", HOUR).map(drop)
+}
+
 fn open_a_copy(directory: &str) -> Outcome<Durable> {
     let db = simulation::open(settings(&ManualClock::new()), &fixture(directory, 0))?;
     assert!(db.recovery().torn_tail.is_none());
@@ -205,5 +229,24 @@ fn the_namespaces_of_format_2_are_read() -> Outcome {
     let team = store.namespace("room").namespace("team");
     assert_eq!(team.key("snapshot").ttl()?, larder::Ttl::In(2 * HOUR));
     assert!(store.transact(|tx| tx.next_serial(0))? > serial);
+    Ok(())
+}
+
+#[test]
+fn the_planes_of_format_2_are_read() -> Outcome {
+    let clock = ManualClock::new();
+    let expected = small_store(&clock).build();
+    write_planes(&expected, || {}, || {})?;
+    let db = simulation::open(settings(&clock), &fixture("format-2-planes", 0))?;
+    let store = db.store();
+    store.check_invariants();
+    assert!(db.recovery().torn_tail.is_none());
+    assert_eq!((store.len(), store.digest()), (5, expected.digest()));
+
+    clock.advance(3 * HOUR);
+    assert_eq!(store.plane("snapshot").nearest([7.0, 7.0], 2)?, [(3, 0.0), (1, 2.0)]);
+    assert_eq!(store.plane("log").position(2)?, Some([1e30, 3.0]));
+    assert_eq!((store.zset("zset").len()?, store.board("board").len()?), (1, 1));
+    assert!(store.bloom("bloom").contains("bo")?);
     Ok(())
 }
