@@ -33,7 +33,6 @@ mod report;
 mod salvage;
 pub mod simulation;
 mod snapshot;
-mod transcript;
 mod upgrade;
 
 pub use backup::{load, save};
@@ -42,4 +41,3 @@ pub use create::{Parts, create};
 pub use durable::Durable;
 pub use error::{Error, ErrorKind, Result};
 pub use report::{Health, Loss, Progress, Recovery, Salvage};
-pub use transcript::Transcript;

@@ -4,8 +4,8 @@
 //! them. So it needs no record, and no crash leaves half of it.
 
 use crate::frame::Format;
-use larder::Blob;
 use larder::journal::Loader;
+use larder::{Blob, FromBytes};
 
 /// Brings what has been loaded from the format `from` up to `to`.
 pub(crate) fn upgrade(loader: &Loader, from: Format, to: Format) {
@@ -17,20 +17,8 @@ pub(crate) fn upgrade(loader: &Loader, from: Format, to: Format) {
 /// `larder:limiter:<name>:v1:<algorithm>:<escaped id>` becomes the id, in a namespace named by the rest.
 fn place_of_limiter_key(key: &[u8]) -> Option<(Blob, Blob)> {
     let parts = Vec::from_iter(key.strip_prefix(b"larder:limiter:")?.split(|&byte| byte == b':'));
-    let [_, b"v1", b"f" | b"s" | b"t", escaped] = parts[..] else { return None };
-    let (mut rest, mut id) = (escaped, Vec::new());
-    while !rest.is_empty() {
-        let (byte, after) = match rest {
-            [b'%', b'3', b'A', after @ ..] => (b':', after),
-            [b'%', b'2', b'5', after @ ..] => (b'%', after),
-            // No limiter wrote this key.
-            [b'%', ..] | [] => return None,
-            [byte, after @ ..] => (*byte, after),
-        };
-        id.push(byte);
-        rest = after;
-    }
-    Some((key[..key.len() - escaped.len() - 1].into(), id[..].into()))
+    let [_, b"v1", b"f" | b"s" | b"t", _] = parts[..] else { return None };
+    FromBytes::from_bytes(key).ok()
 }
 
 #[cfg(test)]

@@ -6,8 +6,9 @@ use crate::pipeline::{self, Destination};
 use crate::read::{Foreign, Reader, SeenKeys, Treatment};
 use crate::stage::Stager;
 use crate::summary::Summary;
+use larder::journal::Transcript;
 use larder::{AllKeys, Limits, Staging, Stats, Store, Timestamp};
-use larder_persist::{Parts, Transcript};
+use larder_persist::Parts;
 use std::io::Read;
 use std::path::Path;
 

@@ -111,6 +111,10 @@ fn notifications_name_the_command_and_the_database_also_for_writes_from_rust() -
     clock.advance(Duration::from_millis(5));
     session.expect("DBSIZE => :0\n SELECT 7 => +OK\n MOVE l 8 => :1\n GET l => nil");
     assert_eq!(news(), "0:h hexpired, 0:h del, 7:l move_from, 8:l move_to, 7:l keymiss");
+    let before = store.stats();
+    session.expect("SELECT 8 => +OK\n LLEN l => :1\n MEMORY USAGE m => nil\n GET m => nil");
+    assert_eq!((store.stats().hits - before.hits, store.stats().misses - before.misses), (1, 1));
+    assert!(news().ends_with("8:m keymiss"));
     let refused = store.transact(|tx| tx.counter("a").incr(1).and(tx.counter("b").take(1)));
     assert!(refused.is_err());
     session.expect("CONFIG SET notify-keyspace-events '' => +OK\n SET k v => +OK");

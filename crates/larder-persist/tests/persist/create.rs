@@ -1,8 +1,9 @@
 //! Writing a new directory part by part.
 
 use crate::support::{Outcome, noise};
+use larder::journal::Transcript;
 use larder::{Store, Timestamp};
-use larder_persist::{Durable, ErrorKind, Transcript, create};
+use larder_persist::{Durable, ErrorKind, create};
 use std::path::Path;
 
 fn fill(store: &Store, part: u64) -> larder::Result<()> {

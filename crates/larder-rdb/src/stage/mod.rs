@@ -7,8 +7,8 @@ use crate::batch::{Batch, Piece, Record, Shape};
 use crate::error::{Error, Result};
 use crate::item::{Item, date};
 use crate::summary::Summary;
+use larder::journal::Transcript;
 use larder::{Expiry, Hash, Store, Timestamp, Zset};
-use larder_persist::Transcript;
 
 /// A big collection is written about this many items at a time.
 const ITEMS_AT_ONCE: usize = 512;

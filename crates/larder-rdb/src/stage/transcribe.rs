@@ -2,7 +2,7 @@
 
 use crate::batch::{Batch, Piece, Record, Shape};
 use crate::item::Item;
-use larder_persist::Transcript;
+use larder::journal::Transcript;
 
 /// Returns whether `transcript` took the key. It takes none that is damaged, so making the key then
 /// gives the error.

@@ -49,13 +49,14 @@ impl<S: Scope> Key<'_, S> {
         })
     }
 
-    /// The memory that the key and its value take, if it exists. Takes O(1) time.
+    /// The memory that the key and its value take, if it exists. Takes O(1) time, and counts
+    /// as no read or use of the key.
     ///
     /// # Errors
     /// Only those of every key.
     #[doc(alias = "MEMORY")]
     pub fn memory_bytes(&self) -> Result<Option<usize>> {
-        self.peek(|view| Ok(view.entry().map(|entry| Footprint::of(entry).bytes)))
+        self.scope().with_live_entry(&self.name, |entry| entry.map(|it| Footprint::of(it).bytes))
     }
 }
 

@@ -36,8 +36,8 @@ pub(crate) use reentry::{Entered, is_inside};
 pub(crate) use shared::{Settings, Shared};
 pub(crate) use slot::{
     Editor, Ending, ExpiredMembers, Found, Intent, Part, Replay, Savepoint, Slot, StripeGuards,
-    UndoFrame, View, WriteSet, end_together, move_key, put_clock, put_entry, put_namespace,
-    put_serials, reclaim, reclaim_keys, would_be_refused,
+    UndoFrame, View, WriteSet, end_together, move_key, put_clock, put_entry, put_head,
+    put_namespace, put_serials, reclaim, reclaim_keys, would_be_refused,
 };
 pub(crate) use slow_log::Stopwatch;
 pub use slow_log::{CallKind, SlowCall};

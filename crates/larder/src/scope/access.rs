@@ -38,6 +38,13 @@ pub(crate) trait Access {
     /// Lends the key's entry, expired or not, and counts no read.
     fn with_entry<R>(&self, key: &KeyName, look: impl FnOnce(Option<&Entry>) -> R) -> Result<R>;
 
+    /// Lends the key's entry unless it has expired, and counts no read.
+    fn with_live_entry<R>(
+        &self,
+        key: &KeyName,
+        look: impl FnOnce(Option<&Entry>) -> R,
+    ) -> Result<R>;
+
     /// `operation` does no more than `intent` says. It runs again if room must be made first.
     fn write_with<R>(
         &self,

@@ -42,6 +42,16 @@ pub(super) fn find_live<'a>(
     }
 }
 
+/// [`find_live`], for a look that leaves expired members where they are.
+pub(super) fn find_unexpired<'a>(
+    shared: &Shared,
+    stripe: &'a Stripe,
+    name: Name<'_>,
+    now: &Moment,
+) -> Option<&'a Entry> {
+    find_live(shared, shared.lock_of(name.hash), stripe, name, now, ExpiredMembers::Skip).ok()?
+}
+
 /// Locks, runs, commits and unlocks. It continues with the room that it has made, if that was needed.
 #[inline(always)]
 fn try_write<R>(
@@ -148,6 +158,17 @@ impl Access for Store {
     #[inline]
     fn shared(&self) -> &Shared {
         &self.0
+    }
+
+    fn with_live_entry<R>(
+        &self,
+        key: &KeyName,
+        look: impl FnOnce(Option<&Entry>) -> R,
+    ) -> Result<R> {
+        let (shared, name) = (self.shared(), key.checked()?);
+        Entered::refuse(shared);
+        let stripe = shared.lock_of(name.hash).read();
+        Ok(look(find_unexpired(shared, &stripe, name, &Moment::default())))
     }
 
     #[inline(always)]

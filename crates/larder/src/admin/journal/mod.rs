@@ -6,9 +6,11 @@
 
 mod image;
 mod loader;
+mod transcript;
 
 pub use crate::base::{ClockState, ClockVersion, StoreClock};
 pub use crate::engine::{Journal, Position};
 pub use image::{Image, PIECE_BYTES, Piece};
 pub use larder_collections::Malformed;
 pub use loader::Loader;
+pub use transcript::Transcript;

@@ -1,6 +1,7 @@
 //! Making room: from which stripes, and how much.
 
 use super::Lack;
+use super::sweep::Turn;
 use crate::Blob;
 use crate::engine::namespace::Pin;
 use crate::engine::shared::Shared;
@@ -60,7 +61,7 @@ pub(crate) fn evict_nearby<'s>(
         let mut outcome = Err(lack);
         while outcome.is_err()
             && victims < VICTIMS_A_STEP
-            && let Some(queue) = lack.level.sweep.take_turn(shared.id)
+            && let Some(Turn { queue }) = lack.level.sweep.take_turn(shared.id)
         {
             let is_written = |hash| written.binary_search(&hash).is_ok();
             let small_keys = held.stripe.small_keys();

@@ -52,6 +52,12 @@ pub(super) struct Quota {
     pub(super) queue: Option<Queue>,
 }
 
+/// A store's duty to give one key.
+pub(super) struct Turn {
+    /// `None` if the store may pick for itself.
+    pub(super) queue: Option<Queue>,
+}
+
 impl Hand {
     /// Moves on to a member that owes a key, or that has none left and is to leave.
     fn turn(&mut self) -> Quota {
@@ -104,16 +110,16 @@ impl Sweep {
         });
     }
 
-    /// If it is the turn of the store `id`, the queue from which that must now give a key, if any.
+    /// The turn of the store `id`, if it is the one that must now give a key.
     #[inline]
-    pub(super) fn take_turn(&self, id: u64) -> Option<Option<Queue>> {
+    pub(super) fn take_turn(&self, id: u64) -> Option<Turn> {
         let take = |hand: &mut Hand| {
             (hand.turn().id == id).then(|| {
                 hand.owed -= SHARE;
-                hand.queue
+                Turn { queue: hand.queue }
             })
         };
-        self.with_hand(take).unwrap_or(Some(None))
+        self.with_hand(take).unwrap_or(Some(Turn { queue: None }))
     }
 
     /// Whether some namespace inside is a member that `is_wanted` accepts.

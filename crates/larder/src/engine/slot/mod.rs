@@ -30,7 +30,9 @@ pub(crate) use compaction::UndoFrame;
 pub(crate) use edit::Editor;
 pub(crate) use expire::{reclaim, reclaim_keys};
 pub(crate) use intent::Intent;
-pub(crate) use record::{Replay, move_key, put_clock, put_entry, put_namespace, put_serials};
+pub(crate) use record::{
+    Replay, move_key, put_clock, put_entry, put_head, put_namespace, put_serials,
+};
 pub(crate) use reserve::would_be_refused;
 pub(crate) use view::{ExpiredMembers, View};
 pub(crate) use write_set::{Savepoint, Tally, WriteSet};

@@ -6,7 +6,7 @@ use crate::engine::{ExpiredMembers, Intent, Shared, Slot, View};
 use crate::keyspace::{Entry, KeyName};
 use crate::notify::Delivery;
 use crate::scope::access::{check_all, count_reads};
-use crate::scope::direct::find_live;
+use crate::scope::direct::{find_live, find_unexpired};
 use crate::scope::{Access, MembersDue};
 use smallvec::SmallVec;
 
@@ -15,6 +15,16 @@ impl Access for Txn<'_> {
         let name = key.checked()?;
         let (share, place) = self.lock(name)?;
         Ok(look(share.held[place].stripe.find(name)))
+    }
+
+    fn with_live_entry<R>(
+        &self,
+        key: &KeyName,
+        look: impl FnOnce(Option<&Entry>) -> R,
+    ) -> Result<R> {
+        let name = key.checked()?;
+        let (share, place) = self.lock(name)?;
+        Ok(look(find_unexpired(self.shared, &share.held[place].stripe, name, &share.writes.now)))
     }
 
     #[inline]

@@ -11,7 +11,7 @@ pub(super) use namespace::name_namespace;
 pub(crate) use namespace::{put_clock, put_namespace};
 pub(crate) use replay::{Replay, move_key};
 pub(super) use write::put_differences;
-pub(crate) use write::{put_entry, put_serials, put_state};
+pub(crate) use write::{put_entry, put_head, put_serials, put_state};
 
 use crate::Retention;
 

@@ -1,6 +1,7 @@
 //! Writing keys into an image, and changes into the write set's record for the journal.
 
 use super::tag;
+use crate::base::Deadline;
 use crate::engine::shared::Shared;
 use crate::engine::slot::recorder::Recorder;
 use crate::engine::slot::write_set::WriteSet;
@@ -9,18 +10,27 @@ use crate::value::{Cause, Collection, TEXT_FORM, Text};
 use crate::{Kind, Retention};
 use larder_collections::portable::Sink;
 
+/// Writes a `PUT` up to its value. `begin` writes the tag and the key.
+#[inline]
+pub(crate) fn put_head<S: Sink>(
+    form: u8,
+    (deadline, retention): (Option<Deadline>, Retention),
+    out: &mut S,
+    begin: impl FnOnce(&mut S, u8),
+) {
+    if deadline.is_none() && retention == Retention::Normal {
+        return begin(out, tag::PUT | form);
+    }
+    begin(out, tag::PUT_MARKED | form);
+    out.put(&deadline);
+    out.byte(retention as u8);
+}
+
 /// Writes a `PUT`, unless `entry` holds an object. `begin` writes the tag and the key.
 #[inline]
 fn put<S: Sink>(entry: &Entry, out: &mut S, begin: impl FnOnce(&mut S, u8)) {
-    let head = |out: &mut S, form| {
-        let (deadline, retention) = (entry.deadline(), entry.retention());
-        if deadline.is_none() && retention == Retention::Normal {
-            return begin(out, tag::PUT | form);
-        }
-        begin(out, tag::PUT_MARKED | form);
-        out.put(&deadline);
-        out.byte(retention as u8);
-    };
+    let head =
+        |out: &mut S, form| put_head(form, (entry.deadline(), entry.retention()), out, begin);
     if let Some(value) = entry.value() {
         let Some(form) = value.form() else { return };
         head(out, form);

@@ -1,47 +1,34 @@
 //! Small keys written straight in their stored form. See `docs/format.md`.
 
-use larder::journal::PIECE_BYTES;
-use larder::{MAX_NAMESPACE_NAME_BYTES, Timestamp, ToBytes};
+use super::PIECE_BYTES;
+use crate::base::Deadline;
+use crate::engine::{encode_path, put_head, put_namespace};
+use crate::value::{HashValue, SetValue, Stored, TEXT_FORM, ZsetValue};
+use crate::{Blob, MAX_NAMESPACE_NAME_BYTES, Retention, Timestamp, ToBytes};
+use larder_collections::deque::Deque;
 use larder_collections::portable::Sink;
 use larder_collections::sorted::Score;
 use std::fmt;
 use xxhash_rust::xxh3::xxh3_64;
-
-const PUT_WITH_DEADLINE: u8 = 0x10;
-const NAMESPACE: u8 = 0x35;
-const IS_DATE: u64 = 1 << 56;
-const NORMAL_RETENTION: u8 = 0;
 
 /// A record ends with the key that takes it past this.
 const RECORD_BYTES: usize = PIECE_BYTES / 2;
 /// A key and its value may take this much, which keeps a record within one frame.
 const MOST_VALUE_BYTES: usize = PIECE_BYTES / 4;
 
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Form {
-    String = 0,
-    Hash = 4,
-    List = 5,
-    Set = 6,
-    Zset = 7,
-}
-
-/// A part for [`create`](crate::create) that takes small keys without making them in memory, in
-/// about half the time.
+/// Small keys in the encoding of an [`Image`](super::Image), written without making them in memory.
+/// That takes about half the time.
 ///
 /// Each method says whether it took the key. It declines one of over 64 KiB or
 /// [`MAX_ITEMS`](Self::MAX_ITEMS), one with no items, and any that may be unsound: with a member
-/// twice, or a score that is NaN. Make those in a [`staging`](crate::Parts::staging).
+/// twice, or a score that is NaN. Make those in a [`Staging`](crate::Staging).
 ///
 /// # Examples
 /// ```
-/// # let dir = tempfile::tempdir()?;
-/// let mut part = larder_persist::Transcript::new();
+/// let mut part = larder::journal::Transcript::new();
 /// assert!(part.hash("user:1", None, [("name", "ann")]));
 /// assert!(!part.set("tags", None, ["tea", "tea"]));
-/// larder_persist::create(&dir, |parts| parts.add_transcript(&part))?;
-/// assert_eq!(larder_persist::Durable::open(&dir)?.store().len(), 1);
-/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// assert_eq!(part.records().count(), 1);
 /// ```
 #[derive(Default)]
 pub struct Transcript {
@@ -50,7 +37,7 @@ pub struct Transcript {
     starts: Vec<usize>,
     /// Whether the next key may join the last record.
     is_open: bool,
-    namespace: Option<Vec<u8>>,
+    namespace: Option<Blob>,
     /// The hashes of the members of the key at hand.
     members: Vec<u64>,
 }
@@ -66,8 +53,7 @@ impl Transcript {
 
     /// Puts the keys that follow in a namespace directly inside the store, or else in the store itself.
     pub fn enter(&mut self, namespace: Option<impl ToBytes>) {
-        (self.namespace, self.is_open) =
-            (namespace.map(|name| name.with_bytes(<[u8]>::to_vec)), false);
+        (self.namespace, self.is_open) = (namespace.map(|name| name.to_blob()), false);
     }
 
     /// Adds a string.
@@ -78,7 +64,7 @@ impl Transcript {
         deadline: Option<Timestamp>,
         value: impl ToBytes,
     ) -> bool {
-        self.put(Form::String, key, deadline, |this| this.text(&value))
+        self.put(TEXT_FORM, key, deadline, |this| this.text(&value))
     }
 
     /// Adds a list.
@@ -89,7 +75,7 @@ impl Transcript {
         deadline: Option<Timestamp>,
         items: impl IntoIterator<Item: ToBytes, IntoIter: ExactSizeIterator>,
     ) -> bool {
-        self.put_rows(Form::List, key, deadline, items, |this, item| this.text(&item))
+        self.put_rows(Deque::FORM, key, deadline, items, |this, item| this.text(&item))
     }
 
     /// Adds a set.
@@ -100,7 +86,7 @@ impl Transcript {
         deadline: Option<Timestamp>,
         members: impl IntoIterator<Item: ToBytes, IntoIter: ExactSizeIterator>,
     ) -> bool {
-        self.put_rows(Form::Set, key, deadline, members, |this, member| this.member(&member))
+        self.put_rows(SetValue::FORM, key, deadline, members, |this, member| this.member(&member))
     }
 
     /// Adds a hash.
@@ -111,7 +97,7 @@ impl Transcript {
         deadline: Option<Timestamp>,
         pairs: impl IntoIterator<Item = (impl ToBytes, impl ToBytes), IntoIter: ExactSizeIterator>,
     ) -> bool {
-        self.put_rows(Form::Hash, key, deadline, pairs, |this, (field, value)| {
+        self.put_rows(HashValue::FORM, key, deadline, pairs, |this, (field, value)| {
             this.member(&field).and_then(|()| this.text(&value))
         })
     }
@@ -124,14 +110,14 @@ impl Transcript {
         deadline: Option<Timestamp>,
         members: impl IntoIterator<Item = (impl ToBytes, f64), IntoIter: ExactSizeIterator>,
     ) -> bool {
-        self.put_rows(Form::Zset, key, deadline, members, |this, (member, score)| {
+        self.put_rows(ZsetValue::FORM, key, deadline, members, |this, (member, score)| {
             this.member(&member)?;
             Score::new(score).map(|score| this.bytes.put(&score))
         })
     }
 
-    /// Each is at most one piece long.
-    pub(crate) fn records(&self) -> impl Iterator<Item = &[u8]> {
+    /// What it has taken, in records of at most [`PIECE_BYTES`] that can each be loaded alone.
+    pub fn records(&self) -> impl Iterator<Item = &[u8]> {
         let ends = self.starts.iter().copied().skip(1).chain([self.bytes.len()]);
         self.starts.iter().zip(ends).map(|(&start, end)| &self.bytes[start..end])
     }
@@ -139,7 +125,7 @@ impl Transcript {
     #[inline]
     fn put_rows<T>(
         &mut self,
-        form: Form,
+        form: u8,
         key: impl ToBytes,
         deadline: Option<Timestamp>,
         rows: impl IntoIterator<Item = T, IntoIter: ExactSizeIterator>,
@@ -155,7 +141,7 @@ impl Transcript {
                 (0..count).try_for_each(|_| {
                     put_row(this, rows.next()?).filter(|()| this.bytes.len() <= end)
                 })?;
-                if form != Form::List {
+                if form != Deque::FORM {
                     // No member has a deadline.
                     this.bytes.number(0);
                 }
@@ -167,7 +153,7 @@ impl Transcript {
     #[inline]
     fn put(
         &mut self,
-        form: Form,
+        form: u8,
         key: impl ToBytes,
         deadline: Option<Timestamp>,
         put_value: impl FnOnce(&mut Self) -> Option<()>,
@@ -189,23 +175,23 @@ impl Transcript {
     #[inline]
     fn put_head(
         &mut self,
-        form: Form,
+        form: u8,
         key: &impl ToBytes,
         deadline: Option<Timestamp>,
     ) -> Option<()> {
         if let Some(name) = self.namespace.as_ref().filter(|_| !self.is_open) {
             (name.len() <= MAX_NAMESPACE_NAME_BYTES).then_some(())?;
-            self.bytes.byte(NAMESPACE);
-            self.bytes.number(1);
-            self.bytes.text(name);
+            put_namespace(&encode_path(std::slice::from_ref(name)), &mut self.bytes);
         }
-        self.bytes.byte(form as u8 | deadline.map_or(0, |_| PUT_WITH_DEADLINE));
-        self.text(key)?;
-        if let Some(date) = deadline {
-            self.bytes.put(&Some(IS_DATE | date.as_unix_millis()));
-            self.bytes.byte(NORMAL_RETENTION);
-        }
-        Some(())
+        key.with_bytes(|key| {
+            (key.len() <= MOST_VALUE_BYTES).then(|| {
+                let marks = (deadline.map(Deadline::date), Retention::Normal);
+                put_head(form, marks, &mut self.bytes, |out, tag| {
+                    out.byte(tag);
+                    out.text(key);
+                });
+            })
+        })
     }
 
     #[inline]
