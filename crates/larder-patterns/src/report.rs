@@ -134,5 +134,13 @@ pub(crate) fn job_lost(attempt: u32) {
     tracing::warn!(attempt, "lost the lease on a job");
 }
 
+/// A flush in the background has failed, and its counts wait for the next.
+pub(crate) fn flush_failed() {
+    #[cfg(feature = "metrics")]
+    metrics::counter!("larder.counters.failed_flushes").increment(1);
+    #[cfg(feature = "tracing")]
+    tracing::warn!("cannot flush the counters");
+}
+
 #[cfg(not(any(feature = "metrics", feature = "tracing")))]
 const _: () = assert!(size_of::<CacheReport>() + size_of::<LeaseReport>() == 0);

@@ -1,6 +1,6 @@
 //! Setting up a local cache.
 
-use super::capacity::Capacity;
+use super::capacity::{Bound, Capacity, Occasion};
 use super::entries::{Entries, Refresher, Tagger};
 use super::loading::{Answer, Loads, Settings, in_whole_millis, invalid};
 use super::weight::{Weigher, standard_weigher};
@@ -107,8 +107,8 @@ impl<K, V: Send + Sync + 'static> CacheBuilder<K, V> {
     /// the store's `max_memory`, and at least 1,000. In a store that has only `max_keys` it is that,
     /// and in one without limits it is 10,000.
     ///
-    /// Values of known size are bounded by the store's limits and their [`ttl`](Self::ttl) or
-    /// [`idle`](Self::idle) time. With none of those, the default is as many as fit in 256 MiB.
+    /// Values of known size are bounded by the store's limits. In a store without any, the default
+    /// is as many as fit in 256 MiB.
     #[doc(alias = "max_capacity")]
     pub fn max_entries(self, entries: usize) -> Self {
         Self { max_entries: Some(entries), ..self }
@@ -141,11 +141,10 @@ impl<K, V: Send + Sync + 'static> CacheBuilder<K, V> {
             _ => settings.check(),
         };
         let weigher = weigher.or_else(standard_weigher);
-        let capacity = match (max_entries, &weigher, settings.ttl.or(idle)) {
-            (Some(entries), ..) => Capacity::Entries(entries),
-            (None, None, _) => Capacity::ForUnknownSizes,
-            (None, Some(_), None) => Capacity::ForLastingValues,
-            (None, Some(_), Some(_)) => Capacity::ForExpiringValues,
+        let capacity = match (max_entries, &weigher) {
+            (Some(entries), _) => Capacity::Entries(entries),
+            (None, None) => Capacity::ForUnknownSizes,
+            (None, Some(_)) => Capacity::ForKnownSizes,
         };
         let entries = Entries {
             home: Home::new(&store, &namespace),
@@ -158,16 +157,11 @@ impl<K, V: Send + Sync + 'static> CacheBuilder<K, V> {
             weigher,
             tagger,
             tag_index: shared_by_name(&store, &namespace),
-            capacity,
-            limits: Mutex::default(),
+            bound: Bound::new(capacity),
             refresher,
         };
         if entries.policy.is_ok() && !store.is_entered() {
-            let limits = capacity.limits_in(&store);
-            capacity.impose(entries.store(), limits);
-            if entries.store().limits() == limits {
-                *entries.limits.lock() = limits;
-            }
+            entries.bound.impose(&entries.home, Occasion::Build);
         }
         Cache(Arc::new(entries))
     }

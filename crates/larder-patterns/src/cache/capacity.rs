@@ -1,6 +1,8 @@
 //! A cache's own bound, which is a limit on its namespace.
 
+use crate::home::Home;
 use larder::{Limits, Store};
+use parking_lot::Mutex;
 
 /// The default bounds in a store without limits, for values of unknown and of known size.
 const DEFAULT_ENTRIES: usize = 10_000;
@@ -14,9 +16,7 @@ const LEAST_DEFAULT_ENTRIES: usize = 1_000;
 pub(super) enum Capacity {
     Entries(usize),
     ForUnknownSizes,
-    /// For values of known size that nothing else would ever remove.
-    ForLastingValues,
-    ForExpiringValues,
+    ForKnownSizes,
 }
 
 impl Capacity {
@@ -25,7 +25,6 @@ impl Capacity {
         let mut own = Limits::default();
         match self {
             Self::Entries(entries) => own.max_keys = Some(entries),
-            Self::ForExpiringValues => {}
             Self::ForUnknownSizes => {
                 own.max_keys = match store.limits() {
                     Limits { max_memory: Some(bytes), .. } => {
@@ -34,20 +33,52 @@ impl Capacity {
                     Limits { max_keys, .. } => max_keys.is_none().then_some(DEFAULT_ENTRIES),
                 }
             }
-            Self::ForLastingValues => {
+            Self::ForKnownSizes => {
                 let Limits { max_memory, max_keys, .. } = store.limits();
                 own.max_memory = max_memory.or(max_keys).is_none().then_some(DEFAULT_BYTES);
             }
         }
         own
     }
+}
 
-    /// Gives a cache's `namespace` its `limits`. A default leaves those of an earlier handle, so that
-    /// one which is built only to read or to invalidate evicts nothing.
-    pub(super) fn impose(self, namespace: &Store, limits: Limits) {
-        let present = namespace.limits();
-        if present != limits && (present == Limits::default() || matches!(self, Self::Entries(_))) {
-            namespace.set_limits(limits);
+/// Keeps a cache's namespace under the limits that its capacity calls for.
+pub(super) struct Bound {
+    pub(super) capacity: Capacity,
+    /// The limits that the namespace last had from this.
+    given: Mutex<Limits>,
+}
+
+/// When a [`Bound`] is imposed.
+#[derive(Clone, Copy)]
+pub(super) enum Occasion {
+    Build,
+    Write,
+}
+
+impl Bound {
+    pub(super) fn new(capacity: Capacity) -> Self {
+        Self { capacity, given: Mutex::default() }
+    }
+
+    /// The cache's namespace, under the limits that suit its parent's as they are now.
+    pub(super) fn impose<'a>(&self, home: &'a Home, occasion: Occasion) -> &'a Store {
+        let wanted = self.capacity.limits_in(&home.parent);
+        let namespace = home.store(|| wanted);
+        let is_due = match (self.capacity, occasion) {
+            // A bound that the user gave outlasts the default of another handle.
+            (Capacity::Entries(_), _) => true,
+            (_, Occasion::Write) => std::mem::replace(&mut *self.given.lock(), wanted) != wanted,
+            // A handle that is built only to read or to invalidate must evict nothing.
+            (_, Occasion::Build) => {
+                let is_free = [Limits::default(), wanted].contains(&namespace.limits());
+                *self.given.lock() = if is_free { wanted } else { Limits::default() };
+                is_free
+            }
+        };
+        if is_due && namespace.limits() != wanted {
+            namespace.set_limits(wanted);
         }
+        namespace
     }
 }

@@ -12,6 +12,7 @@ mod tags;
 mod tier;
 mod weight;
 mod within;
+mod writes;
 
 pub use builder::CacheBuilder;
 pub use error::LoadError;

@@ -33,6 +33,10 @@ struct State {
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) struct Began(u64);
 
+impl Began {
+    pub(super) const AT_FIRST: Self = Self(0);
+}
+
 /// An entry's tags, which stay in the index until this is dropped.
 pub(super) struct Tags {
     index: Arc<TagIndex>,

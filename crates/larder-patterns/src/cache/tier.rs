@@ -55,7 +55,9 @@ impl<K: ToBytes + Clone + Send + Sync, V: Send + Sync + 'static> Tier for Local<
 
     async fn claim(&self, name: &Blob) -> Result<Claim<V, Began>> {
         let entries = &self.0.0;
-        let began = entries.tag_index.begin_load();
+        // A cache without tags has no use for the index, whose lock all its loads would share.
+        let began =
+            entries.tagger.as_ref().map_or(Began::AT_FIRST, |_| entries.tag_index.begin_load());
         let Found::Fresh(answer) = self.find(name)? else { return Ok(Claim::Granted(began)) };
         if entries.tagger.is_some() {
             // Nobody who comes after a tag is invalidated may join, and get a value from before.

@@ -1,6 +1,7 @@
 //! A thread that flushes at each interval.
 
 use super::{CountBatch, Counters};
+use crate::report;
 use event_listener::{Event, EventListener};
 use futures_util::future::{Either, select};
 use larder::{Error, Result};
@@ -40,7 +41,10 @@ impl Counters {
         let work = move || {
             while is_due_before(&mut stopped, due) {
                 due = counters.due();
-                _ = catch_unwind(AssertUnwindSafe(|| counters.flush(&mut sink)));
+                let flushed = catch_unwind(AssertUnwindSafe(|| counters.flush(&mut sink)));
+                if !matches!(flushed, Ok(Ok(_))) {
+                    report::flush_failed();
+                }
             }
             counters.flush(sink)
         };

@@ -66,14 +66,14 @@ fn values_of_unknown_size_are_bounded_in_number() -> Result<()> {
 }
 
 #[test]
-fn values_that_nothing_else_would_remove_are_bounded_in_size() -> Result<()> {
+fn values_of_known_size_are_bounded_in_a_store_without_limits() -> Result<()> {
     let kept = |store: &Store, ttl: Option<Duration>| {
         let cache = Cache::<u32, u8>::builder(store, "files").weigher(|_| 1 << 20);
         let cache = ttl.into_iter().fold(cache, |cache, ttl| cache.ttl(ttl)).build();
         (0..300).try_for_each(|id| cache.insert(&id, 0)).map(|()| store.stats().keys)
     };
     assert_eq!(kept(&Store::new(), None)?, 255);
-    assert_eq!(kept(&Store::new(), Some(60 * MINUTE))?, 300);
+    assert_eq!(kept(&Store::new(), Some(60 * MINUTE))?, 255);
     assert_eq!(kept(&Store::builder().max_memory(1 << 30).build(), None)?, 300);
     Ok(())
 }
