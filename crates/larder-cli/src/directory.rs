@@ -111,7 +111,7 @@ impl Files {
             .info_section("Persistence", move || info.info())
     }
 
-    fn save(&self) -> Reply {
+    pub(crate) fn save(&self) -> Reply {
         match self.db.read().as_ref().map(Durable::snapshot) {
             None => no_directory(),
             Some(Ok(())) => Reply::ok(),

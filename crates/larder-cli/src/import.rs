@@ -1,5 +1,6 @@
 //! `larder import`.
 
+use crate::stop::stop_request;
 use anyhow::{Context, Result, anyhow, bail};
 use clap::Args;
 use indicatif::{HumanCount, ProgressBar, ProgressFinish, ProgressStyle};
@@ -9,7 +10,6 @@ use std::io::{self, IsTerminal, Read, Write};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
-use tokio::signal::unix::{SignalKind, signal};
 
 /// How many databases `SELECT` reaches.
 const SELECTABLE: u64 = 16;
@@ -39,13 +39,11 @@ pub(crate) struct Options {
 /// A signal makes the input fail, so that the import removes what it has written.
 #[tokio::main(flavor = "current_thread")]
 pub(crate) async fn import(options: Options) -> Result<()> {
-    let mut interrupt = signal(SignalKind::interrupt())?;
-    let mut terminate = signal(SignalKind::terminate())?;
+    let stop = stop_request()?;
     let mut work = tokio::task::spawn_blocking(move || convert(&options));
     tokio::select! {
         result = &mut work => return result?,
-        _ = interrupt.recv() => {}
-        _ = terminate.recv() => {}
+        () = stop => {}
     }
     IS_STOPPING.store(true, Ordering::Relaxed);
     std::thread::spawn(|| {

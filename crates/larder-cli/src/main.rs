@@ -10,6 +10,7 @@ mod prompt;
 mod render;
 mod run;
 mod serve;
+mod stop;
 mod store;
 
 use clap::{Parser, Subcommand};
@@ -55,12 +56,12 @@ enum Command {
 fn main() -> ExitCode {
     let arguments = Arguments::parse();
     let result = match arguments.command {
-        None => arguments.store.with_service(read_commands),
+        None => arguments.store.with_service(|service, _| read_commands(service)),
         Some(Command::Run { options, store }) => {
-            store.with_service(|service| run::run(&service.build(), &options))
+            store.with_service(|service, _| run::run(&service.build(), &options))
         }
         Some(Command::Serve { options, store }) => {
-            store.with_service(|service| serve::serve(service, &options))
+            store.with_service(|service, files| serve::serve(service, files, &options))
         }
         Some(Command::Import(options)) => import::import(options),
         Some(Command::Inspect(command)) => command.run(),

@@ -1,5 +1,7 @@
 //! `larder serve`.
 
+use crate::directory::Files;
+use crate::stop::stop_request;
 use anyhow::{Context, Result};
 use clap::Args;
 use clap::builder::NonEmptyStringValueParser;
@@ -7,7 +9,6 @@ use larder_command::{Arity, Flag, Port, Reply, ServiceBuilder};
 use std::io::{self, Write};
 use std::num::NonZeroUsize;
 use std::sync::Arc;
-use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::Notify;
 
 #[derive(Args)]
@@ -30,23 +31,34 @@ pub(crate) struct Options {
 }
 
 /// Adds `SHUTDOWN`, which ends the program as a signal does. As in Redis, it has no reply.
-fn with_shutdown(service: ServiceBuilder, shutdown: Arc<Notify>) -> ServiceBuilder {
-    let is_known = |word: &&[u8]| {
-        ["NOSAVE", "NOW", "FORCE"].iter().any(|known| word.eq_ignore_ascii_case(known.as_bytes()))
-    };
+fn with_shutdown(
+    service: ServiceBuilder,
+    files: Arc<Files>,
+    shutdown: Arc<Notify>,
+) -> ServiceBuilder {
     let run = move |args: &[&[u8]]| {
-        if !args.iter().all(is_known) {
+        let words = Vec::from_iter(args.iter().map(|word| word.to_ascii_uppercase()));
+        if !words.iter().all(|word| matches!(&word[..], b"SAVE" | b"NOSAVE" | b"NOW" | b"FORCE")) {
             return Reply::error("ERR syntax error");
+        }
+        if words.iter().any(|word| word == b"SAVE")
+            && let failure @ Reply::Error(_) = files.save()
+        {
+            return failure;
         }
         shutdown.notify_one();
         Reply::Several(Vec::new())
     };
-    let (usage, flags) = ("SHUTDOWN [NOSAVE] [NOW] [FORCE]", &[Flag::Admin, Flag::NoMulti]);
+    let (usage, flags) = ("SHUTDOWN [NOSAVE|SAVE] [NOW] [FORCE]", &[Flag::Admin, Flag::NoMulti]);
     service.command(usage, Arity::AtLeast(0), flags, "Ends the program.", run)
 }
 
 #[tokio::main(flavor = "current_thread")]
-pub(crate) async fn serve(mut service: ServiceBuilder, options: &Options) -> Result<()> {
+pub(crate) async fn serve(
+    mut service: ServiceBuilder,
+    files: Arc<Files>,
+    options: &Options,
+) -> Result<()> {
     if options.read_only {
         service = service.read_only();
     }
@@ -57,17 +69,15 @@ pub(crate) async fn serve(mut service: ServiceBuilder, options: &Options) -> Res
     rlimit::increase_nofile_limit(16_384).context("cannot raise the limit on open files")?;
 
     // Before the address is printed, so that a signal sent on seeing it is already handled.
-    let mut interrupt = signal(SignalKind::interrupt())?;
-    let mut terminate = signal(SignalKind::terminate())?;
+    let stop = stop_request()?;
     let shutdown = Arc::new(Notify::new());
-    let port = Port::builder(with_shutdown(service, shutdown.clone()).build())
+    let port = Port::builder(with_shutdown(service, files, shutdown.clone()).build())
         .threads(NonZeroUsize::try_from(usize::from(options.threads))?)
         .open(options.port)
         .with_context(|| format!("cannot listen on 127.0.0.1:{}", options.port))?;
     writeln!(io::stdout(), "Listening on {}", port.address())?;
     tokio::select! {
-        _ = interrupt.recv() => Ok(()),
-        _ = terminate.recv() => Ok(()),
+        () = stop => Ok(()),
         () = shutdown.notified() => Ok(()),
     }
 }

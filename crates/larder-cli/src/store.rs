@@ -1,10 +1,12 @@
 //! The one place where the program opens and closes its store.
 
+use crate::directory::Files;
 use crate::limits::parse_size;
 use anyhow::Result;
 use clap::{Args, ValueEnum};
 use larder::{Eviction, Store, StoreBuilder};
 use larder_command::{Service, ServiceBuilder};
+use std::sync::Arc;
 
 #[derive(Args)]
 #[command(next_help_heading = "Store")]
@@ -43,10 +45,11 @@ impl StoreOptions {
     /// Opens the store, lends it to `work`, and closes it.
     pub(crate) fn with_service(
         &self,
-        work: impl FnOnce(ServiceBuilder) -> Result<()>,
+        work: impl FnOnce(ServiceBuilder, Arc<Files>) -> Result<()>,
     ) -> Result<()> {
         let (store, files) = self.directory.open(self.builder())?;
-        let result = work(files.add_commands(self.limits.apply(Service::builder(&store))));
+        let result =
+            work(files.add_commands(self.limits.apply(Service::builder(&store))), files.clone());
         let closed = files.close();
         // The process is about to end, which frees a large store far sooner than dropping it.
         std::mem::forget(store);

@@ -101,7 +101,14 @@ fn serve_ends_cleanly_on_shutdown() {
     let mut served = Served::start(&[]);
     let stream = TcpStream::connect(("127.0.0.1", served.port)).unwrap();
     assert_eq!(ask(&stream, "SHUTDOWN LATER"), "-ERR syntax error");
+    assert!(ask(&stream, "SHUTDOWN SAVE").starts_with("-ERR the store has no directory"));
     std::io::Write::write_all(&mut &stream, b"SHUTDOWN NOSAVE\r\n").unwrap();
+    assert_eq!(served.child.wait().unwrap().code(), Some(0));
+
+    let dir = tempfile::tempdir().unwrap();
+    let mut served = Served::start(&["--dir", dir.path().to_str().unwrap()]);
+    let stream = TcpStream::connect(("127.0.0.1", served.port)).unwrap();
+    std::io::Write::write_all(&mut &stream, b"shutdown save\r\n").unwrap();
     assert_eq!(served.child.wait().unwrap().code(), Some(0));
 }
 
