@@ -154,7 +154,7 @@ impl ServiceBuilder {
 
     /// Caches at most `bytes` of scripts, instead of 64 MiB.
     ///
-    /// Those that came by `EVAL` make room, the oldest first. Then `SCRIPT LOAD` is refused.
+    /// Those that came by `EVAL` make room, the least recently used first. Then `SCRIPT LOAD` is refused.
     pub fn max_script_cache_memory(mut self, bytes: usize) -> Self {
         self.0.scripts.set_max_cache_bytes(bytes);
         self

@@ -9,7 +9,7 @@ use larder::{Board, BoardOptions, ErrorKind, Row, Scope};
 use std::ops::Bound;
 
 pub(super) const ROWS: &[Command] = commands! { "board":
-    "BOARD.SET" -4 [Write] One, direct(set) "key member score [LOWESTFIRST] [SUBSCORE subscore]" "Sets a member's score, and says whether it joined." "Board::set_with";
+    "BOARD.SET" -4 [Write] One, direct(set) "key member score [LOWESTFIRST] [SUBSCORE subscore]" "Sets a member's score, and says whether it is new." "Board::set_with";
     "BOARD.SUBMIT" -4 [Write] One, direct(submit) "key member score [LOWESTFIRST] [SUBSCORE subscore]" "Keeps a member's better score, and says whether that is the new one." "Board::submit_with";
     "BOARD.INCRBY" 4 [Write] One, direct(incr) "key member increment" "Adds to a member's score." "Board::incr";
     "BOARD.REM" -3 [Write] One, direct(remove) "key member [member ...]" "Removes members." "Board::remove_many";

@@ -8,7 +8,7 @@ use larder::Txn;
 
 pub(super) const ROWS: &[Command] = commands! { "generic":
     "COPY" -3 [Write; StoresFirst] Range(1, 2, 1), across(copy) "source destination [DB index] [REPLACE]" "Copies a value to another key." "Key::copy_to Key::copy_to_if_absent Key::copy_into";
-    "MOVE" 3 [Write] One, across(move_key) "key index" "Moves a key to a database in which it is free." "Key::move_into_if_absent";
+    "MOVE" 3 [Write] One, across(move_key) "key index" "Moves a key to another database, unless it exists there." "Key::move_into_if_absent";
     "SWAPDB" 3 [Write] None, across(swap) "index1 index2" "Exchanges the keys of two databases." "Txn::swap_own_keys" "A durable store logs every key of both.";
     "FLUSHALL" -1 [Write] None, across(clear_all) "[ASYNC|SYNC]" "Deletes every key, in every database and namespace." "Store::clear";
     "FLUSHDB" -1 [Write] Keyspace, atomic(clear) "[ASYNC|SYNC]" "Deletes every key of the database, but none in the namespaces inside." "Txn::clear_own_keys";

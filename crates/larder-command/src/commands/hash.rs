@@ -24,7 +24,7 @@ pub(super) const ROWS: &[Command] = commands! { "hash":
     "HINCRBY" 4 [Write] One, direct(incr) "key field increment" "Adds to the integer in a field." "Hash::incr";
     "HINCRBYFLOAT" 4 [Write] One, direct(incr_float) "key field increment" "Adds to the number in a field." "Hash::incr_decimal" "As for INCRBYFLOAT.";
     "HRANDFIELD" -2 [Read; Count] One, direct(random::hash) "key [count [WITHVALUES]]" "Gives fields at random." "Hash::random_many Hash::random_with_repeats" "As for SRANDMEMBER.";
-    "HSCAN" -3 [Read; Part] One, direct(scan::hash) "key cursor [MATCH pattern] [COUNT count] [NOVALUES]" "Lists some fields, and says where to go on." "Hash::scan_page_with";
+    "HSCAN" -3 [Read; Part] One, direct(scan::hash) "key cursor [MATCH pattern] [COUNT count] [NOVALUES]" "Lists some fields, and gives the next cursor." "Hash::scan_page_with";
 };
 
 fn get(db: &impl Scope, mut args: Args<'_>) -> Outcome {

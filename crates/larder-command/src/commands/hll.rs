@@ -6,9 +6,9 @@ use crate::{Command, Reply};
 use larder::{ErrorKind, Scope};
 
 pub(super) const ROWS: &[Command] = commands! { "hyperloglog":
-    "PFADD" -2 [Write] One, direct(add) "key [item ...]" "Adds items to a sketch." "Hll::add_many";
+    "PFADD" -2 [Write] One, direct(add) "key [item ...]" "Adds items to a HyperLogLog." "Hll::add_many";
     "PFCOUNT" -2 [Read; Part] Range(1, -1, 1), direct(count) "key [key ...]" "Estimates how many distinct items were added." "Hll::count Hll::count_union";
-    "PFMERGE" -2 [Write; StoresFirst] Range(1, -1, 1), direct(merge) "destination [key ...]" "Adds sketches to another." "Hll::merge_from";
+    "PFMERGE" -2 [Write; StoresFirst] Range(1, -1, 1), direct(merge) "destination [key ...]" "Merges HyperLogLogs into one." "Hll::merge_from";
 };
 
 fn reply(result: larder::Result<impl Into<Reply>>) -> Outcome {

@@ -14,7 +14,7 @@ pub(super) const ROWS: &[Command] = commands! { "generic":
     "TOUCH" -2 [Read] Range(1, -1, 1), direct(exists) "key [key ...]" "The same as EXISTS." "Store::count_existing";
     "TYPE" 2 [Read] One, direct(kind) "key" "Gives the type of a key's value." "Key::kind" "Also `board`, `bloom`, `plane` and `object`.";
     "RENAME" 3 [Write; StoresLast] Range(1, 2, 1), direct(rename) "key newkey" "Moves a value to another key." "Key::rename";
-    "RENAMENX" 3 [Write; StoresLast] Range(1, 2, 1), direct(rename_if_absent) "key newkey" "Moves a value to a key that is free." "Key::rename_if_absent";
+    "RENAMENX" 3 [Write; StoresLast] Range(1, 2, 1), direct(rename_if_absent) "key newkey" "Renames a key, unless the new name exists." "Key::rename_if_absent";
     "EXPIRE" -3 [Write] One, direct(expire, Time::Ex) "key seconds [NX|XX|GT|LT]" "Sets how long a key has left." "Key::expire_with";
     "PEXPIRE" -3 [Write] One, direct(expire, Time::Px) "key ms [NX|XX|GT|LT]" "Sets how long a key has left, in milliseconds." "Key::expire_with";
     "EXPIREAT" -3 [Write] One, direct(expire, Time::ExAt) "key time [NX|XX|GT|LT]" "Sets when a key expires, in Unix time." "Key::expire_with";
@@ -25,7 +25,7 @@ pub(super) const ROWS: &[Command] = commands! { "generic":
     "EXPIRETIME" 2 [Read] One, atomic(deadline, Time::ExAt) "key" "Gives a key's deadline in Unix time." "Key::deadline";
     "PEXPIRETIME" 2 [Read] One, atomic(deadline, Time::PxAt) "key" "Gives a key's deadline in Unix milliseconds." "Key::deadline";
     "KEYS" 2 [Read; Unbounded] Keyspace, atomic(keys) "pattern" "Lists the keys that match, at one instant." "Store::scan Txn::scan";
-    "SCAN" -2 [Read] Keyspace, split(scan::keys, scan::keys_in) "cursor [MATCH pattern] [COUNT count] [TYPE type]" "Lists some keys, and says where to go on." "Store::scan_page_with";
+    "SCAN" -2 [Read] Keyspace, split(scan::keys, scan::keys_in) "cursor [MATCH pattern] [COUNT count] [TYPE type]" "Lists some keys, and gives the next cursor." "Store::scan_page_with";
     "RANDOMKEY" 1 [Read; Part] Keyspace, split(random_key, random_key_in) "" "Gives a key at random." "Store::random_key";
     "DBSIZE" 1 [Read; Part] Keyspace, atomic(len) "" "Counts the keys." "Txn::len";
 };

@@ -10,18 +10,18 @@ use std::time::Duration;
 
 pub(super) const LIST_ROWS: &[Command] = commands! { "list":
     "LMPOP" -4 [Write] Counted(1), direct(pop_list, None) "numkeys key [key ...] LEFT|RIGHT [COUNT count]" "Pops from the first list that has items." "List::pop_front_or List::pop_back_or";
-    "BLMPOP" -5 [Write Blocking] Counted(2), split(wait_list, pop_list, None) "timeout numkeys key [key ...] LEFT|RIGHT [COUNT count]" "Waits for LMPOP." "List::next_front_or List::next_back_or";
+    "BLMPOP" -5 [Write Blocking] Counted(2), split(wait_list, pop_list, None) "timeout numkeys key [key ...] LEFT|RIGHT [COUNT count]" "Is LMPOP, but waits for an item." "List::next_front_or List::next_back_or";
     "BLPOP" -3 [Write Blocking] Range(1, -2, 1), split(wait_list, pop_list, Some(End::Front)) "key [key ...] timeout" "Waits for the first item of any list." "List::next_front";
     "BRPOP" -3 [Write Blocking] Range(1, -2, 1), split(wait_list, pop_list, Some(End::Back)) "key [key ...] timeout" "Waits for the last item of any list." "List::next_back";
     "LMOVE" 5 [Write] Range(1, 2, 1), direct(move_item, None) "source destination LEFT|RIGHT LEFT|RIGHT" "Moves an item to another list." "List::move_to";
-    "BLMOVE" 6 [Write Blocking] Range(1, 2, 1), split(wait_move, move_item, None) "source destination LEFT|RIGHT LEFT|RIGHT timeout" "Waits for LMOVE." "List::next_move_to";
+    "BLMOVE" 6 [Write Blocking] Range(1, 2, 1), split(wait_move, move_item, None) "source destination LEFT|RIGHT LEFT|RIGHT timeout" "Is LMOVE, but waits for an item." "List::next_move_to";
     "RPOPLPUSH" 3 [Write] Range(1, 2, 1), direct(move_item, BACK_TO_FRONT) "source destination" "Moves the last item to the front of another list." "List::move_to";
-    "BRPOPLPUSH" 4 [Write Blocking] Range(1, 2, 1), split(wait_move, move_item, BACK_TO_FRONT) "source destination timeout" "Waits for RPOPLPUSH." "List::next_move_to";
+    "BRPOPLPUSH" 4 [Write Blocking] Range(1, 2, 1), split(wait_move, move_item, BACK_TO_FRONT) "source destination timeout" "Is RPOPLPUSH, but waits for an item." "List::next_move_to";
 };
 
 pub(super) const ZSET_ROWS: &[Command] = commands! { "sorted-set":
     "ZMPOP" -4 [Write] Counted(1), direct(pop_zset, None) "numkeys key [key ...] MIN|MAX [COUNT count]" "Pops from the first set that has members." "Zset::pop_min_or Zset::pop_max_or";
-    "BZMPOP" -5 [Write Blocking] Counted(2), split(wait_zset, pop_zset, None) "timeout numkeys key [key ...] MIN|MAX [COUNT count]" "Waits for ZMPOP." "Zset::next_min_or Zset::next_max_or";
+    "BZMPOP" -5 [Write Blocking] Counted(2), split(wait_zset, pop_zset, None) "timeout numkeys key [key ...] MIN|MAX [COUNT count]" "Is ZMPOP, but waits for a member." "Zset::next_min_or Zset::next_max_or";
     "BZPOPMIN" -3 [Write Blocking] Range(1, -2, 1), split(wait_zset, pop_zset, Some(Side::Min)) "key [key ...] timeout" "Waits for the lowest member of any set." "Zset::next_min";
     "BZPOPMAX" -3 [Write Blocking] Range(1, -2, 1), split(wait_zset, pop_zset, Some(Side::Max)) "key [key ...] timeout" "Waits for the highest member of any set." "Zset::next_max";
 };

@@ -18,7 +18,7 @@ pub(super) const ROWS: &[Command] = commands! { "set":
     "SRANDMEMBER" -2 [Read; Count] One, direct(random::set) "key [count]" "Gives members at random." "Set::random_many Set::random_with_repeats"
         "A negative count is refused if the picks would take over 512 MiB.";
     "SMOVE" 4 [Write] Range(1, 2, 1), direct(move_to) "source destination member" "Moves a member to another set." "Set::move_to";
-    "SSCAN" -3 [Read; Part] One, direct(scan::set) "key cursor [MATCH pattern] [COUNT count]" "Lists some members, and says where to go on." "Set::scan_page_with";
+    "SSCAN" -3 [Read; Part] One, direct(scan::set) "key cursor [MATCH pattern] [COUNT count]" "Lists some members, and gives the next cursor." "Set::scan_page_with";
     "SINTER" -2 [Read; Part] Range(1, -1, 1), direct(combine, Algebra::Intersection) "key [key ...]" "Gives the members that all the sets have." "Set::intersection";
     "SUNION" -2 [Read; Whole] Range(1, -1, 1), direct(combine, Algebra::Union) "key [key ...]" "Gives the members that any of the sets has." "Set::union";
     "SDIFF" -2 [Read; Part] Range(1, -1, 1), direct(combine, Algebra::Difference) "key [key ...]" "Gives the members that only the first set has." "Set::difference";

@@ -23,7 +23,7 @@ const CLIENT: &[Command] = commands! { sub "connection":
     "CLIENT INFO" 2 [] None, session(info) "" "Describes the connection." "" "As for CLIENT LIST.";
     "CLIENT LIST" -2 [] None, session(list) "[TYPE type|ID id [id ...]]" "Describes every connection." "" "Has no fields on buffers and sockets, and `idle` only on a port.";
     "CLIENT KILL" -3 [Admin] None, session(kill) "address|[ID id] [TYPE type] [USER name] [ADDR address] [LADDR address] [SKIPME yes|no] [MAXAGE seconds]" "Closes connections." "Session::has_quit";
-    "CLIENT UNBLOCK" -3 [Admin] None, session(unblock) "id [TIMEOUT|ERROR]" "Ends a connection's blocked command." "" "Gives 0 for one that blocks a thread in `Session::run`.";
+    "CLIENT UNBLOCK" -3 [Admin] None, session(unblock) "id [TIMEOUT|ERROR]" "Ends a connection's blocked command." "" "Cannot end a command that waits in `Session::run`.";
     "CLIENT REPLY" 3 [NoMulti] None, session(reply) "ON|OFF|SKIP" "Turns replies off, or skips the next." "" "Is refused inside MULTI.";
     "CLIENT NO-EVICT" 3 [] None, session(no_evict) "ON|OFF" "Does nothing, since no connection is closed to make room for another." "";
     "CLIENT TRACKING" -3 [] None, direct(tracking) "OFF" "Does nothing." "" "There is no client-side caching, so ON is refused.";

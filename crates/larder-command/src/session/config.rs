@@ -18,8 +18,8 @@ pub(super) const ROWS: &[Command] = commands! { "server":
 };
 
 const CONFIG: &[Command] = commands! { sub "server":
-    "CONFIG GET" -3 [] None, session(get) "pattern [pattern ...]" "Gives the settings whose names match." "Store::limits Store::slow_threshold" "Has only the settings listed above.";
-    "CONFIG SET" -4 [Admin] None, session(set) "name value [name value ...]" "Changes settings, all or none." "Store::set_limits Store::set_slow_threshold" "Has only the settings listed above.";
+    "CONFIG GET" -3 [] None, session(get) "pattern [pattern ...]" "Gives the settings whose names match." "Store::limits Store::slow_threshold" "Has only the settings in Larder's manual.";
+    "CONFIG SET" -4 [Admin] None, session(set) "name value [name value ...]" "Changes settings, all or none." "Store::set_limits Store::set_slow_threshold" "Has only the settings in Larder's manual.";
     "CONFIG RESETSTAT" 2 [Admin] None, session(reset_counts) "" "Starts the counts of INFO from zero." "";
     "CONFIG HELP" 2 [] None, direct(help, CONFIG) "" "Lists the subcommands." "";
 };

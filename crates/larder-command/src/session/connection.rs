@@ -14,7 +14,7 @@ pub(super) const ROWS: &[Command] = commands! { "connection":
     "SELECT" 2 [] None, select() "index" "Picks one of the 16 databases." "Store::namespace";
     "HELLO" -1 [NoAuth] None, session(hello) "[2|3 [AUTH username password] [SETNAME name]]" "Picks the protocol, and describes the server." "";
     "AUTH" -2 [NoAuth] None, session(auth) "[username] password" "Gives the password." "ServiceBuilder::password" "The only user is `default`.";
-    "RESET" 1 [NoAuth WhileSubscribed Unqueued] None, session(reset) "" "Makes the connection as new." "";
+    "RESET" 1 [NoAuth WhileSubscribed Unqueued] None, session(reset) "" "Resets the connection." "";
     "QUIT" -1 [NoAuth WhileSubscribed Unqueued] None, session(quit) "" "Closes the connection." "";
 };
 

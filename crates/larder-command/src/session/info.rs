@@ -13,7 +13,7 @@ use std::cell::OnceCell;
 use std::sync::atomic::Ordering::Relaxed;
 
 pub(super) const ROWS: &[Command] = commands! { "server":
-    "INFO" -1 [] None, session(info) "[section ...]" "Reports on the server, its memory and its keys." "Store::stats" "Has the fields listed above.";
+    "INFO" -1 [] None, session(info) "[section ...]" "Reports on the server, its memory and its keys." "Store::stats" "Has only the fields in Larder's manual.";
     "TIME" 1 [] None, direct(time) "" "Gives the time, in seconds and microseconds." "Store::now" "Counts whole milliseconds.";
 };
 

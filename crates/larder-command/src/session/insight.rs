@@ -20,7 +20,7 @@ const SLOWLOG: &[Command] = commands! { sub "server":
 };
 
 const MEMORY: &[Command] = commands! { sub "server":
-    "MEMORY USAGE" -3 [Read] Range(2, 2, 1), direct(usage) "key [SAMPLES count]" "Gives the bytes that a key and its value take." "Key::memory_bytes" "Needs no samples.";
+    "MEMORY USAGE" -3 [Read] Range(2, 2, 1), direct(usage) "key [SAMPLES count]" "Gives the bytes that a key and its value take." "Key::memory_bytes" "Ignores SAMPLES.";
     "MEMORY HELP" 2 [] None, direct(help, MEMORY) "" "Lists the subcommands." "";
 };
 

@@ -11,7 +11,7 @@ pub(super) const ROWS: &[Command] = commands! { "server":
 
 const COMMAND: &[Command] = commands! { sub "server":
     "COMMAND INFO" -2 [] None, session(info) "[name ...]" "Gives arities, flags and key positions." "Service::command" "Has fewer flags, and no tips or key specifications.";
-    "COMMAND DOCS" -2 [] None, session(docs) "[name ...]" "Gives summaries and syntax." "Command::summary" "The syntax is one argument.";
+    "COMMAND DOCS" -2 [] None, session(docs) "[name ...]" "Gives summaries and syntax." "Command::summary" "Gives the syntax as one string.";
     "COMMAND COUNT" 2 [] None, session(count) "" "Counts the commands." "Service::commands";
     "COMMAND LIST" -2 [] None, session(list) "[FILTERBY PATTERN pattern|ACLCAT category|MODULE name]" "Lists the commands' names." "Service::commands";
     "COMMAND GETKEYS" -3 [] None, session(get_keys) "name [argument ...]" "Picks the keys out of a command." "";

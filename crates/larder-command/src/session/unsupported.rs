@@ -23,8 +23,8 @@ pub(super) const ROWS: &[Command] = commands! { "server":
     "ASKING" 1 [] None, session(no_cluster) "" "As for CLUSTER." "";
     "READONLY" 1 [] None, session(no_cluster) "" "As for CLUSTER." "";
     "READWRITE" 1 [] None, session(no_cluster) "" "As for CLUSTER." "";
-    "MODULE" -2 [] None, container(MODULE) "subcommand" "Concerns modules." "" "There are none.";
-    "FUNCTION" -2 [] None, container(FUNCTION) "subcommand" "Concerns functions." "" "There are none. Use EVAL.";
+    "MODULE" -2 [] None, container(MODULE) "subcommand" "Answers as a server without modules." "" "There are none.";
+    "FUNCTION" -2 [] None, container(FUNCTION) "subcommand" "Answers as a server without functions." "" "There are none. Use EVAL.";
     "FCALL" -3 [] None, direct(refuse, FUNCTIONS) "function numkeys [key ...] [arg ...]" "Is refused." "" "There are no functions.";
     "FCALL_RO" -3 [] None, direct(refuse, FUNCTIONS) "function numkeys [key ...] [arg ...]" "Is refused." "" "There are no functions.";
 };

@@ -22,14 +22,14 @@ use trim::TrimOptions;
 
 pub(super) const ROWS: &[Command] = commands! { "stream":
     "XADD" -5 [Write] One, direct(add) "key [NOMKSTREAM] [KEEPREF|DELREF|ACKED] [MAXLEN|MINID [=|~] threshold [LIMIT count]] *|id field value [field value ...]"
-        "Adds an entry." "Stream::add_with" "Has no IDMP or IDMPAUTO. With `~`, another number of entries may stay.";
+        "Adds an entry." "Stream::add_with" "Has no IDMP or IDMPAUTO. With `~`, it may keep more or fewer entries than Redis.";
     "XTRIM" -4 [Write] One, direct(trim) "key MAXLEN|MINID [=|~] threshold [LIMIT count] [KEEPREF|DELREF|ACKED]" "Removes the oldest entries." "Stream::trim"
-        "With `~`, another number of entries may stay.";
+        "With `~`, it may keep more or fewer entries than Redis.";
     "XLEN" 2 [Read] One, direct(len) "key" "Counts the entries." "Stream::len";
     "XRANGE" -4 [Read; Part] One, direct(range, Side::Min) "key start end [COUNT count]" "Gives the entries between two ids." "Stream::range";
     "XREVRANGE" -4 [Read; Part] One, direct(range, Side::Max) "key end start [COUNT count]" "Gives the entries between two ids, newest first." "Stream::rev_range";
     "XDEL" -3 [Write] One, direct(remove) "key id [id ...]" "Removes entries." "Stream::remove_many";
-    "XDELEX" -5 [Write] One, direct(remove_with) "key [KEEPREF|DELREF|ACKED] IDS numids id [id ...]" "Removes entries, with regard to the groups." "Stream::remove_many_with";
+    "XDELEX" -5 [Write] One, direct(remove_with) "key [KEEPREF|DELREF|ACKED] IDS numids id [id ...]" "Removes entries, with a rule for pending ones." "Stream::remove_many_with";
     "XACK" -4 [Write] One, direct(ack) "key group id [id ...]" "Marks entries as done." "ConsumerGroup::ack_many";
     "XACKDEL" -6 [Write] One, direct(ack_and_remove) "key group [KEEPREF|DELREF|ACKED] IDS numids id [id ...]" "Marks entries as done and removes them." "ConsumerGroup::ack_and_remove";
     "XSETID" -3 [Write] One, atomic(set_history) "key last-id [ENTRIESADDED count] [MAXDELETEDID id]" "Sets the id that new entries must follow." "Stream::set_history";

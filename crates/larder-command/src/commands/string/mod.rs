@@ -36,9 +36,9 @@ pub(super) const ROWS: &[Command] = commands! { "string":
     "LCS" -3 [Read; Unbounded] Range(1, 2, 1), direct(common_subsequence) "key1 key2 [LEN] [IDX] [MINMATCHLEN len] [WITHMATCHLEN]"
         "Finds the longest common subsequence of two strings." "Str::common_subsequence" "Is refused past 128 MiB of work space, which is enough for two strings of 32,000 bytes.";
     "INCR" 2 [Write] One, direct(add, 1) "key" "Adds 1 to an integer." "Counter::incr";
-    "DECR" 2 [Write] One, direct(add, -1) "key" "Takes 1 from an integer." "Counter::incr";
+    "DECR" 2 [Write] One, direct(add, -1) "key" "Subtracts 1 from an integer." "Counter::incr";
     "INCRBY" 3 [Write] One, direct(add_given, 1) "key increment" "Adds to an integer." "Counter::incr";
-    "DECRBY" 3 [Write] One, direct(add_given, -1) "key decrement" "Takes from an integer." "Counter::incr";
+    "DECRBY" 3 [Write] One, direct(add_given, -1) "key decrement" "Subtracts from an integer." "Counter::incr";
     "INCRBYFLOAT" 3 [Write] One, direct(add_float) "key increment" "Adds to a number." "Counter::incr_decimal"
         "Adds in decimal, so the last digits can differ.";
 };

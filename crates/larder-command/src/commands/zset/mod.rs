@@ -17,12 +17,12 @@ pub(super) const ROWS: &[Command] = commands! { "sorted-set":
     "ZCARD" 2 [Read] One, direct(len) "key" "Counts the members." "Zset::len";
     "ZSCORE" 3 [Read] One, direct(score) "key member" "Gives a member's score." "Zset::score";
     "ZMSCORE" -3 [Read] One, direct(score_many) "key member [member ...]" "Gives the scores of several members." "Zset::score_many";
-    "ZRANK" -3 [Read] One, direct(rank, Side::Min) "key member [WITHSCORE]" "Counts the members below one." "Zset::rank Zset::rank_and_score";
-    "ZREVRANK" -3 [Read] One, direct(rank, Side::Max) "key member [WITHSCORE]" "Counts the members above one." "Zset::rev_rank Zset::rev_rank_and_score";
+    "ZRANK" -3 [Read] One, direct(rank, Side::Min) "key member [WITHSCORE]" "Gives a member's rank, from the lowest score." "Zset::rank Zset::rank_and_score";
+    "ZREVRANK" -3 [Read] One, direct(rank, Side::Max) "key member [WITHSCORE]" "Gives a member's rank, from the highest score." "Zset::rev_rank Zset::rev_rank_and_score";
     "ZPOPMIN" -2 [Write] One, direct(pop, Side::Min) "key [count]" "Removes the lowest members." "Zset::pop_min Zset::pop_min_many";
     "ZPOPMAX" -2 [Write] One, direct(pop, Side::Max) "key [count]" "Removes the highest members." "Zset::pop_max Zset::pop_max_many";
     "ZRANDMEMBER" -2 [Read; Count] One, direct(random::zset) "key [count [WITHSCORES]]" "Gives members at random." "Zset::random_many Zset::random_with_repeats" "As for SRANDMEMBER.";
-    "ZSCAN" -3 [Read; Part] One, direct(scan::zset) "key cursor [MATCH pattern] [COUNT count]" "Lists some members, and says where to go on." "Zset::scan_page_with";
+    "ZSCAN" -3 [Read; Part] One, direct(scan::zset) "key cursor [MATCH pattern] [COUNT count]" "Lists some members, and gives the next cursor." "Zset::scan_page_with";
 };
 
 /// The end of a sorted set that a command starts from.

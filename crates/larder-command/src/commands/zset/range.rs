@@ -10,18 +10,18 @@ use larder::{Scope, ZsetRange};
 use std::ops::Bound;
 
 pub(crate) const ROWS: &[Command] = commands! { "sorted-set":
-    "ZRANGE" -4 [Read; Ranks] One, direct(range, None) "key start stop [BYSCORE|BYLEX] [REV] [LIMIT offset count] [WITHSCORES]" "Gives a run of members." "Zset::range Zset::range_with";
+    "ZRANGE" -4 [Read; Ranks] One, direct(range, None) "key start stop [BYSCORE|BYLEX] [REV] [LIMIT offset count] [WITHSCORES]" "Gives a range of members." "Zset::range Zset::range_with";
     "ZREVRANGE" -4 [Read; Ranks] One, direct(range, Some((By::Rank, Side::Max))) "key start stop [WITHSCORES]" "Gives members by rank, highest first." "Zset::rev_range";
     "ZRANGEBYSCORE" -4 [Read; Part] One, direct(range, Some((By::Score, Side::Min))) "key min max [WITHSCORES] [LIMIT offset count]" "Gives members by score." "Zset::range_by_score";
     "ZREVRANGEBYSCORE" -4 [Read; Part] One, direct(range, Some((By::Score, Side::Max))) "key max min [WITHSCORES] [LIMIT offset count]" "Gives members by score, highest first." "Zset::range_with";
-    "ZRANGEBYLEX" -4 [Read; Part] One, direct(range, Some((By::Lex, Side::Min))) "key min max [LIMIT offset count]" "Gives members by their bytes." "Zset::range_by_lex";
-    "ZREVRANGEBYLEX" -4 [Read; Part] One, direct(range, Some((By::Lex, Side::Max))) "key max min [LIMIT offset count]" "Gives members by their bytes, last first." "Zset::range_with";
-    "ZRANGESTORE" -5 [Write; StoresFirst] Range(1, 2, 1), direct(store) "destination source start stop [BYSCORE|BYLEX] [REV] [LIMIT offset count]" "Stores a run of members." "Zset::store_range";
+    "ZRANGEBYLEX" -4 [Read; Part] One, direct(range, Some((By::Lex, Side::Min))) "key min max [LIMIT offset count]" "Gives the members in a lexicographic range." "Zset::range_by_lex";
+    "ZREVRANGEBYLEX" -4 [Read; Part] One, direct(range, Some((By::Lex, Side::Max))) "key max min [LIMIT offset count]" "Gives a lexicographic range, last first." "Zset::range_with";
+    "ZRANGESTORE" -5 [Write; StoresFirst] Range(1, 2, 1), direct(store) "destination source start stop [BYSCORE|BYLEX] [REV] [LIMIT offset count]" "Stores a range of members." "Zset::store_range";
     "ZCOUNT" 4 [Read] One, direct(count_by_score) "key min max" "Counts members by score." "Zset::count_by_score";
-    "ZLEXCOUNT" 4 [Read] One, direct(count_by_lex) "key min max" "Counts members by their bytes." "Zset::count_by_lex";
+    "ZLEXCOUNT" 4 [Read] One, direct(count_by_lex) "key min max" "Counts the members in a lexicographic range." "Zset::count_by_lex";
     "ZREMRANGEBYRANK" 4 [Write] One, direct(remove, By::Rank) "key start stop" "Removes members by rank." "Zset::remove_range";
     "ZREMRANGEBYSCORE" 4 [Write] One, direct(remove, By::Score) "key min max" "Removes members by score." "Zset::remove_range_by_score";
-    "ZREMRANGEBYLEX" 4 [Write] One, direct(remove, By::Lex) "key min max" "Removes members by their bytes." "Zset::remove_range_with";
+    "ZREMRANGEBYLEX" 4 [Write] One, direct(remove, By::Lex) "key min max" "Removes a lexicographic range." "Zset::remove_range_with";
 };
 
 #[derive(Clone, Copy, PartialEq, Eq)]
