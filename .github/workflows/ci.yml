@@ -29,3 +29,4 @@ jobs:
       - run: rustup toolchain install 1.95 --profile default && rustup default 1.95
       - run: scripts/packages
       - run: cargo build --manifest-path fuzz/Cargo.toml
+      - run: rustup target add x86_64-pc-windows-msvc aarch64-apple-darwin && scripts/platforms
