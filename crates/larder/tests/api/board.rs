@@ -1,5 +1,6 @@
-use crate::support::{SECOND, abort, error_kind, store_with_clock};
-use larder::{BoardOptions, ErrorKind, Kind, Result, Row, Store};
+use crate::support::{SECOND, abort, error_kind, received, store_with_clock};
+use larder::journal::{Image, Loader};
+use larder::{BoardOptions, ErrorKind, Kind, NotificationClass, Notifications, Result, Row, Store};
 
 /// Each row as "place member".
 fn shown(rows: Vec<Row>) -> String {
@@ -151,9 +152,64 @@ fn points_that_a_full_board_would_drop_are_refused() -> Result<()> {
         assert_eq!(error_kind(board.incr("cy", points)), ErrorKind::OutOfRange);
     }
     assert_eq!(error_kind(board.clone().capped(1).incr("ann", -20)), ErrorKind::OutOfRange);
+    assert_eq!(error_kind(board.clone().capped(1).incr("bo", 5)), ErrorKind::OutOfRange);
     assert_eq!((shown(board.top(9)?), board.cap()?), ("1 ann, 2 bo".into(), Some(2)));
     assert_eq!((board.incr("bo", -80)?, board.incr("cy", 11)?), (10, 11));
     assert_eq!(shown(board.top(9)?), "1 ann, 2 cy");
+    Ok(())
+}
+
+#[test]
+fn members_that_have_expired_keep_no_points_off_a_capped_board() -> Result<()> {
+    let (store, clock) = store_with_clock();
+    let board = store.board("top");
+    board.set_many([("bo", 9), ("cy", 1)])?;
+    board.set_many((0..30).map(|member| (member, 100)))?;
+    (0..30).try_for_each(|member| board.expire_member(member, SECOND).map(drop))?;
+    clock.advance(SECOND);
+    assert_eq!(board.clone().capped(2).incr("ann", 5)?, 5);
+    assert_eq!(shown(board.top(9)?), "1 bo, 2 ann");
+    Ok(())
+}
+
+#[test]
+fn a_write_of_no_scores_still_gives_a_board_its_cap() -> Result<()> {
+    let (store, _) = store_with_clock();
+    let board = store.board("top");
+    board.set_many([("ann", 2), ("bo", 1)])?;
+    board.clone().capped(1).set_many([("", 0); 0])?;
+    assert_eq!((shown(board.top(9)?), board.cap()?), ("1 ann".into(), Some(1)));
+    Ok(())
+}
+
+#[test]
+fn a_stored_board_may_have_every_setting_and_no_unknown_one() -> anyhow::Result<()> {
+    let ((store, _), mut image) = (store_with_clock(), Vec::new());
+    store.board("laps").lowest_first().capped(2).set("ann", 61)?;
+    Image::take(&store, || {})
+        .write(&mut |piece| std::io::Write::write_all(&mut image, piece.bytes))?;
+    let load = |image: &[u8]| {
+        let loader = Loader::new(Store::builder().stripes(1));
+        loader.apply_whole(image.into()).ok().map(|_| loader.finish(None).digest())
+    };
+    assert_eq!(load(&image), Some(store.digest()));
+    let settings = image.windows(5).position(|bytes| bytes == b"laps\x03").unwrap() + 4;
+    image[settings] |= 4;
+    assert_eq!(load(&image), None);
+    Ok(())
+}
+
+#[test]
+fn each_write_has_its_name_in_a_notification() -> Result<()> {
+    let (store, _) = store_with_clock();
+    let _notifier = store.notify(Notifications::new([NotificationClass::Module]).by_key("key:"));
+    let (board, heard) = (store.board("top"), store.subscribe("key:top"));
+    board.set("ann", 1)?;
+    board.submit("bo", 2)?;
+    board.incr("ann", 5)?;
+    board.truncate(1)?;
+    let names = Vec::from_iter(received(&heard).into_iter().map(|message| message.payload));
+    assert_eq!(names, ["board.set", "board.submit", "board.incrby", "board.rem"]);
     Ok(())
 }
 

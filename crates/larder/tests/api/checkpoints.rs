@@ -139,3 +139,55 @@ fn one_that_cannot_fit_changes_nothing() -> Result<()> {
     store.check_invariants();
     Ok(())
 }
+
+#[test]
+fn a_limit_that_was_set_since_goes_on_evicting() -> Result<()> {
+    let (store, _) = store_with_clock();
+    store.set_many((0..10).map(|key| (key, key)))?;
+    let (checkpoint, mut limits) = (store.checkpoint(), store.limits());
+    (limits.max_keys, limits.eviction) = (Some(10), Eviction::AnyKey);
+    store.set_limits(limits);
+    store.restore(&checkpoint)?;
+    store.set_many((10..15).map(|key| (key, key)))?;
+    assert_eq!((store.len(), store.stats().evicted), (10, 5));
+    store.check_invariants();
+    Ok(())
+}
+
+#[test]
+fn a_watch_sees_a_restore_that_changes_only_a_deadline() -> Result<()> {
+    let (store, _) = store_with_clock();
+    store.string("buff").set("up")?;
+    let checkpoint = store.checkpoint();
+    store.key("buff").expire(SECOND)?;
+    let watch = store.watch(["buff"])?;
+    store.restore(&checkpoint)?;
+    assert!(!store.transact(|tx| tx.unchanged(&watch))?);
+    Ok(())
+}
+
+#[test]
+fn random_picks_repeat_in_a_namespace_that_was_empty() -> Result<()> {
+    let (store, _) = store_with_clock();
+    let room = store.namespace("room");
+    let play = || -> Result<Vec<_>> {
+        room.set("loot").add_many(0..20)?;
+        (0..20).map(|_| room.set("loot").pop()).collect()
+    };
+    play()?;
+    let checkpoint = store.checkpoint();
+    let picks = play()?;
+    store.restore(&checkpoint)?;
+    assert_eq!(play()?, picks);
+    Ok(())
+}
+
+#[test]
+fn a_restore_is_counted_in_the_namespaces_inside_and_not_around() -> Result<()> {
+    let (store, _) = store_with_clock();
+    let room = store.namespace("room");
+    store.restore(&store.checkpoint())?;
+    room.restore(&room.checkpoint())?;
+    assert_eq!((store.restores(), room.restores()), (1, 2));
+    Ok(())
+}

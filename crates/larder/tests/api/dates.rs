@@ -2,7 +2,8 @@
 
 use crate::support::{SECOND, store_with_clock};
 use fastrand::Rng;
-use larder::{Expiry, ManualClock, Result, StreamId, StreamStart, Timestamp, Ttl, When};
+use larder::journal::ClockState;
+use larder::{Expiry, ManualClock, Result, Store, StreamId, StreamStart, Timestamp, Ttl, When};
 use std::collections::BTreeMap;
 use std::pin::pin;
 use std::task::{Context, Poll, Waker};
@@ -55,6 +56,58 @@ fn what_has_expired_stays_so_and_its_date_can_be_used_again() -> Result<()> {
     clock.set_wall(start + HOUR);
     assert!(!store.key("new").exists()?);
     Ok(())
+}
+
+#[test]
+fn the_very_date_that_was_reached_before_a_step_back_is_to_come_again() -> Result<()> {
+    let (store, clock) = store_with_clock();
+    clock.advance(DAY);
+    let reached = store.now();
+    clock.set_wall(reached - HOUR);
+    store.string("sale").set_with("on", reached)?;
+    assert_eq!(store.key("sale").ttl()?, Ttl::In(HOUR));
+    Ok(())
+}
+
+#[test]
+fn a_manual_clock_stops_at_the_dated_timer_of_each_of_its_stores() -> Result<()> {
+    let clock = ManualClock::new();
+    let start = clock.now();
+    let stores = Vec::from_iter((1..=10).map(|hours| {
+        let store = Store::builder().stripes(1).clock(clock.clone()).build();
+        store.schedule(start + hours * HOUR, move |store| {
+            store.string("hours").set(store.now().duration_since(start).as_secs() / 3_600).unwrap();
+        });
+        (hours, store)
+    }));
+    clock.advance(DAY);
+    for (hours, store) in stores {
+        assert_eq!(store.string("hours").get_as()?, Some(hours));
+    }
+    Ok(())
+}
+
+#[test]
+fn a_thread_that_waits_for_a_date_on_the_systems_clock_is_woken() -> Result<()> {
+    let store = Store::builder().stripes(1).build();
+    let date = store.now() + Duration::from_millis(10);
+    let reached = store.wait_for(move |tx| {
+        tx.retry_at(date);
+        Ok((tx.now() >= date).then_some(()))
+    });
+    reached.wait()
+}
+
+#[test]
+fn a_stored_clock_that_makes_no_sense_is_refused() {
+    // A revision, the steady time and the date that has passed, and then offsets that descend.
+    let is_read = |parts: [&[u8]; 2]| ClockState::from_bytes(&parts.join(&[0, 0][..])).is_ok();
+    assert!(is_read([&[1], &[8, 6, 4, 2, 0]]));
+    for offsets in [&[][..], &[0, 2], &[2, 2], &[10, 8, 6, 4, 2, 0]] {
+        assert!(!is_read([&[1], offsets]), "{offsets:?}");
+    }
+    let last_revision = [&[0xff; 9][..], &[1]].concat();
+    assert!(!is_read([&last_revision, &[0]]));
 }
 
 #[test]

@@ -373,3 +373,14 @@ fn a_short_member_that_parts_two_long_ones_stays_within_the_limit() -> Result<()
     }
     Ok(())
 }
+
+#[test]
+fn a_longer_string_in_place_of_a_short_one_must_fit() -> Result<()> {
+    let store = builder(Eviction::Refuse).max_memory(LIMIT).build();
+    for old in [&[0_u8; 3][..], &[0; 300]] {
+        store.string("text").set(old)?;
+        assert_eq!(error_kind(store.string("text").set(vec![1_u8; LIMIT])), ErrorKind::OutOfMemory);
+        assert_eq!(store.string("text").get()?.unwrap().as_bytes(), old);
+    }
+    Ok(())
+}

@@ -95,3 +95,62 @@ fn overwritten_objects_count_against_the_limit_and_are_dropped_outside_the_locks
     assert_eq!(error_kind(refused), ErrorKind::OutOfMemory);
     assert!(made < 200 && DROPPED.load(Ordering::Relaxed) == made);
 }
+
+#[test]
+fn a_rollback_puts_back_a_small_collection_that_was_edited_again_and_again() -> Result<()> {
+    let (store, clock) = store_with_clock();
+    let hash = store.hash("hash");
+    hash.set_many([("kept", "old"), ("draft", "old")])?;
+    hash.set_many_with((0..20).map(|field| (field, "")), SECOND)?;
+    clock.advance(SECOND);
+    let failed = store.transact(|tx| {
+        assert_eq!(tx.hash("hash").get_all()?.len(), 2);
+        tx.hash("hash").remove("kept")?;
+        (0..60).try_for_each(|round| tx.hash("hash").set("draft", &FILLER[round..]).map(drop))?;
+        abort::<()>()
+    });
+    assert_eq!(error_kind(failed), ErrorKind::InvalidArgument);
+    assert_eq!(store.stats().expired_members, 20, "what has expired is removed all the same");
+    assert_eq!([hash.get("kept")?, hash.get("draft")?], [Some("old".into()), Some("old".into())]);
+    store.check_invariants();
+    Ok(())
+}
+
+#[test]
+fn a_clearing_stays_in_the_log_however_much_follows_it() -> anyhow::Result<()> {
+    let dir = tempfile::tempdir()?;
+    let open = || Durable::builder().store(Store::builder().stripes(4)).open(&dir);
+    let db = open()?;
+    db.store().set_many((0..10).map(|key| (key, "old")))?;
+    db.store().transact_on(AllKeys, |tx| {
+        tx.clear()?;
+        tx.string("first").set("new")?;
+        (0..30).try_for_each(|round| tx.string("draft").set(&FILLER[round..]))
+    })?;
+    assert!(db.health().log_bytes < 20 * FILLER.len() as u64, "early drafts are left out");
+    let digest = db.store().digest();
+    db.close()?;
+    let db = open()?;
+    assert_eq!((db.store().len(), db.store().digest()), (2, digest));
+    Ok(())
+}
+
+#[test]
+fn one_transaction_may_fill_most_of_the_limit() -> Result<()> {
+    let store = Store::builder().stripes(4).max_memory(8 << 20).build();
+    store.transact_on(AllKeys, |tx| (0..35).try_for_each(|key| tx.string(key).set(&FILLER[..])))?;
+    assert_eq!(store.len(), 35);
+    Ok(())
+}
+
+#[test]
+fn a_watch_sees_the_first_write_however_much_follows_it() -> Result<()> {
+    let (store, _) = store_with_clock();
+    let watch = store.watch(["first"])?;
+    store.transact_on(AllKeys, |tx| {
+        tx.string("first").set("new")?;
+        (0..30).try_for_each(|round| tx.string("draft").set(&FILLER[round..]))
+    })?;
+    assert!(!store.transact(|tx| tx.unchanged(&watch))?);
+    Ok(())
+}

@@ -212,3 +212,34 @@ fn threads_that_write_move_clear_and_change_limits_keep_every_count() -> Result<
     store.check_invariants();
     Ok(())
 }
+
+#[test]
+fn the_allowance_serves_a_transaction_in_several_namespaces_only_so_far() -> Result<()> {
+    let (store, _) = store_with_clock();
+    limit(&store, Some(1), None, Eviction::Refuse);
+    let add = |keys: u32| {
+        store.transact(|tx| {
+            tx.use_allowance();
+            tx.string("own").set("")?;
+            tx.namespace("room").set_many((0..keys).map(|key| (key, "")))
+        })
+    };
+    assert_eq!((error_kind(add(1_025)), store.stats().keys), (ErrorKind::OutOfMemory, 0));
+    add(1_024)?;
+    assert_eq!(store.stats().keys, 1_025);
+    store.check_invariants();
+    Ok(())
+}
+
+#[test]
+fn over_a_lowered_limit_nothing_is_added_to_a_namespace_even_if_it_takes_no_room() -> Result<()> {
+    let (store, _) = store_with_clock();
+    let room = store.namespace("room");
+    room.set("set").add_many(0..1_000)?;
+    room.set("set").remove(0)?;
+    limit(&store, None, Some(1_000), Eviction::Refuse);
+    assert_eq!(error_kind(room.set("set").add(0)), ErrorKind::OutOfMemory);
+    let refused = store.transact(|tx| tx.namespace("room").set("set").add(0));
+    assert_eq!((error_kind(refused), room.set("set").len()?), (ErrorKind::OutOfMemory, 999));
+    Ok(())
+}

@@ -420,3 +420,87 @@ fn a_swap_or_a_move_rolls_back_and_keeps_the_limits_count() -> Result<()> {
     assert_eq!(refused.kind(), ErrorKind::InvalidArgument);
     Ok(())
 }
+
+#[test]
+fn a_key_is_neither_copied_nor_moved_onto_itself_or_to_another_clock() -> Result<()> {
+    let (store, _) = store_with_clock();
+    let _timed = store.namespace_with("timed", ManualClock::new())?;
+    store.string("a").set_with("tea", SECOND)?;
+    store.transact_on(AllKeys, |tx| {
+        let (key, timed) = (tx.key("a"), tx.namespace("timed"));
+        for target in [tx.key("a"), timed.key("a")] {
+            assert_eq!(error_kind(key.copy_into(&target)), ErrorKind::InvalidArgument);
+            assert_eq!(error_kind(key.move_into_if_absent(&target)), ErrorKind::InvalidArgument);
+        }
+        assert!(key.move_into_if_absent(&tx.key("b"))?);
+        Ok(())
+    })?;
+    assert_eq!((store.stats().keys, store.key("b").ttl()?), (1, Ttl::In(SECOND)));
+    Ok(())
+}
+
+#[test]
+fn a_namespace_that_a_transaction_meets_late_gets_its_instant() -> Result<()> {
+    let (store, clock) = store_with_clock();
+    store.namespace("room").counter("n").set(1)?;
+    store.transact(|tx| {
+        let then = tx.now();
+        std::thread::scope(|threads| _ = threads.spawn(|| clock.advance(SECOND)));
+        assert_eq!(tx.namespace("room").now(), then);
+        Ok(())
+    })
+}
+
+#[test]
+fn a_clock_with_a_later_date_takes_nothing_from_a_ttl_and_can_be_given_again() -> Result<()> {
+    let (store, _) = store_with_clock();
+    store.namespace("room").string("buff").set_with("up", 5 * SECOND)?;
+    let clock = ManualClock::starting_at(store.now() + 60 * SECOND);
+    let room = store.namespace_with("room", clock.clone())?;
+    assert_eq!((room.now(), room.key("buff").ttl()?), (clock.now(), Ttl::In(5 * SECOND)));
+    assert_eq!(store.namespace_with("room", clock)?.len(), 1);
+    Ok(())
+}
+
+#[test]
+fn a_tick_reclaims_in_every_room_whose_own_clock_has_moved() -> Result<()> {
+    let (store, _) = store_with_clock();
+    let arena = store.namespace("arena");
+    for name in 0..20 {
+        let clock = ManualClock::new();
+        arena.namespace_with(name, clock.clone())?.string("buff").set_with("up", SECOND)?;
+        clock.advance(SECOND);
+    }
+    let first = arena.tick(Duration::ZERO);
+    assert!(first.has_more());
+    assert_eq!(first.expired + arena.tick(Duration::MAX).expired, 20);
+    Ok(())
+}
+
+#[test]
+fn expired_keys_stay_counted_when_a_namespace_is_rebuilt_and_when_it_goes() -> Result<()> {
+    let (store, clock) = store_with_clock();
+    store.namespace("room").string("kept").set_with("", 60 * SECOND)?;
+    store.namespace("room").string("buff").set_with("up", SECOND)?;
+    clock.advance(SECOND);
+    store.tick(Duration::MAX);
+    let room = store.namespace_with("room", NamespaceOptions::new().stripes(2))?;
+    assert_eq!(room.stats().expired, 1);
+    room.key("kept").delete()?;
+    drop(room);
+    assert_eq!((store.stats().expired, store.namespaces().len()), (1, 0));
+    clock.advance(60 * SECOND);
+    assert!(!store.tick(Duration::ZERO).has_more());
+    Ok(())
+}
+
+#[test]
+fn each_clone_of_a_weak_handle_keeps_an_empty_namespace() -> Result<()> {
+    let (store, _) = store_with_clock();
+    let first = store.namespace("room").downgrade();
+    let second = first.clone();
+    drop(first);
+    second.upgrade().unwrap().counter("n").set(1)?;
+    assert_eq!(store.namespace("room").counter("n").get()?, 1);
+    Ok(())
+}

@@ -38,6 +38,7 @@ fn the_view_finds_what_the_handle_does() -> Result<()> {
     let (mut within, mut boxed, mut all) = (Vec::new(), Vec::new(), Vec::new());
     let mut buffer = [(0, 0.0); 5];
     let nearest = map.read(|view| {
+        assert!(view.contains(399));
         assert_eq!(
             (view.len(), view.contains(400), view.position(21)),
             (400, false, Some([1.0; 2]))
@@ -160,6 +161,38 @@ fn the_stored_form_is_read_as_documented_and_damage_is_refused() -> Result<()> {
     assert_eq!(store.plane("m").get_all()?, [(5, [1.0, -2.0]), (7, [0.5, 0.0])]);
     assert!(load(&[15], f32::NAN).is_none());
     assert!(load(b"\x02x", 0.5).is_none() && load(b"\x0407", 0.5).is_none());
+    Ok(())
+}
+
+#[test]
+fn a_stored_plane_that_has_an_id_twice_is_refused() {
+    let is_read = |[first, second]: [u8; 2]| {
+        let record = [&[0x0b, 2, b'm', 2, first][..], &[0; 8], &[second], &[0; 8], &[0]].concat();
+        Loader::new(Store::builder().stripes(1)).apply_whole(record).is_ok()
+    };
+    assert!(is_read([5, 6]) && !is_read([5, 5]));
+}
+
+#[test]
+fn the_digest_tells_which_id_is_where() -> Result<()> {
+    let digest = |id| {
+        let (store, _) = store_with_clock();
+        store.plane("map").set(id, [1.0, 2.0]).map(|_| store.digest())
+    };
+    assert_ne!(digest(1)?, digest(2)?);
+    Ok(())
+}
+
+#[test]
+fn an_id_on_the_far_edge_of_a_crowds_square_is_found() -> Result<()> {
+    for edge in [32.0, 64.0, 128.0].into_iter().flat_map(|far| [[3.0, far], [far, 3.0]]) {
+        let (store, _) = store_with_clock();
+        let map = store.plane("map");
+        map.set_many(lattice(0..400))?;
+        map.set(400, edge)?;
+        assert_eq!(map.in_box(edge, edge)?, [400]);
+        store.check_invariants();
+    }
     Ok(())
 }
 

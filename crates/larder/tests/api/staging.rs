@@ -1,7 +1,8 @@
 //! Keys that are built aside and then adopted.
 
-use crate::support::{SECOND, abort, error_kind, store_with_clock};
+use crate::support::{SECOND, abort, error_kind, received, store_with_clock};
 use larder::{AllKeys, ErrorKind, ManualClock, Result, Store, StreamId, Ttl};
+use larder_persist::Durable;
 
 fn fill(store: &Store) -> Result<()> {
     store.string("text").set_with("a", 5 * SECOND)?;
@@ -79,6 +80,59 @@ fn a_ttl_keeps_its_time_on_another_clock() -> Result<()> {
     store.transact(|tx| tx.adopt(&staging))?;
     assert_eq!(room.key("text").ttl()?, Ttl::In(5 * SECOND));
     Ok(())
+}
+
+#[test]
+fn a_ttl_keeps_its_time_in_a_fork_that_was_put_on_the_same_clock() -> Result<()> {
+    let ((store, clock), (older, olders_clock)) = (store_with_clock(), store_with_clock());
+    olders_clock.advance(100 * SECOND);
+    let (fork, staging) = (older.fork_with_clock(clock), store.staging());
+    staging.string("text").set_with("a", 5 * SECOND)?;
+    fork.transact_on(AllKeys, |tx| tx.adopt(&staging))?;
+    assert_eq!(fork.key("text").ttl()?, Ttl::In(5 * SECOND));
+    Ok(())
+}
+
+#[test]
+fn subscribers_to_an_empty_store_hear_of_each_key() -> Result<()> {
+    let (store, _) = store_with_clock();
+    let (staging, events) = (store.staging(), store.events("*").subscribe());
+    staging.set_many([("a", 1), ("b", 2)])?;
+    store.transact_on(AllKeys, |tx| tx.adopt(&staging))?;
+    let mut keys = Vec::from_iter(received(&events).into_iter().map(|event| event.key));
+    keys.sort();
+    assert_eq!(keys, ["a", "b"]);
+    Ok(())
+}
+
+#[test]
+fn an_empty_durable_store_refuses_an_object_that_it_cannot_keep() -> anyhow::Result<()> {
+    let dir = tempfile::tempdir()?;
+    let db = Durable::builder().store(Store::builder().stripes(4)).open(&dir)?;
+    let staging = db.store().staging();
+    staging.object("socket").set(7_u8)?;
+    let refused = db.store().transact_on(AllKeys, |tx| tx.adopt(&staging));
+    assert_eq!((error_kind(refused), db.store().len()), (ErrorKind::NotStorable, 0));
+    Ok(())
+}
+
+#[test]
+fn a_date_is_still_to_come_in_an_empty_store_whose_date_was_set_back() -> Result<()> {
+    let (store, clock) = store_with_clock();
+    let start = store.now();
+    clock.advance(100 * SECOND);
+    clock.set_wall(start);
+    let staging = store.staging();
+    staging.string("sale").set_with("on", start + 5 * SECOND)?;
+    store.transact_on(AllKeys, |tx| tx.adopt(&staging))?;
+    assert_eq!(store.key("sale").ttl()?, Ttl::In(5 * SECOND));
+    Ok(())
+}
+
+#[test]
+fn only_a_store_without_a_seed_may_be_filled_in_any_order() {
+    assert!(Store::builder().stripes(1).build().staging().allows_any_order());
+    assert!(!store_with_clock().0.staging().allows_any_order());
 }
 
 #[test]

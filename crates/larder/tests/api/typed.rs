@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use std::cell::Cell;
 use std::collections::BTreeMap;
 use std::fmt::Debug;
+use std::net::Ipv4Addr;
 use std::sync::LazyLock;
 
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -257,6 +258,8 @@ fn postcard_is_compact_and_refuses_what_it_cannot_read() -> Result<()> {
     store.string("ann").append("more")?;
     assert!(ann.get().unwrap_err().to_string().contains("4 bytes follow"));
     assert_eq!(round_trip(Postcard, &Some(None::<u8>))?, Some(None));
+    // It is written as four bytes, and as text only in a format that people read.
+    assert_eq!(round_trip(Postcard, &Ipv4Addr::LOCALHOST)?, Ipv4Addr::LOCALHOST);
     assert_eq!(
         error_kind(round_trip(Postcard, &Tagged::Only { part: 1 })),
         ErrorKind::InvalidArgument
