@@ -186,3 +186,19 @@ fn a_run_that_finds_the_date_set_back_records_that_before_it_is_killed() -> Outc
     }
     Ok(())
 }
+
+#[test]
+fn of_many_wrong_dates_those_that_lie_far_apart_are_remembered() -> Outcome {
+    let (mut disk, end) = (SimulatedDisk::new(0), End::Close);
+    end.run(&mut disk, today(), |store, _| store.string("lease").set_with("ann", DAY))?;
+    for behind in [HOUR, 100 * DAY, 200 * DAY, 300 * DAY, 400 * DAY] {
+        end.run(&mut disk, today() - behind, |_, _| Ok(()))?;
+    }
+    for passed in [Duration::ZERO, HOUR] {
+        end.run(&mut disk, today() - 300 * DAY + passed, |store, _| {
+            assert_eq!(store.key("lease").ttl()?, Ttl::In(DAY - passed));
+            Ok(())
+        })?;
+    }
+    Ok(())
+}

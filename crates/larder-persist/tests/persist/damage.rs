@@ -1,6 +1,6 @@
 //! Files that are damaged, missing or someone else's.
 
-use crate::support::{Outcome, noise, open, settings, small_store};
+use crate::support::{Outcome, fixture, noise, open, settings, small_store};
 use crate::workload;
 use fastrand::Rng;
 use larder::journal::{Image, Loader};
@@ -8,6 +8,7 @@ use larder::{Digest, ManualClock, Store};
 use larder_persist::simulation::{self, SimulatedDisk};
 use larder_persist::{Durability, Durable, Error, ErrorKind, Salvage};
 use std::fs;
+use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 type Files = Vec<(String, Vec<u8>)>;
 
@@ -88,6 +89,69 @@ fn after_a_crash_only_what_no_later_record_vouches_for_counts_as_torn() {
                 let record = records[usize::from(at >= records[1])];
                 assert_eq!(cut_from, (!is_cut || at != record).then_some(record as u64));
             }
+        }
+    }
+}
+
+#[test]
+fn zeros_end_a_log_quietly_only_if_nothing_follows_them() {
+    let Sample { mut crashed, states, commit_starts, .. } = sample();
+    let mut torn_at = |change: &dyn Fn(&mut Vec<u8>), state: usize| {
+        change(&mut crashed[0].1);
+        let db = try_open(crashed.clone()).unwrap();
+        assert_eq!(db.store().digest(), states[state]);
+        db.recovery().torn_tail.as_ref().map(|tail| tail.bytes.start as usize)
+    };
+    assert_eq!(torn_at(&|log| log.extend([0; 100]), 3), None);
+    assert_eq!(torn_at(&|log| log[commit_starts[2]] = 0, 2), Some(commit_starts[2]));
+}
+
+/// The search for the record of a sync reads 64 KiB at a time, so here it lies at the seam or past it.
+#[test]
+fn a_later_record_vouches_for_a_long_commit_too() -> Outcome {
+    for len in [65_505, 65_515, 100_000] {
+        let disk = SimulatedDisk::new(0);
+        let db = open(&disk, Durability::EveryWrite);
+        db.store().string("long").set(noise(len, 0))?;
+        db.store().counter("later").set(1)?;
+        let mut files = disk.files();
+        files[0].1[100] ^= 1;
+        assert_names_the_damage(&try_open(files).unwrap_err(), "0.log", 100);
+    }
+    Ok(())
+}
+
+#[test]
+fn the_first_commit_after_an_opening_vouches_for_those_before_it() -> Outcome {
+    let Sample { crashed, commit_starts, .. } = sample();
+    let disk = SimulatedDisk::holding(crashed, 0);
+    let db = open(&disk, Durability::EveryWrite);
+    db.store().counter("later").set(1)?;
+    let (mut files, at) = (disk.files(), commit_starts[2] + SYNC_RECORD_BYTES + 3);
+    files[0].1[at] ^= 1;
+    assert_names_the_damage(&try_open(files).unwrap_err(), "1.log", at);
+    Ok(())
+}
+
+#[test]
+fn in_format_1_only_what_no_later_frame_vouches_for_counts_as_torn() {
+    let words = |words: &[u64]| Vec::from_iter(words.iter().flat_map(|word| word.to_le_bytes()));
+    for is_synced in [false, true] {
+        let mut files = fixture("format-1", 0).files();
+        let log = &mut files[0].1;
+        let (seed, end) = (u64::from_le_bytes(log[40..48].try_into().unwrap()), log.len() as u64);
+        let body = [&b"\0\x02k\x02v"[..], &words(&[0, if is_synced { end } else { 48 }])].concat();
+        let (len, sum) = (body.len() as u64, xxh3_64_with_seed(&body, seed));
+        log.extend(words(&[len, sum, xxh3_64_with_seed(&words(&[len, sum, end]), seed)]));
+        log.extend(body);
+        assert_eq!(try_open(files.clone()).unwrap().store().len(), 31);
+
+        files[0].1[100] ^= 1;
+        if is_synced {
+            assert_names_the_damage(&try_open(files).unwrap_err(), "1.log", 100);
+        } else {
+            let db = try_open(files).unwrap();
+            assert!(db.recovery().torn_tail.is_some() && db.store().len() == 15);
         }
     }
 }
@@ -203,6 +267,25 @@ fn salvage_keeps_a_real_state_of_each_key_and_names_every_loss() {
         files.remove(nth);
         assert_eq!(salvage(files).1.losses[0].cause.kind(), ErrorKind::MissingFile);
     }
+}
+
+#[test]
+fn salvage_names_the_logs_that_follow_a_damaged_one_as_lost() -> Outcome {
+    let disk = SimulatedDisk::new(0);
+    let db = open(&disk, Durability::EveryWrite);
+    db.store().counter("n").set(1)?;
+    db.store().counter("n").set(2)?;
+    let (end, mut files) = (db.health().log_bytes as usize, Vec::new());
+    simulation::snapshot(&db, || {
+        (3..5).for_each(|n| db.store().counter("n").set(n).unwrap());
+        files = disk.files();
+    })?;
+    files[0].1[end - 1] ^= 1;
+    let (store, report) = salvage(files);
+    let lost = Vec::from_iter(report.losses.iter().map(|loss| loss.path.file_name().unwrap()));
+    assert_eq!(lost, ["larder-00000000.log", "larder-00000001.log"]);
+    assert_eq!(store.counter("n").get()?, 1);
+    Ok(())
 }
 
 #[test]

@@ -66,6 +66,26 @@ fn a_snapshot_that_fails_leaves_the_log_working() -> Outcome {
 }
 
 #[test]
+fn one_failed_write_at_the_start_of_a_snapshot_loses_nothing_that_is_acknowledged() -> Outcome {
+    for failing in 1..=6 {
+        let (disk, mut writes) = (SimulatedDisk::new(failing), 0);
+        let db = open(&disk, Durability::EveryWrite);
+        let counter = db.store().counter("n");
+        counter.set(1)?;
+        disk.fail_when(move |step| {
+            writes += u64::from(step == Step::Write);
+            step == Step::Write && writes == failing
+        });
+        _ = simulation::snapshot(&db, || {
+            let acknowledged = (2..4).take_while(|&n| counter.set(n).is_ok()).last().unwrap_or(1);
+            let reopened = open(&disk.after_power_loss(), Durability::EveryWrite);
+            assert!(reopened.store().counter("n").get().unwrap() >= acknowledged, "{failing}");
+        });
+    }
+    Ok(())
+}
+
+#[test]
 fn a_log_whose_sync_failed_is_never_written_again() -> Outcome {
     let disk = SimulatedDisk::new(0);
     let db = open(&disk, Durability::EveryWrite);
