@@ -43,6 +43,13 @@ fn a_file_that_cannot_fit_is_refused_before_its_end() -> Outcome {
 }
 
 #[test]
+fn a_file_may_fill_a_store_to_its_last_key() -> Outcome {
+    let store = Store::builder().stripes(2).max_keys(2).build();
+    assert_eq!(load(&store, &File::redis().string("a", "1").string("b", "2").end()[..])?.keys(), 2);
+    Ok(())
+}
+
+#[test]
 fn a_seeded_store_comes_out_in_the_same_order() -> Outcome {
     let [first, second] = [(); 2].map(|()| {
         let store = new_store();

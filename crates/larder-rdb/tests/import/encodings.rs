@@ -4,6 +4,7 @@ use crate::file::{File, listpack};
 use crate::{Outcome, new_store, refusal};
 use larder::{Timestamp, Ttl};
 use larder_rdb::{ErrorKind, Import, load};
+use std::io;
 use std::time::Duration;
 
 const MINUTE: Duration = Duration::from_secs(60);
@@ -118,8 +119,8 @@ fn each_record_of_a_module_is_refused_by_name_or_skipped() -> Outcome {
 #[test]
 fn a_file_may_come_a_byte_at_a_time_and_end_with_the_mark_of_a_transfer() -> Outcome {
     struct Trickle<'a>(&'a [u8]);
-    impl std::io::Read for Trickle<'_> {
-        fn read(&mut self, buffer: &mut [u8]) -> std::io::Result<usize> {
+    impl io::Read for Trickle<'_> {
+        fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
             self.0.read(&mut buffer[..1])
         }
     }
@@ -142,5 +143,37 @@ fn an_entry_of_16_383_bytes_may_end_as_in_redis_7_or_as_in_later_ones() -> Outco
         load(&store, &file.end()[..])?;
         assert!(store.set("set").contains(7)? && store.set("set").contains([b'a'; 16_378])?);
     }
+    Ok(())
+}
+
+#[test]
+fn a_read_that_a_signal_interrupts_is_made_again() -> Outcome {
+    struct Signalled<'a>(&'a [u8], bool);
+    impl io::Read for Signalled<'_> {
+        fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+            self.1 = !self.1;
+            if self.1 { Err(io::ErrorKind::Interrupted.into()) } else { self.0.read(buffer) }
+        }
+    }
+    let file = File::redis().string("a", "1").end();
+    assert_eq!(load(&new_store(), Signalled(&file, false))?.keys(), 1);
+    Ok(())
+}
+
+#[test]
+fn the_first_layout_with_producers_is_read_past_them() -> Outcome {
+    // No nodes, a length and a last id, a first and a deleted id, a count of entries, and no groups.
+    let stream = File::redis().key(26, "stream").raw([0, 0, 5, 0, 0, 0, 5, 0, 1, 0]);
+    let producers = stream.raw([60, 10, 1]).text("producer").length(1).text("id").raw([5, 0, 1, 0]);
+    let summary = load(&new_store(), &producers.string("after", "v").end()[..])?;
+    assert_eq!((summary.keys(), summary.skipped_idempotent_ids), (2, 1));
+    Ok(())
+}
+
+#[test]
+fn a_database_whose_keys_have_all_expired_is_not_listed() -> Outcome {
+    let file = File::redis().string("a", "1").database(1).key(23, "gone");
+    let summary = load(&new_store(), &file.text(listpack(&["f", "v", "1"])).end()[..])?;
+    assert_eq!((summary.databases, summary.expired_keys), ([(0, 1)].into(), 1));
     Ok(())
 }

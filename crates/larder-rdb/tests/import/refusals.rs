@@ -16,6 +16,19 @@ fn stream(node: &[&str], len: u64) -> Vec<u8> {
     file.length(len).length(len).length(0).length(0).end()
 }
 
+/// An empty stream whose group has these pending ids, and consumers that hold some of them.
+fn group(pending: &[u8], consumers: &[&[u8]]) -> Vec<u8> {
+    let file = File::redis().key(15, "stream").raw([0, 0, 9, 0, 1]).text("group").raw([9, 0]);
+    let id = |&millis: &u8| (u128::from(millis) << 64).to_be_bytes();
+    let file = file.length(pending.len() as u64);
+    let file = pending.iter().fold(file, |file, one| file.raw(id(one)).raw([0; 8]).length(1));
+    let consumer = |file: File, (name, held): (u8, &&[u8])| {
+        let file = file.text([name]).raw([0; 8]).length(held.len() as u64);
+        held.iter().map(id).fold(file, File::raw)
+    };
+    (b'a'..).zip(consumers).fold(file.length(consumers.len() as u64), consumer).end()
+}
+
 #[test]
 fn any_cut_or_flipped_bit_is_an_error() {
     let file = File::redis().string("a", "1").database(1).key(16, "h").text(listpack(&["f", "2"]));
@@ -32,6 +45,7 @@ fn any_cut_or_flipped_bit_is_an_error() {
     let (body, checksum) = file.split_at(file.len() - 8);
     assert_refused([body, &[1; 8]].concat(), ErrorKind::Damaged, "checksum is wrong");
     assert_refused([body, checksum, &file].concat(), ErrorKind::Damaged, "after its end");
+    assert_refused([body, checksum, &[b'x'; 40]].concat(), ErrorKind::Damaged, "after its end");
     assert_eq!(load(&new_store(), &[body, &[0; 8]].concat()[..]).unwrap().keys(), 3);
 }
 
@@ -72,7 +86,23 @@ fn a_false_length_ends_with_the_file() {
 #[test]
 fn a_value_that_contradicts_itself_is_damage_even_with_a_right_checksum() {
     let packed = |encoding, items| File::redis().key(encoding, "k").text(listpack(items)).end();
+    let miscounted = |encoding, items| {
+        let mut items = listpack(items);
+        items[4] += 1;
+        File::redis().key(encoding, "k").text(items).end()
+    };
+    let list = File::redis().key(18, "k").raw([2, 1]).text("a").length(2).text("bad").end();
+    assert_eq!(load(&new_store(), &group(&[1, 2], &[&[2], &[1]])[..]).unwrap().keys(), 1);
     let files = [
+        (miscounted(20, &["a", "b"]), "listpack"),
+        (miscounted(16, &["a", "1"]), "listpack"),
+        (miscounted(17, &["a", "1"]), "listpack"),
+        (list, "listpack"),
+        (packed(17, &["a", "1", "b"]), "lacks its value"),
+        (group(&[2, 1], &[&[1]]), "out of order"),
+        (group(&[1], &[&[1], &[1]]), "is another's"),
+        (group(&[1], &[&[1, 2]]), "not pending"),
+        (group(&[1, 2], &[&[1]]), "has no consumer"),
         (packed(20, &["a", "a"]), "occurs twice"),
         (packed(16, &["a", "1", "a", "2"]), "occurs twice"),
         (packed(16, &["a", "1", "b"]), "lacks its value"),
