@@ -70,6 +70,16 @@ fn watches_and_waits_keep_to_their_database_and_see_a_swap() {
 }
 
 #[test]
+fn a_flush_with_an_unknown_word_deletes_nothing() {
+    service().session().expect(
+        "SET k v => +OK
+         FLUSHDB 1 => -ERR syntax error
+         FLUSHALL LATER => -ERR syntax error
+         DBSIZE => :1",
+    );
+}
+
+#[test]
 fn a_transaction_selects_as_it_goes_and_runs_once() {
     let mut session = service().session();
     for line in [

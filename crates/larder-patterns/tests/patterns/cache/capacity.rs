@@ -189,6 +189,17 @@ fn a_refused_insert_leaves_no_outdated_value() -> Result<()> {
 }
 
 #[test]
+fn a_loaded_value_that_is_refused_leaves_no_older_one_to_stand_in() {
+    let (cache, _, clock) = setup(|cache| {
+        cache.weigher(|&value| (value as usize) << 40).ttl(SECOND).stale_on_error(MINUTE)
+    });
+    load(&cache, 1, 0);
+    clock.advance(SECOND);
+    assert_eq!((ask(&cache, 1, down()).unwrap(), load(&cache, 1, 1)), (Some(0), Some(1)));
+    assert!(ask(&cache, 1, down()).is_err());
+}
+
+#[test]
 fn no_outdated_value_is_served_while_the_disk_has_failed() -> anyhow::Result<()> {
     let disk = SimulatedDisk::new(0);
     let db = simulation::open(Durable::builder(), &disk)?;

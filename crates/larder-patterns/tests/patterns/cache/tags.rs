@@ -29,6 +29,15 @@ fn an_invalidation_wins_over_the_loads_whose_values_have_the_tag() -> Result<()>
 }
 
 #[test]
+fn an_invalidation_wins_over_a_load_however_many_others_follow_it() -> Result<()> {
+    let (cache, ..) = tagged();
+    let outdated = Call::pending(&cache, 1);
+    (7..4_200).try_for_each(|tag| cache.invalidate_tag(tag))?;
+    assert_eq!((outdated.finish_with(7), cached(&cache, 1)), (Some(7), None));
+    Ok(())
+}
+
+#[test]
 fn no_load_slips_between_an_invalidation_and_its_commit() {
     let (cache, store, _) = setup(|cache| cache.tags(|_| ["all"]));
     let version = || store.counter("version").get().unwrap() as u32;
@@ -71,6 +80,15 @@ fn a_fork_serves_no_entry_that_it_could_not_invalidate() -> Result<()> {
     forked.invalidate_tag(7)?;
     assert_eq!((cached(&forked, 1), cached(&cache, 1)), (None, Some(7)));
     Ok(())
+}
+
+#[test]
+fn a_cache_with_a_bad_setting_says_so_even_if_no_entry_has_the_tag() {
+    let (cache, store, _) = setup(|cache| cache.tags(digits).idle(Duration::ZERO));
+    let within = store.transact(|tx| cache.within(tx).invalidate_tag(7));
+    for refused in [cache.invalidate_tag(7), within] {
+        assert_eq!(refused.unwrap_err().kind(), larder::ErrorKind::InvalidArgument);
+    }
 }
 
 #[test]
