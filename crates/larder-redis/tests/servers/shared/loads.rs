@@ -2,7 +2,7 @@
 
 use super::{FIRST, Names, in_time, load, names};
 use crate::suite::cache::row;
-use crate::support::{Outcome, calls, until};
+use crate::support::{Outcome, until};
 use larder_test_servers::{Cluster, Engine, Server};
 use std::time::Duration;
 use tokio::sync::oneshot;
