@@ -60,3 +60,18 @@ fn a_group_takes_few_options_and_reads_new_entries_after_the_greatest_id() {
          XREADGROUP GROUP g c STREAMS k 18446744073709551615-18446744073709551615 => [[k [[1-1 [a b]]]]]",
     );
 }
+
+/// Redis says the same only if all the entries lie in one of its nodes.
+#[test]
+fn a_trim_of_acknowledged_entries_passes_pending_ones_of_any_size() {
+    service().session().expect(&format!(
+        "XADD x 1-1 job a => 1-1
+         XGROUP CREATE x g 0 => +OK
+         XREADGROUP GROUP g ann STREAMS x > => [..
+         XADD x 2-1 job {} => 2-1
+         XGROUP SETID x g $ => +OK
+         XTRIM x MAXLEN 1 ACKED => :1
+         XRANGE x - + => [[1-1 [job a]]]",
+        "b".repeat(5_000)
+    ));
+}

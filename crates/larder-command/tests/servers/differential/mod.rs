@@ -31,6 +31,11 @@ fn setting(name: &str, default: u64) -> u64 {
     })
 }
 
+/// A trim with `ACKED` stops at the end of one of Redis's nodes, so a long entry must not start one.
+fn oracle() -> Server {
+    Server::redis_with(&["--locale-collate", "C", "--stream-node-max-bytes", "0"])
+}
+
 /// The commands of a round, and how many of the first only set up data.
 fn commands(grammar: &Grammar, seed: u64) -> (Vec<Call>, usize) {
     let (mut calls, mut random) = grammar.round(seed);
@@ -87,7 +92,7 @@ fn explain(
 fn random_commands_do_what_they_do_in_redis() {
     let (first_seed, wanted) = (setting("LARDER_SEED", 0), setting("LARDER_COMMANDS", 30_000));
     let most_kinds = setting("LARDER_DIFFERENCES", 1);
-    let server = Server::redis_with(&["--locale-collate", "C"]);
+    let server = oracle();
     let (mut redis, grammar) = (Connection::open(server.port()).unwrap(), Grammar::new());
     let (mut seed, mut sent, mut refused, mut kinds) = (first_seed, 0, 0, HashSet::new());
     while sent < wanted && (kinds.len() as u64) < most_kinds {

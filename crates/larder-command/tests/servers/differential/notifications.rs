@@ -6,7 +6,6 @@ use super::wire::Connection;
 use super::{setting, tame};
 use larder::{ManualClock, Store};
 use larder_command::{Service, Step};
-use larder_test_servers::Server;
 use std::collections::HashSet;
 use std::time::SystemTime;
 
@@ -58,7 +57,7 @@ fn play_on_larder(calls: Vec<Call>, seed: u64) -> Vec<(Call, Vec<String>)> {
 #[test]
 fn random_commands_notify_as_in_redis() {
     let (first_seed, rounds) = (setting("LARDER_SEED", 0), setting("LARDER_ROUNDS", 25));
-    let (server, grammar) = (Server::redis_with(&["--locale-collate", "C"]), Grammar::new());
+    let (server, grammar) = (super::oracle(), Grammar::new());
     let [mut redis, mut listener] = [(); 2].map(|()| Connection::open(server.port()).unwrap());
     listener.listen(PATTERN).unwrap();
     let (start, end) = ([SETTING, "FLUSHALL"].map(Call::plain), Call::new(&["PUBLISH", END, ""]));
