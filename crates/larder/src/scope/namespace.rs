@@ -25,7 +25,8 @@ impl NamespaceOptions {
         self
     }
 
-    /// A clock of its own, which the namespaces inside it share. TTLs keep the time that they have left.
+    /// A clock of its own, which the namespaces inside it share. With the first such clock, TTLs keep
+    /// the time that they have left. A later one moves the time on to its date, unless that is earlier.
     ///
     /// The namespace keeps the clock for as long as it has keys. If a durable store is opened again,
     /// the namespace's time stands still until it is given a clock again.
