@@ -3,6 +3,7 @@
 use super::Group;
 use anyhow::Result;
 use larder::Store;
+use larder::codec::UnverifiedJson;
 use larder_benches::runner::{Bench, time};
 use serde::{Deserialize, Serialize};
 
@@ -59,15 +60,22 @@ fn run(bench: &mut Bench) -> Result<()> {
         for (id, player) in players.iter().enumerate() {
             store.value(id).set(player)?;
         }
+        let by_hand = |&id: &usize| {
+            store.string(id).set(serde_json::to_vec(&players[id]).unwrap()).is_ok().into()
+        };
         bench
             .row(format!("set a player with {items} items"), |_| {
                 Ok(time(&ids, |&id| store.value(id).set(&players[id]).is_ok().into()))
             })
-            .baseline(BY_HAND, TARGET, |_| {
+            .baseline(BY_HAND, TARGET, |_| Ok(time(&ids, by_hand)))
+            .run(5)?;
+        bench
+            .row(format!("set a player with {items} items, as UnverifiedJson"), |_| {
                 Ok(time(&ids, |&id| {
-                    store.string(id).set(serde_json::to_vec(&players[id]).unwrap()).is_ok().into()
+                    store.value(id).codec(UnverifiedJson).set(&players[id]).is_ok().into()
                 }))
             })
+            .baseline(BY_HAND, TARGET, |_| Ok(time(&ids, by_hand)))
             .run(5)?;
         bench
             .row(format!("get a player with {items} items"), |_| {

@@ -1,7 +1,7 @@
 //! How a cached value becomes bytes, and back.
 
 use super::footprint::WithWeight;
-use larder::codec::{self, Codec as _, StrictJson};
+use larder::codec::{self, Codec as _, JsonCodec};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
@@ -61,7 +61,7 @@ pub trait Codec<V>: Send + Sync + 'static {
 
 /// Plain JSON, which services in other languages can read and write. It is the default.
 ///
-/// It is [`StrictJson`] for a cache. Finite floats come back exactly. It refuses a value that JSON
+/// It is [`JsonCodec`] for a cache. Finite floats come back exactly. It refuses a value that JSON
 /// would change or could not read: one that has NaN, an infinity or `Some(None)` anywhere in it, or
 /// nests more than 127 levels.
 #[derive(Clone, Copy, Debug, Default)]
@@ -69,15 +69,15 @@ pub struct Json;
 
 impl<V: Serialize + DeserializeOwned> Codec<V> for Json {
     fn encode(&self, value: &V) -> Result<Vec<u8>, CodecError> {
-        StrictJson.encode(value)
+        JsonCodec.encode(value)
     }
 
     fn decode(&self, bytes: &[u8]) -> Result<V, CodecError> {
-        StrictJson.decode(bytes)
+        JsonCodec.decode(bytes)
     }
 
     fn decode_and_weigh(&self, bytes: &[u8]) -> Result<(V, Option<usize>), CodecError> {
-        StrictJson.decode(bytes).map(|WithWeight(value, weight)| (value, Some(weight)))
+        JsonCodec.decode(bytes).map(|WithWeight(value, weight)| (value, Some(weight)))
     }
 
     fn padding(&self) -> &'static [u8] {

@@ -1,5 +1,5 @@
 use crate::support::{SECOND, abort, error_kind, panic_message, received, store_with_clock};
-use larder::codec::{Codec, JsonCodec, Postcard, StrictJson};
+use larder::codec::{Codec, JsonCodec, Postcard, UnverifiedJson};
 use larder::{ErrorKind, FromBytes, Json, Result, Retention, SetOptions, Store, Ttl};
 use proptest::prelude::*;
 use serde::de::DeserializeOwned;
@@ -168,7 +168,7 @@ fn a_part_that_its_type_cannot_read_is_refused_however_late_it_appears() {
 }
 
 #[test]
-fn only_strict_json_reads_back_every_value() -> Result<()> {
+fn a_value_that_fails_its_types_own_check_does_not_replace_a_good_one() -> Result<()> {
     thread_local!(static READS: Cell<u32> = const { Cell::new(0) });
 
     #[derive(Debug, Serialize, Deserialize)]
@@ -186,10 +186,16 @@ fn only_strict_json_reads_back_every_value() -> Result<()> {
 
     let store = Store::new();
     (1..=100).try_for_each(|level| store.value("k").set(&Level(level)))?;
-    assert_eq!(READS.get(), 1);
-    let strict = store.value("k").codec(StrictJson);
-    assert!(strict.set(&Level(101)).unwrap_err().to_string().contains("too high"));
-    assert_eq!(strict.get()?.unwrap().0, 100);
+    let level = store.value("k");
+    assert!(level.set(&Level(101)).unwrap_err().to_string().contains("too high"));
+    assert_eq!(error_kind(level.update(|level| level.0 += 1)), ErrorKind::InvalidArgument);
+    assert_eq!(error_kind(Json::encode(&Level(101))), ErrorKind::InvalidArgument);
+    assert_eq!(level.get()?.unwrap().0, 100);
+
+    READS.set(0);
+    level.codec(UnverifiedJson).set(&Level(7))?;
+    assert_eq!((READS.get(), store.string("k").get_as()?), (0, Some(7)));
+    assert_eq!(error_kind(round_trip(UnverifiedJson, &f64::NAN)), ErrorKind::InvalidArgument);
     Ok(())
 }
 
@@ -331,7 +337,7 @@ impl Drop for Imp {
 
 #[test]
 fn a_users_code_neither_deadlocks_nor_leaves_half_an_update() -> Result<()> {
-    let imps = SHARED.value::<[Imp; 2]>("imps").codec(StrictJson);
+    let imps = SHARED.value::<[Imp; 2]>("imps");
     let change = |imps: &mut [Imp; 2]| {
         imps[0].0 += 1;
         reach(Step::Change);

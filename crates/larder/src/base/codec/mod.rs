@@ -7,7 +7,7 @@ mod nesting;
 
 pub use binary::Postcard;
 pub(crate) use failure::{undecodable, unencodable};
-pub use json::{Json, JsonCodec, StrictJson};
+pub use json::{Json, JsonCodec, UnverifiedJson};
 
 /// Why a [`Codec`] failed. The store adds the key.
 pub type CodecError = Box<dyn std::error::Error + Send + Sync>;

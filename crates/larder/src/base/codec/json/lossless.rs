@@ -3,7 +3,6 @@
 //! JSON has one `null`, which serde also writes for NaN, for the infinities, and for `Some` of
 //! anything that is itself `null`.
 
-use super::shape::{Novelties, Shape};
 use serde::ser::{self, Error, Serialize, Serializer};
 use std::fmt::Display;
 
@@ -14,90 +13,35 @@ const MOST_LEVELS: u8 = 127;
 /// flattened field or a tagged enum. No other has such digits.
 const ROUNDS_TWICE: f32 = 7.038_531e-26;
 
-/// A place in the value that is being written.
-#[derive(Clone, Copy)]
-pub(super) struct Spot<'a> {
-    shape: Shape,
-    novelties: &'a Novelties,
+/// A place in the value that is being written. The default is its top.
+#[derive(Clone, Copy, Default)]
+pub(super) struct Spot {
     levels: u8,
     /// Whether a `Some` encloses this, with no array or object in between.
     is_in_some: bool,
 }
 
-/// What serde finds at a spot.
-#[derive(Clone, Copy)]
-enum Form {
-    Bool,
-    Integer,
-    /// Serde reads it as a float in a flattened field or a tagged enum.
-    HugeInteger,
-    WideInteger,
-    Float,
-    Text,
-    Bytes,
-    Null,
-    Some,
-    List,
-    Map,
-}
-
-impl<'a> Spot<'a> {
-    #[inline]
-    pub(super) fn top(shape: Shape, novelties: &'a Novelties) -> Self {
-        Self { shape, novelties, levels: 0, is_in_some: false }
-    }
-
-    #[inline]
-    fn then(self, step: usize) -> Self {
-        Self { shape: self.shape.then(step), ..self }
-    }
-
-    #[inline]
-    fn then_name(self, name: &'static str) -> Self {
-        Self { shape: self.shape.then_name(name), ..self }
-    }
-
-    #[inline]
-    fn met(self) -> Self {
-        self.novelties.meet(self.shape);
-        self
-    }
-
-    #[inline]
-    fn holding(self, form: Form) -> Self {
-        self.then(form as usize).met()
-    }
-
+impl Spot {
     #[inline]
     fn nested<E: Error>(self) -> Result<Self, E> {
         if self.levels == MOST_LEVELS {
             return Err(refusal(format_args!("it nests more than {MOST_LEVELS} levels")));
         }
-        Ok(Self { levels: self.levels + 1, is_in_some: false, ..self })
+        Ok(Self { levels: self.levels + 1, is_in_some: false })
     }
 
     #[inline]
     fn null<E: Error>(self) -> Result<(), E> {
-        if self.holding(Form::Null).is_in_some {
+        if self.is_in_some {
             return Err(refusal("JSON cannot tell `Some(None)` or `Some(())` from `None`"));
         }
         Ok(())
     }
+}
 
-    #[inline]
-    fn float<E: Error>(self, number: f64) -> Result<(), E> {
-        self.holding(Form::Float);
-        if number.is_finite() {
-            Ok(())
-        } else {
-            Err(refusal(format!("JSON has no number {number}")))
-        }
-    }
-
-    #[inline]
-    fn wide_integer(self, fits_a_word: bool) {
-        self.holding(if fits_a_word { Form::WideInteger } else { Form::HugeInteger });
-    }
+#[inline]
+fn check_finite<E: Error>(number: f64) -> Result<(), E> {
+    if number.is_finite() { Ok(()) } else { Err(refusal(format!("JSON has no number {number}"))) }
 }
 
 #[cold]
@@ -106,7 +50,7 @@ fn refusal<E: Error>(cause: impl Display) -> E {
 }
 
 /// A part of a value, which is checked as it is written.
-pub(super) struct Part<'a, T: ?Sized>(pub(super) &'a T, pub(super) Spot<'a>);
+pub(super) struct Part<'a, T: ?Sized>(pub(super) &'a T, pub(super) Spot);
 
 impl<T: Serialize + ?Sized> Serialize for Part<'_, T> {
     #[inline]
@@ -116,78 +60,58 @@ impl<T: Serialize + ?Sized> Serialize for Part<'_, T> {
 }
 
 /// A serializer, or its writer of a compound.
-struct Checked<'a, S> {
+struct Checked<S> {
     inner: S,
-    spot: Spot<'a>,
+    spot: Spot,
 }
 
 macro_rules! exact {
-    ($($form:ident: $($method:ident($type:ty))*;)*) => {$($(
+    ($($method:ident($type:ty))*) => {$(
         #[inline]
         fn $method(self, value: $type) -> Result<S::Ok, S::Error> {
-            self.spot.holding(Form::$form);
             self.inner.$method(value)
-        }
-    )*)*};
-}
-
-/// Each row gives the spot inside the compound.
-macro_rules! openings {
-    ($($method:ident($($arg:ident: $type:ty),*) -> $compound:ident = |$spot:ident| $inside:expr;)*) => {$(
-        type $compound = Checked<'a, S::$compound>;
-
-        #[inline]
-        fn $method(self, $($arg: $type),*) -> Result<Self::$compound, S::Error> {
-            let $spot = self.spot.nested()?;
-            Ok(Checked { spot: $inside.met(), inner: self.inner.$method($($arg),*)? })
         }
     )*};
 }
 
-impl<'a, S: Serializer> Serializer for Checked<'a, S> {
+/// Each row says how many arrays and objects JSON opens for the compound.
+macro_rules! openings {
+    ($($method:ident($($arg:ident: $type:ty),*) -> $compound:ident, $levels:literal;)*) => {$(
+        type $compound = Checked<S::$compound>;
+
+        #[inline]
+        fn $method(self, $($arg: $type),*) -> Result<Self::$compound, S::Error> {
+            let spot = (0..$levels).try_fold(self.spot, |spot, _| spot.nested())?;
+            Ok(Checked { spot, inner: self.inner.$method($($arg),*)? })
+        }
+    )*};
+}
+
+impl<S: Serializer> Serializer for Checked<S> {
     type Ok = S::Ok;
     type Error = S::Error;
 
     exact! {
-        Bool: serialize_bool(bool);
-        Text: serialize_char(char) serialize_str(&str);
-        Integer: serialize_i8(i8) serialize_i16(i16) serialize_i32(i32) serialize_i64(i64)
-            serialize_u8(u8) serialize_u16(u16) serialize_u32(u32) serialize_u64(u64);
+        serialize_bool(bool) serialize_char(char) serialize_str(&str)
+        serialize_i8(i8) serialize_i16(i16) serialize_i32(i32) serialize_i64(i64) serialize_i128(i128)
+        serialize_u8(u8) serialize_u16(u16) serialize_u32(u32) serialize_u64(u64) serialize_u128(u128)
     }
 
     openings! {
-        serialize_seq(len: Option<usize>) -> SerializeSeq = |spot| spot.then(Form::List as usize);
-        serialize_tuple(len: usize) -> SerializeTuple = |spot| spot.then(!len);
-        serialize_tuple_struct(name: &'static str, len: usize) -> SerializeTupleStruct =
-            |spot| spot.then_name(name).then(len);
-        serialize_struct(name: &'static str, len: usize) -> SerializeStruct =
-            |spot| spot.then_name(name).then(len);
+        serialize_seq(len: Option<usize>) -> SerializeSeq, 1;
+        serialize_map(len: Option<usize>) -> SerializeMap, 1;
+        serialize_tuple(len: usize) -> SerializeTuple, 1;
+        serialize_tuple_struct(name: &'static str, len: usize) -> SerializeTupleStruct, 1;
+        serialize_struct(name: &'static str, len: usize) -> SerializeStruct, 1;
         serialize_tuple_variant(name: &'static str, index: u32, variant: &'static str, len: usize)
-            -> SerializeTupleVariant = |spot| spot.nested()?.then_name(variant).then(len);
+            -> SerializeTupleVariant, 2;
         serialize_struct_variant(name: &'static str, index: u32, variant: &'static str, len: usize)
-            -> SerializeStructVariant = |spot| spot.nested()?.then_name(variant).then(len);
-        serialize_map(len: Option<usize>) -> SerializeMap = |spot| {
-            // A struct with a flattened field, whose keys may be fields, or clash with them.
-            if len.is_none() {
-                spot.novelties.meet_shapeless();
-            }
-            spot.then(Form::Map as usize)
-        };
-    }
-
-    fn serialize_i128(self, number: i128) -> Result<S::Ok, S::Error> {
-        self.spot.wide_integer(i64::try_from(number).is_ok());
-        self.inner.serialize_i128(number)
-    }
-
-    fn serialize_u128(self, number: u128) -> Result<S::Ok, S::Error> {
-        self.spot.wide_integer(u64::try_from(number).is_ok());
-        self.inner.serialize_u128(number)
+            -> SerializeStructVariant, 2;
     }
 
     #[inline]
     fn serialize_f32(self, number: f32) -> Result<S::Ok, S::Error> {
-        self.spot.float(number.into())?;
+        check_finite(number.into())?;
         if number.abs() == ROUNDS_TWICE {
             return self.inner.serialize_f64(number.into());
         }
@@ -196,17 +120,16 @@ impl<'a, S: Serializer> Serializer for Checked<'a, S> {
 
     #[inline]
     fn serialize_f64(self, number: f64) -> Result<S::Ok, S::Error> {
-        self.spot.float(number)?;
+        check_finite(number)?;
         self.inner.serialize_f64(number)
     }
 
     fn serialize_bytes(self, bytes: &[u8]) -> Result<S::Ok, S::Error> {
-        self.spot.nested()?.holding(Form::Bytes);
+        self.spot.nested()?;
         self.inner.serialize_bytes(bytes)
     }
 
     fn collect_str<T: Display + ?Sized>(self, text: &T) -> Result<S::Ok, S::Error> {
-        self.spot.holding(Form::Text);
         self.inner.collect_str(text)
     }
 
@@ -230,7 +153,7 @@ impl<'a, S: Serializer> Serializer for Checked<'a, S> {
 
     #[inline]
     fn serialize_some<T: Serialize + ?Sized>(self, value: &T) -> Result<S::Ok, S::Error> {
-        let spot = Spot { is_in_some: true, ..self.spot.then(Form::Some as usize) };
+        let spot = Spot { is_in_some: true, ..self.spot };
         self.inner.serialize_some(&Part(value, spot))
     }
 
@@ -240,7 +163,7 @@ impl<'a, S: Serializer> Serializer for Checked<'a, S> {
         name: &'static str,
         value: &T,
     ) -> Result<S::Ok, S::Error> {
-        self.inner.serialize_newtype_struct(name, &Part(value, self.spot.then_name(name)))
+        self.inner.serialize_newtype_struct(name, &Part(value, self.spot))
     }
 
     #[inline]
@@ -250,7 +173,6 @@ impl<'a, S: Serializer> Serializer for Checked<'a, S> {
         index: u32,
         variant: &'static str,
     ) -> Result<S::Ok, S::Error> {
-        self.spot.then_name(variant).met();
         self.inner.serialize_unit_variant(name, index, variant)
     }
 
@@ -262,15 +184,14 @@ impl<'a, S: Serializer> Serializer for Checked<'a, S> {
         variant: &'static str,
         value: &T,
     ) -> Result<S::Ok, S::Error> {
-        let spot = self.spot.nested()?.then_name(variant);
+        let spot = self.spot.nested()?;
         self.inner.serialize_newtype_variant(name, index, variant, &Part(value, spot))
     }
 }
 
-/// Each method gives the spot of its part, and may move on the compound's own.
 macro_rules! compounds {
-    ($($name:ident { $($method:ident($($field:ident)?) = |$spot:ident| $of_part:expr;)* $(+ $skip:ident)? })*) => {$(
-        impl<S: ser::$name> ser::$name for Checked<'_, S> {
+    ($($name:ident: $($method:ident($($field:ident)?))*;)*) => {$(
+        impl<S: ser::$name> ser::$name for Checked<S> {
             type Ok = S::Ok;
             type Error = S::Error;
 
@@ -280,14 +201,8 @@ macro_rules! compounds {
                 $($field: &'static str,)?
                 part: &T,
             ) -> Result<(), S::Error> {
-                let $spot = &mut self.spot;
-                self.inner.$method($($field,)? &Part(part, $of_part))
+                self.inner.$method($($field,)? &Part(part, self.spot))
             })*
-
-            $(fn $skip(&mut self, field: &'static str) -> Result<(), S::Error> {
-                self.spot.then_name(field).met();
-                self.inner.$skip(field)
-            })?
 
             #[inline]
             fn end(self) -> Result<S::Ok, S::Error> {
@@ -297,20 +212,12 @@ macro_rules! compounds {
     )*};
 }
 
-/// The items of a tuple differ in type, so each has its own shape.
-#[inline]
-fn next_item<'a>(spot: &mut Spot<'a>) -> Spot<'a> {
-    let item = spot.then(0);
-    *spot = spot.then(1);
-    item
-}
-
 compounds! {
-    SerializeSeq { serialize_element() = |spot| *spot; }
-    SerializeTuple { serialize_element() = |spot| next_item(spot); }
-    SerializeTupleStruct { serialize_field() = |spot| next_item(spot); }
-    SerializeTupleVariant { serialize_field() = |spot| next_item(spot); }
-    SerializeMap { serialize_key() = |spot| spot.then(0); serialize_value() = |spot| spot.then(1); }
-    SerializeStruct { serialize_field(field) = |spot| spot.then_name(field); + skip_field }
-    SerializeStructVariant { serialize_field(field) = |spot| spot.then_name(field); + skip_field }
+    SerializeSeq: serialize_element();
+    SerializeTuple: serialize_element();
+    SerializeTupleStruct: serialize_field();
+    SerializeTupleVariant: serialize_field();
+    SerializeMap: serialize_key() serialize_value();
+    SerializeStruct: serialize_field(field);
+    SerializeStructVariant: serialize_field(field);
 }

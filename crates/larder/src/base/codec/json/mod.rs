@@ -1,14 +1,12 @@
 //! JSON that comes back as it was written.
 
 mod lossless;
-mod shape;
 
 use super::{Codec, CodecError, read_back, undecodable, unencodable};
 use crate::{Blob, FromBytes, Result};
 use lossless::{Part, Spot};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
-use shape::{Novelties, Shape};
 use std::fmt::Display;
 
 /// Plain JSON, which the port and other languages can read. It is the default.
@@ -17,10 +15,8 @@ use std::fmt::Display;
 /// that has NaN, an infinity or `Some(None)` anywhere in it, has a map whose keys are not text or
 /// numbers, or nests more than 127 levels.
 ///
-/// It also refuses a value whose type could not read it, as when a field is skipped in only one
-/// direction. To find those, it reads a value back whenever it has a field, a variant or another
-/// part that this process has not yet read back. That does not catch a `Deserialize` that checks
-/// the numbers or the text in a part: for such a type, use [`StrictJson`].
+/// It also reads back each value that it writes, and refuses one that its type cannot read. That
+/// happens when a field is skipped in only one direction, or a `Deserialize` finds a number too high.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct JsonCodec;
 
@@ -37,30 +33,26 @@ impl<T: Serialize + DeserializeOwned> Codec<T> for JsonCodec {
 
     #[inline]
     fn encode_with_copy(&self, value: &T) -> Result<(Vec<u8>, Option<T>), CodecError> {
-        let novelties = Novelties::default();
-        let bytes = encode(value, &novelties)?;
-        if novelties.is_empty() {
-            return Ok((bytes, None));
-        }
-        read_back(self, bytes).inspect(|_| novelties.remember())
+        read_back(self, encode(value)?)
     }
 }
 
-/// [`JsonCodec`], except that it reads back every value that it writes. So a write also costs a read.
+/// [`JsonCodec`] without the reading back, which halves the time of a write.
+///
+/// Choose it for a type that reads all that it writes, as one does that derives both of serde's
+/// traits with no attributes.
 #[derive(Clone, Copy, Debug, Default)]
-pub struct StrictJson;
+pub struct UnverifiedJson;
 
-impl<T: Serialize + DeserializeOwned> Codec<T> for StrictJson {
+impl<T: Serialize + DeserializeOwned> Codec<T> for UnverifiedJson {
+    #[inline]
     fn encode(&self, value: &T) -> Result<Vec<u8>, CodecError> {
-        Ok(self.encode_with_copy(value)?.0)
+        encode(value)
     }
 
+    #[inline]
     fn decode(&self, bytes: &[u8]) -> Result<T, CodecError> {
         decode(bytes)
-    }
-
-    fn encode_with_copy(&self, value: &T) -> Result<(Vec<u8>, Option<T>), CodecError> {
-        read_back(self, encode(value, &Novelties::default())?)
     }
 }
 
@@ -99,12 +91,8 @@ impl<T: DeserializeOwned> FromBytes for Json<T> {
 }
 
 #[inline]
-fn encode<T: Serialize + DeserializeOwned>(
-    value: &T,
-    novelties: &Novelties,
-) -> Result<Vec<u8>, CodecError> {
-    // Types that read differently have their readers at different addresses.
-    let whole = Part(value, Spot::top(Shape::at(decode::<T> as *const ()), novelties));
+fn encode<T: Serialize>(value: &T) -> Result<Vec<u8>, CodecError> {
+    let whole = Part(value, Spot::default());
     serde_json::to_vec(&whole).map_err(|error| unwritten(&whole, error))
 }
 
