@@ -2,6 +2,7 @@
 
 use super::frozen::Frozen;
 use crate::keyspace::{Entry, Footprint};
+use crate::scope::ExpiredKey;
 use crate::value::Text;
 use crate::{Blob, Key, Kind, Result, Scope, Store};
 use std::cmp::Reverse;
@@ -40,7 +41,7 @@ impl<S: Scope> Key<'_, S> {
     /// # Errors
     /// Only those of every key.
     pub fn stored_size(&self) -> Result<StoredSize> {
-        self.scope().with_entry(&self.name, |entry| {
+        self.scope().with_entry(&self.name, ExpiredKey::Include, |entry| {
             let string = entry.filter(|entry| entry.kind() == Kind::String);
             StoredSize {
                 memory_bytes: entry.map_or(0, |entry| Footprint::of(entry).bytes),
@@ -56,7 +57,9 @@ impl<S: Scope> Key<'_, S> {
     /// Only those of every key.
     #[doc(alias = "MEMORY")]
     pub fn memory_bytes(&self) -> Result<Option<usize>> {
-        self.scope().with_live_entry(&self.name, |entry| entry.map(|it| Footprint::of(it).bytes))
+        self.scope().with_entry(&self.name, ExpiredKey::Skip, |entry| {
+            entry.map(|it| Footprint::of(it).bytes)
+        })
     }
 }
 

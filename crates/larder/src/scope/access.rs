@@ -12,6 +12,13 @@ pub(crate) type KeyNames = SmallVec<[KeyName; 3]>;
 /// The most keys that room is made for on an iterator's word.
 pub(crate) const RESERVED_KEYS: usize = 1_024;
 
+/// What a look makes of a key that has expired and is not yet reclaimed.
+#[derive(Clone, Copy)]
+pub(crate) enum ExpiredKey {
+    Include,
+    Skip,
+}
+
 /// How operations reach keys. Each method is atomic, and its errors name the key.
 pub(crate) trait Access {
     fn shared(&self) -> &Shared;
@@ -35,13 +42,11 @@ pub(crate) trait Access {
         self.read_with(key, ExpiredMembers::Skip, operation)
     }
 
-    /// Lends the key's entry, expired or not, and counts no read.
-    fn with_entry<R>(&self, key: &KeyName, look: impl FnOnce(Option<&Entry>) -> R) -> Result<R>;
-
-    /// Lends the key's entry unless it has expired, and counts no read.
-    fn with_live_entry<R>(
+    /// Lends the key's entry, and counts no read.
+    fn with_entry<R>(
         &self,
         key: &KeyName,
+        expired: ExpiredKey,
         look: impl FnOnce(Option<&Entry>) -> R,
     ) -> Result<R>;
 

@@ -1,9 +1,9 @@
 //! A call on the store itself: lock, run, commit, unlock.
 
-use super::Access;
 use super::access::{count_reads, write_each_with_undo};
 use super::batch::{Batch, warm};
 use super::txn::{Outcome, Room, Want};
+use super::{Access, ExpiredKey};
 use crate::base::Moment;
 use crate::engine::{
     Ending, Entered, ExpiredMembers, Feature, Found, Intent, Shared, Slot, Stopwatch, StripeGuard,
@@ -42,14 +42,21 @@ pub(super) fn find_live<'a>(
     }
 }
 
-/// [`find_live`], for a look that leaves expired members where they are.
-pub(super) fn find_unexpired<'a>(
+/// A look that leaves expired members where they are.
+pub(super) fn find_entry<'a>(
     shared: &Shared,
     stripe: &'a Stripe,
     name: Name<'_>,
     now: &Moment,
+    expired: ExpiredKey,
 ) -> Option<&'a Entry> {
-    find_live(shared, shared.lock_of(name.hash), stripe, name, now, ExpiredMembers::Skip).ok()?
+    let lock = shared.lock_of(name.hash);
+    match expired {
+        ExpiredKey::Include => stripe.find(name),
+        ExpiredKey::Skip => {
+            find_live(shared, lock, stripe, name, now, ExpiredMembers::Skip).ok()?
+        }
+    }
 }
 
 /// Locks, runs, commits and unlocks. It continues with the room that it has made, if that was needed.
@@ -149,26 +156,21 @@ impl Store {
 }
 
 impl Access for Store {
-    fn with_entry<R>(&self, key: &KeyName, look: impl FnOnce(Option<&Entry>) -> R) -> Result<R> {
-        let (shared, name) = (self.shared(), key.checked()?);
-        Entered::refuse(shared);
-        Ok(look(shared.lock_of(name.hash).read().find(name)))
-    }
-
     #[inline]
     fn shared(&self) -> &Shared {
         &self.0
     }
 
-    fn with_live_entry<R>(
+    fn with_entry<R>(
         &self,
         key: &KeyName,
+        expired: ExpiredKey,
         look: impl FnOnce(Option<&Entry>) -> R,
     ) -> Result<R> {
         let (shared, name) = (self.shared(), key.checked()?);
         Entered::refuse(shared);
         let stripe = shared.lock_of(name.hash).read();
-        Ok(look(find_unexpired(shared, &stripe, name, &Moment::default())))
+        Ok(look(find_entry(shared, &stripe, name, &Moment::default(), expired)))
     }
 
     #[inline(always)]

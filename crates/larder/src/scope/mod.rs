@@ -18,7 +18,7 @@ mod txn;
 mod upkeep;
 mod wait;
 
-pub(crate) use access::{Access, KeyNames, RESERVED_KEYS};
+pub(crate) use access::{Access, ExpiredKey, KeyNames, RESERVED_KEYS};
 pub use declared::{AllKeys, DeclaredKeys, KeySet, OwnKeys};
 pub(crate) use direct::MembersDue;
 pub use events::Events;

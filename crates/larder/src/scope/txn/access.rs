@@ -6,25 +6,21 @@ use crate::engine::{ExpiredMembers, Intent, Shared, Slot, View};
 use crate::keyspace::{Entry, KeyName};
 use crate::notify::Delivery;
 use crate::scope::access::{check_all, count_reads};
-use crate::scope::direct::{find_live, find_unexpired};
-use crate::scope::{Access, MembersDue};
+use crate::scope::direct::{find_entry, find_live};
+use crate::scope::{Access, ExpiredKey, MembersDue};
 use smallvec::SmallVec;
 
 impl Access for Txn<'_> {
-    fn with_entry<R>(&self, key: &KeyName, look: impl FnOnce(Option<&Entry>) -> R) -> Result<R> {
-        let name = key.checked()?;
-        let (share, place) = self.lock(name)?;
-        Ok(look(share.held[place].stripe.find(name)))
-    }
-
-    fn with_live_entry<R>(
+    fn with_entry<R>(
         &self,
         key: &KeyName,
+        expired: ExpiredKey,
         look: impl FnOnce(Option<&Entry>) -> R,
     ) -> Result<R> {
         let name = key.checked()?;
         let (share, place) = self.lock(name)?;
-        Ok(look(find_unexpired(self.shared, &share.held[place].stripe, name, &share.writes.now)))
+        let stripe = &share.held[place].stripe;
+        Ok(look(find_entry(self.shared, stripe, name, &share.writes.now, expired)))
     }
 
     #[inline]

@@ -92,7 +92,7 @@ impl<S: Scope> Plane<'_, S> {
     }
 
     /// Where `id` is.
-    #[doc(alias = "PLANE.POS")]
+    #[doc(alias("PLANE.POS", "get"))]
     pub fn position(&self, id: u64) -> Result<Option<[f32; 2]>> {
         look_up(&self.key, id, |plane: &PlaneValue, _| plane.position(id).map(Position::get))
     }
