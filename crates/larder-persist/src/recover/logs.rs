@@ -58,13 +58,15 @@ impl Replay<'_> {
         let unproven = contents.synced_bytes..*end;
         self.found.logs.push(Replayed { file: extent.file, format: reader.format(), unproven });
 
-        let follows = later.first().and_then(|next| self.follows(next.file));
+        let follows = later.first().map_or(Ok(None), |next| self.follows(next.file))?;
         if follows == Some(*end) {
             return Ok(ControlFlow::Continue(()));
         }
         let fault = fault.or(follows.map(|bytes| reader.damaged_at(*end, ends_early(bytes))));
-        if later.iter().any(|&extent| self.proves_earlier_logs(extent)) {
-            return fault.map_or(Ok(ControlFlow::Continue(())), Err);
+        for &extent in later {
+            if self.proves_earlier_logs(extent)? {
+                return fault.map_or(Ok(ControlFlow::Continue(())), Err);
+            }
         }
         self.found.report.torn_tail = fault.map(|fault| self.loss(extent, *end..extent.len, fault));
         Ok(ControlFlow::Break(()))
@@ -98,26 +100,39 @@ impl Replay<'_> {
         }
     }
 
-    fn peek(&self, file: Identity) -> Result<LogReader> {
-        let (mut frames, _) = self.directory.read(file)?;
-        frames.header(Role::Log).map(|_| LogReader::new(frames))
+    /// What `look` finds in a later log, or `None` if that is damaged or missing.
+    ///
+    /// A read that fails may succeed the next time, so it must not decide which logs are replayed.
+    fn peek<T>(
+        &self,
+        file: Identity,
+        look: impl FnOnce(LogReader) -> Result<T>,
+    ) -> Result<Option<T>> {
+        let found = self.directory.read(file).and_then(|(mut frames, _)| {
+            frames.header(Role::Log)?;
+            look(LogReader::new(frames))
+        });
+        match found {
+            Err(error) if error.kind() == ErrorKind::Io => Err(error),
+            found => Ok(found.ok()),
+        }
     }
 
     /// The length of the log before it, as the first record of `file` gives it.
-    fn follows(&self, file: Identity) -> Option<u64> {
+    fn follows(&self, file: Identity) -> Result<Option<u64>> {
         let mut contents = Contents::default();
-        self.peek(file).ok()?.next(&mut contents).ok()?;
-        contents.follows
+        self.peek(file, |mut reader| reader.next(&mut contents))?;
+        Ok(contents.follows)
     }
 
     /// Whether the logs before this one must be whole, since a log is synced only after them.
     ///
-    /// Format 1 listed a log only then. One that cannot be read counts too, so that it is reported.
-    fn proves_earlier_logs(&self, extent: Extent) -> bool {
+    /// Format 1 listed a log only then. One that is damaged counts too, so that it is reported.
+    fn proves_earlier_logs(&self, extent: Extent) -> Result<bool> {
         let was_synced = |mut reader: LogReader| {
             Ok(reader.format() == Format::One || reader.synced_bytes_beyond()? > 0)
         };
-        extent.listed_bytes > HEADER_BYTES
-            || self.peek(extent.file).and_then(was_synced).unwrap_or(true)
+        Ok(extent.listed_bytes > HEADER_BYTES
+            || self.peek(extent.file, was_synced)?.unwrap_or(true))
     }
 }
