@@ -126,7 +126,8 @@ impl DurableBuilder {
     /// Copies what is intact in `dir` to the empty or missing directory `to`, and says what is not.
     ///
     /// `dir` is only read. A log is replayed up to its first damage. Damage to a snapshot loses the
-    /// keys stored there, whole, so the result may be no state that the store ever had.
+    /// keys stored there, whole, so the result may be no state that the store ever had. A part of a
+    /// file that the disk cannot read counts as damage, but a file that cannot be opened is an error.
     ///
     /// # Errors
     /// [`NotEmpty`](crate::ErrorKind::NotEmpty), or as [`check`](Self::check) except for damage

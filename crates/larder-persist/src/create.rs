@@ -137,9 +137,10 @@ impl Site {
         });
         let parents = dir.ancestors().skip(1).take_while(|path| is_missing(path));
         let made = draft.clone().into_iter().chain(parents.map(Into::into)).collect();
-        let target = draft.is_some().then(|| dir.into());
+        let target = draft.is_some().then(|| dir.to_owned());
         let path = draft.unwrap_or_else(|| dir.into());
-        let directory = Directory::lock_empty(RealDisk::new(&path))?;
+        let lock = if target.is_some() { Directory::take_over } else { Directory::lock_empty };
+        let directory = lock(RealDisk::new(&path))?;
         Ok(Self { directory, path, target, made, is_finished: false })
     }
 

@@ -97,6 +97,19 @@ impl Directory {
         if directory.is_empty()? { Ok(directory) } else { Err(taken) }
     }
 
+    /// Locks a directory that a killed writer may have begun to fill, and removes its store's files.
+    pub(crate) fn take_over(disk: impl Disk + 'static) -> Result<Self> {
+        let directory = Self::lock(disk, Access::Create)?;
+        if directory.list()?.iter().any(|name| name == MANIFEST) {
+            directory
+                .disk
+                .remove(MANIFEST)
+                .map_err(directory.origin_of(MANIFEST).cannot("remove"))?;
+        }
+        directory.tidy(&directory.new_manifest())?;
+        Ok(directory)
+    }
+
     /// Removes as many as it can of a store's files, and no others.
     pub(crate) fn remove_files(disk: &impl Disk) {
         let mut names = disk.list().unwrap_or_default();

@@ -159,11 +159,7 @@ impl<R: Read + Send> SnapshotReader<R> {
     ) -> Result<()> {
         let cores = thread::available_parallelism().map_or(1, NonZeroUsize::get);
         let shared = Mutex::new(Ok(self));
-        let work = |on_read: &mut dyn FnMut(u64)| {
-            if let Err(error) = Self::load_share(&shared, loader, on_read) {
-                *shared.lock() = Err(error);
-            }
-        };
+        let work = |on_read: &mut dyn FnMut(u64)| Self::load_share(&shared, loader, on_read);
         thread::scope(|scope| {
             for _ in 1..cores.min(MOST_LOADERS) {
                 // Those that do start do all the work.
@@ -179,27 +175,40 @@ impl<R: Read + Send> SnapshotReader<R> {
         shared: &Mutex<Result<&mut Self>>,
         loader: &Loader,
         on_read: &mut dyn FnMut(u64),
-    ) -> Result<()> {
-        loop {
-            let mut permit = shared.lock();
-            let Ok(reader @ Self { is_ahead: false, .. }) = permit.as_deref_mut() else {
-                return Ok(());
-            };
-            reader.advance()?;
-            let (start, mut record) = (reader.frames.start(), Vec::new());
-            if reader.flags == STARTS_RECORD | ENDS_RECORD {
-                reader.unpack(&mut record)?;
-            } else {
-                // A record of several frames is loaded as it is read.
-                reader.is_ahead = true;
-                reader.is_ahead = reader.load_record(loader)?.is_some();
-            }
-            drop(permit);
+    ) {
+        while let Some(Some((start, record))) = Self::step(shared, |reader| reader.take(loader)) {
             let loaded = loader.apply_whole(record);
-            if let Ok(reader) = &mut *shared.lock() {
+            Self::step(shared, |reader| {
                 reader.keys += loaded.map_err(|fault| reader.frames.damaged_at(start, fault))?;
-            }
+                Ok(())
+            });
             on_read(start);
         }
+    }
+
+    /// An error replaces the reader before that is unlocked. Otherwise another thread would go on
+    /// in the middle of a frame, and report damage that is not there.
+    fn step<T>(
+        shared: &Mutex<Result<&mut Self>>,
+        step: impl FnOnce(&mut Self) -> Result<T>,
+    ) -> Option<T> {
+        let mut reader = shared.lock();
+        step(reader.as_mut().ok()?).map_err(|error| *reader = Err(error)).ok()
+    }
+
+    /// The next record and its offset. One of several frames is loaded as it is read, and comes empty.
+    fn take(&mut self, loader: &Loader) -> Result<Option<(u64, Vec<u8>)>> {
+        if self.is_ahead {
+            return Ok(None);
+        }
+        self.advance()?;
+        let (start, mut record) = (self.frames.start(), Vec::new());
+        if self.flags == STARTS_RECORD | ENDS_RECORD {
+            self.unpack(&mut record)?;
+        } else {
+            self.is_ahead = true;
+            self.is_ahead = self.load_record(loader)?.is_some();
+        }
+        Ok(Some((start, record)))
     }
 }

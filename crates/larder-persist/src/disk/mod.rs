@@ -1,11 +1,15 @@
 //! All that is asked of a file system: one flat directory. `docs/format.md` says what is assumed.
 
+#[cfg(test)]
+mod hooked;
 #[cfg(target_os = "linux")]
 #[expect(unsafe_code, reason = "it writes to a mapped file")]
 mod mapped;
 mod real;
 mod simulated;
 
+#[cfg(test)]
+pub(crate) use hooked::{Call, HookedDisk};
 pub(crate) use real::RealDisk;
 pub use simulated::{SimulatedDisk, Step};
 

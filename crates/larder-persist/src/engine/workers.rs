@@ -1,8 +1,8 @@
 //! The two threads: one keeps the log's time, and one takes snapshots.
 
 use super::Engine;
-use crate::Result;
 use crate::log::Depth;
+use crate::{Health, Result};
 use larder::Store;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
@@ -13,7 +13,7 @@ use std::time::{Duration, Instant};
 const TICK: Duration = Duration::from_millis(100);
 /// With a tick on top, it is a second.
 const SYNC_INTERVAL: Duration = Duration::from_millis(900);
-/// The pause after a failed snapshot doubles up to this.
+/// The longest that a store which refuses writes waits for another snapshot.
 const LONGEST_PAUSE: Duration = Duration::from_secs(30);
 
 /// Dropping it waits for the threads, and so for a snapshot under way.
@@ -73,19 +73,44 @@ fn flush_until(engine: &Engine, stop: &AtomicBool) {
 }
 
 fn snapshot_until(engine: &Engine, store: &Store, stop: &AtomicBool) {
-    let (mut pause, mut measuring) = (TICK, Paced::default());
+    let (mut backoff, mut measuring) = (None::<Backoff>, Paced::default());
     loop {
+        let health = engine.health();
+        backoff = backoff.filter(|_| health.last_error.is_some());
+        let may_try = backoff.is_none_or(|backoff| backoff.is_over(Instant::now(), &health));
         // Looking before the first pause keeps the log of a short-lived program bounded too.
-        let due = engine.changing_files.try_lock().filter(|_| {
+        let due = may_try.then(|| engine.changing_files.try_lock()).flatten().filter(|_| {
             engine.is_behind(store) || measuring.run(Instant::now, || engine.has_shrunk(store))
         });
-        let has_failed =
-            due.is_some_and(|changing| engine.snapshot_holding(store, changing, || {}).is_err());
-        pause = if has_failed { LONGEST_PAUSE.min(pause * 2) } else { TICK };
-        thread::park_timeout(pause);
+        if let Some(changing) = due {
+            let result = engine.snapshot_holding(store, changing, || {});
+            backoff = result.is_err().then(|| Backoff::after(backoff, Instant::now()));
+        }
+        thread::park_timeout(TICK);
         if stop.load(Ordering::SeqCst) {
             return;
         }
+    }
+}
+
+/// The pause after a failed snapshot.
+///
+/// While the log works, each attempt leaves one more file of it. So the pause doubles without end,
+/// which keeps those to a few dozen in years.
+#[derive(Clone, Copy)]
+struct Backoff {
+    failed_at: Instant,
+    pause: Duration,
+}
+
+impl Backoff {
+    fn after(earlier: Option<Self>, failed_at: Instant) -> Self {
+        Self { failed_at, pause: earlier.map_or(TICK, |earlier| earlier.pause.saturating_mul(2)) }
+    }
+
+    fn is_over(self, now: Instant, health: &Health) -> bool {
+        let pause = if health.refuses_writes { self.pause.min(LONGEST_PAUSE) } else { self.pause };
+        now - self.failed_at >= pause
     }
 }
 
@@ -114,6 +139,30 @@ impl Paced {
 mod tests {
     use super::*;
     use std::cell::Cell;
+
+    #[test]
+    fn failed_snapshots_are_few_while_the_log_works_and_frequent_once_it_has_failed() {
+        let attempts_in_a_day = |refuses_writes| {
+            let health = Health {
+                refuses_writes,
+                last_error: None,
+                unsynced_bytes: 0,
+                log_bytes: 0,
+                snapshot_bytes: 0,
+                last_snapshot: None,
+            };
+            let (start, mut backoff) = (Instant::now(), None::<Backoff>);
+            let attempts =
+                (0..86_400).map(|second| start + Duration::from_secs(second)).filter(|&now| {
+                    let may_try = backoff.is_none_or(|backoff| backoff.is_over(now, &health));
+                    backoff = if may_try { Some(Backoff::after(backoff, now)) } else { backoff };
+                    may_try
+                });
+            attempts.count()
+        };
+        assert!((15..25).contains(&attempts_in_a_day(false)));
+        assert!(attempts_in_a_day(true) >= 2_880);
+    }
 
     #[test]
     fn a_slow_question_is_asked_seldom_and_a_quick_one_at_every_tick() {

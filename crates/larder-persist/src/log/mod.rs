@@ -12,6 +12,8 @@ mod read;
 mod record;
 mod switch;
 mod tail;
+#[cfg(test)]
+mod tests;
 
 pub(crate) use file::{LogFile, repair};
 pub(crate) use read::{Contents, LogReader};

@@ -1,9 +1,10 @@
 //! Replaying the logs, and telling the end that a crash has torn from damage.
 
 use super::{Extent, Replay};
+use crate::error::Origin;
 use crate::frame::{Format, HEADER_BYTES, Identity, Role};
 use crate::log::{Contents, LogReader};
-use crate::{Error, ErrorKind, Result};
+use crate::{Error, ErrorKind, Loss, Result};
 use std::mem;
 use std::ops::{ControlFlow, Range};
 
@@ -68,8 +69,17 @@ impl Replay<'_> {
                 return fault.map_or(Ok(ControlFlow::Continue(())), Err);
             }
         }
-        self.found.report.torn_tail = fault.map(|fault| self.loss(extent, *end..extent.len, fault));
+        let torn_tail = fault.map(|fault| self.loss(extent, *end..extent.len, fault));
+        self.found.report.torn_tail = torn_tail.or_else(|| self.torn_start(later));
         Ok(ControlFlow::Break(()))
+    }
+
+    /// The first of these logs that was written to, though no record ties it to the one before.
+    fn torn_start(&self, later: &[Extent]) -> Option<Loss> {
+        let &extent = later.iter().find(|extent| extent.len > HEADER_BYTES)?;
+        let origin = Origin::File(self.directory.path_of(extent.file));
+        let fault = origin.damaged(HEADER_BYTES, "it does not say which log it continues");
+        Some(self.loss(extent, HEADER_BYTES..extent.len, fault))
     }
 
     /// Applies every intact record, and gives what is wrong with the one after them.

@@ -1,6 +1,8 @@
 //! Reading a directory into a store. Nothing here writes.
 
 mod logs;
+#[cfg(test)]
+mod tests;
 
 pub(crate) use logs::Replayed;
 
@@ -81,7 +83,7 @@ pub(crate) fn recover(
     for (file, listed_bytes) in manifest.files() {
         let len = match directory.read(file) {
             Ok((_, len)) => len,
-            Err(_) if damage == Damage::Skip => 0,
+            Err(error) if damage == Damage::Skip && error.kind() == ErrorKind::MissingFile => 0,
             Err(error) => return Err(error),
         };
         extents.push(Extent { file, listed_bytes, len });

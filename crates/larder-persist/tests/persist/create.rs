@@ -61,6 +61,29 @@ fn a_failure_leaves_a_missing_directory_missing_and_an_empty_one_empty() -> Outc
 }
 
 #[test]
+fn the_draft_of_an_attempt_that_was_killed_at_its_very_end_is_taken_over() -> Outcome {
+    for is_listed in [false, true] {
+        let parent = tempfile::tempdir()?;
+        let (dir, draft) = (parent.path().join("new"), parent.path().join(".new.draft"));
+        let write = |dir: &Path, key: &str| {
+            create(dir, |parts| {
+                let part = parts.staging();
+                part.counter(key).set(1)?;
+                Outcome::Ok(parts.add(&part)?)
+            })
+        };
+        write(&draft, "old")?;
+        if !is_listed {
+            std::fs::remove_file(draft.join("larder.manifest"))?;
+        }
+        write(&dir, "new")?;
+        assert_eq!(names_in(parent.path()), ["new"]);
+        assert_eq!(Vec::from_iter(Durable::open(&dir)?.store().scan("*")), ["new"]);
+    }
+    Ok(())
+}
+
+#[test]
 fn a_directory_that_is_filled_meanwhile_is_not_replaced() -> Outcome {
     let parent = tempfile::tempdir()?;
     let dir = parent.path().join("new");

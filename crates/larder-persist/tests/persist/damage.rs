@@ -184,6 +184,22 @@ fn a_log_that_ends_early_is_damage_only_if_the_next_one_was_synced() -> Outcome 
 }
 
 #[test]
+fn a_later_log_whose_first_record_is_torn_is_reported() -> Outcome {
+    let disk = SimulatedDisk::new(0);
+    let (db, mut files) = (open(&disk, Durability::EverySecond), Vec::new());
+    db.store().counter("n").set(1)?;
+    simulation::snapshot(&db, || {
+        db.store().counter("n").set(2).unwrap();
+        files = disk.files();
+    })?;
+    files[1].1[50] ^= 1;
+    let db = try_open(files)?;
+    assert_eq!(db.store().counter("n").get()?, 1);
+    assert!(db.recovery().torn_tail.as_ref().unwrap().path.ends_with("larder-00000001.log"));
+    Ok(())
+}
+
+#[test]
 fn a_missing_file_is_named() {
     for nth in 0..3 {
         let mut files = sample().crashed;

@@ -5,8 +5,8 @@
 
 use crate::support::{Outcome, fixture, settings, small_store};
 use larder::{Blob, Cursor, ManualClock, Point, Result, Retention, Store, StreamId, Trim};
-use larder_persist::Durable;
-use larder_persist::simulation;
+use larder_persist::simulation::{self, SimulatedDisk};
+use larder_persist::{Durable, ErrorKind};
 use std::time::Duration;
 
 const HOUR: Duration = Duration::from_secs(3_600);
@@ -165,6 +165,19 @@ fn the_rare_changes_of_format_1_are_read() -> Outcome {
     rare_changes(&expected)?;
     assert_eq!((db.store().len(), db.store().digest()), (1, expected.digest()));
     assert!(db.store().bloom("filter").contains(299)?);
+    Ok(())
+}
+
+/// It was killed during its second snapshot.
+#[test]
+fn both_logs_of_format_1_are_read_and_the_first_must_be_whole() -> Outcome {
+    let steps = open_a_copy("format-1-two-logs")?.store().list("steps").range(..)?;
+    assert_eq!(steps, ["snapshot", "first log", "second log"]);
+
+    let mut files = fixture("format-1-two-logs", 0).files();
+    files[0].1.pop();
+    let cut = simulation::open(settings(&ManualClock::new()), &SimulatedDisk::holding(files, 0));
+    assert_eq!(cut.unwrap_err().kind(), ErrorKind::Damaged);
     Ok(())
 }
 
