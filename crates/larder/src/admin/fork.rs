@@ -14,7 +14,8 @@ impl Store {
     /// The two share memory until they are written to; while a fork lives, scattered writes can
     /// nearly double it. A fork has the same clock and settings, and no watches, waits,
     /// timers or subscribers. It has a copy of each namespace inside, which adds a microsecond or
-    /// two for each, and is itself a root.
+    /// two for each, and is itself a root. If keys have deadlines, it starts an upkeep thread of its
+    /// own, as any store does.
     ///
     /// # Examples
     /// ```
@@ -27,7 +28,7 @@ impl Store {
     /// ```
     #[must_use]
     pub fn fork(&self) -> Self {
-        self.fork_on(None)
+        self.fork_on(None).with_upkeep()
     }
 
     /// [`fork`](Self::fork) on another clock, such as a [`ManualClock`](crate::ManualClock) of its own.
@@ -35,10 +36,16 @@ impl Store {
     /// The fork's steady time goes on from this store's, and its date is that clock's.
     #[must_use]
     pub fn fork_with_clock(&self, clock: impl Into<Clock>) -> Self {
-        self.fork_on(Some(clock.into()))
+        self.fork_on(Some(clock.into())).with_upkeep()
     }
 
-    fn fork_on(&self, clock: Option<Clock>) -> Self {
+    /// A fork that lasts must reclaim the keys whose deadlines it has inherited.
+    fn with_upkeep(self) -> Self {
+        self.0.family.upkeep.ring_if_needed(&self.0);
+        self
+    }
+
+    pub(super) fn fork_on(&self, clock: Option<Clock>) -> Self {
         let pins = Pins::default();
         self.fork_of(self.0.read_tree(&pins), clock)
     }

@@ -1,13 +1,20 @@
 //! Changing a store's limits while it runs.
 
 use crate::engine::Entered;
-use crate::{Limits, Store};
+use crate::{Eviction, Limits, Store};
 
 impl Store {
     /// The store's limits.
     pub fn limits(&self) -> Limits {
         Entered::refuse(&self.0);
         self.0.limits()
+    }
+
+    /// The policy that decides which of its keys may be evicted. For a namespace without limits, it
+    /// is that of the nearest store around it that has some.
+    pub fn eviction(&self) -> Eviction {
+        Entered::refuse(&self.0);
+        self.0.limit.policy().unwrap_or_else(|| self.0.limits().eviction)
     }
 
     /// Changes the store's limits, and evicts what is over them and may go.

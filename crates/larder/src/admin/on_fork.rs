@@ -28,7 +28,7 @@ impl Store {
         &self,
         body: impl FnOnce(&Txn<'_>) -> Result<R, E>,
     ) -> Result<R, E> {
-        self.run_on(&self.fork(), body)
+        self.run_on(&self.fork_on(None), body)
     }
 
     /// [`transact_on_fork`](Self::transact_on_fork), where the fork has the store's

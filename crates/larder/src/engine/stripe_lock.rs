@@ -176,7 +176,7 @@ impl StripeLock {
         SteadyTime::from_stored(self.seen_passed_millis.load(Ordering::Relaxed))
     }
 
-    /// Called with the stripe locked.
+    /// Called with the stripe locked, or with the registry for a namespace that comes or goes.
     #[cold]
     pub(crate) fn see_passed(&self, deadline: SteadyTime) {
         if deadline > self.seen_passed() {

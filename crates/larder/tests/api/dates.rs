@@ -194,3 +194,22 @@ fn keys_and_members_agree_with_a_model_however_the_date_is_set() -> Result<()> {
     }
     Ok(())
 }
+
+#[test]
+fn a_transaction_sees_no_key_that_has_expired_because_the_date_was_set_during_it() -> Result<()> {
+    let (store, clock) = store_with_clock();
+    let start = store.now();
+    store.string("sale").set_with("v", start + HOUR)?;
+    let set_the_date = || {
+        clock.set_wall(start + DAY);
+        assert_eq!(store.key("sale").exists(), Ok(false));
+    };
+    let seen = store.transact(|tx| {
+        if tx.now() == start {
+            std::thread::scope(|threads| _ = threads.spawn(set_the_date));
+        }
+        Ok((tx.key("sale").exists()?, tx.now()))
+    })?;
+    assert_eq!(seen, (false, start + DAY));
+    Ok(())
+}

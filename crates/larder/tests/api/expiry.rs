@@ -124,6 +124,18 @@ fn a_fork_expires_its_own_keys() -> Result<()> {
 }
 
 #[test]
+fn a_fork_reclaims_by_itself_the_keys_whose_deadlines_it_has_inherited() -> Result<()> {
+    let store = larder::Store::new();
+    store.namespace("room").string("k").set_with("v", Duration::from_millis(100))?;
+    let (fork, start) = (store.fork(), std::time::Instant::now());
+    while fork.stats().keys > 0 {
+        assert!(start.elapsed() < 60 * SECOND, "nothing reclaims the key");
+        std::thread::yield_now();
+    }
+    Ok(())
+}
+
+#[test]
 fn keeping_a_deadline_trips_no_watch_and_setting_it_again_does() -> Result<()> {
     let (store, _clock) = store_with_clock();
     store.string("k").set_with("v", SECOND)?;

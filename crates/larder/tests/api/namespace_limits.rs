@@ -1,7 +1,9 @@
 //! Limits of a store and of the namespaces in it.
 
-use crate::support::{SECOND, error_kind, store_with_clock};
-use larder::{AllKeys, ErrorKind, Eviction, Limits, ManualClock, Result, Retention, Store};
+use crate::support::{SECOND, error_kind, panic_message, store_with_clock};
+use larder::{
+    AllKeys, ErrorKind, Eviction, Limits, ManualClock, NamespaceOptions, Result, Retention, Store,
+};
 
 fn limit(store: &Store, max_keys: Option<usize>, max_memory: Option<usize>, eviction: Eviction) {
     let mut limits = Limits::default();
@@ -242,4 +244,49 @@ fn over_a_lowered_limit_nothing_is_added_to_a_namespace_even_if_it_takes_no_room
     let refused = store.transact(|tx| tx.namespace("room").set("set").add(0));
     assert_eq!((error_kind(refused), room.set("set").len()?), (ErrorKind::OutOfMemory, 999));
     Ok(())
+}
+
+#[test]
+fn a_namespace_without_limits_has_the_policy_of_the_nearest_store_with_some() {
+    let (store, _) = store_with_clock();
+    let room = store.namespace("room");
+    limit(&room, None, None, Eviction::Refuse);
+    assert_eq!(room.eviction(), Eviction::Refuse);
+    limit(&store, Some(9), None, Eviction::AnyKey);
+    assert_eq!(room.namespace("team").eviction(), Eviction::AnyKey);
+    limit(&room, Some(9), None, Eviction::Expiring);
+    assert_eq!(room.namespace("team").eviction(), Eviction::Expiring);
+}
+
+#[test]
+fn a_namespace_keeps_its_room_while_it_gets_other_stripes() -> Result<()> {
+    let store = Store::builder().max_keys(5_000).eviction(Eviction::Refuse).build();
+    let team = store.namespace("room").namespace("team");
+    (0..5_000).try_for_each(|key| team.string(key).set(""))?;
+    drop(team);
+    std::thread::scope(|threads| {
+        let rebuilds = threads.spawn(|| {
+            for stripes in [2, 4].repeat(10) {
+                drop(
+                    store.namespace_with("room", NamespaceOptions::new().stripes(stripes)).unwrap(),
+                );
+            }
+        });
+        while !rebuilds.is_finished() {
+            assert_eq!(error_kind(store.string("extra").set("")), ErrorKind::OutOfMemory);
+        }
+    });
+    store.check_invariants();
+    Ok(())
+}
+
+#[test]
+fn a_panic_in_an_update_of_an_expired_key_leaves_its_room_free() -> Result<()> {
+    let (store, clock) = store_with_clock();
+    limit(&store, Some(1), None, Eviction::Refuse);
+    store.string("k").set_with("v", SECOND)?;
+    clock.advance(SECOND);
+    assert_eq!(panic_message(|| store.string("k").update::<()>(|_| panic!("boom"))), "boom");
+    store.check_invariants();
+    store.string("other").set("v")
 }

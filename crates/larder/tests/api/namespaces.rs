@@ -504,3 +504,36 @@ fn each_clone_of_a_weak_handle_keeps_an_empty_namespace() -> Result<()> {
     assert_eq!(store.namespace("room").counter("n").get()?, 1);
     Ok(())
 }
+
+#[test]
+fn a_transaction_sees_one_instant_though_a_namespace_goes_or_is_rebuilt_during_it() -> Result<()> {
+    let meanwhiles: [fn(&Store); 3] = [
+        |store| _ = store.tick(Duration::MAX),
+        |store| assert_eq!(store.namespace("room").key("b").delete(), Ok(false)),
+        |store| {
+            assert_eq!(store.namespace("room").key("b").exists(), Ok(false));
+            store.namespace_with("room", NamespaceOptions::new().stripes(4)).unwrap();
+        },
+    ];
+    // With one stripe, the transaction already holds the one under which a namespace is made.
+    for (stripes, meanwhile) in [1, 16].into_iter().flat_map(|n| meanwhiles.map(|it| (n, it))) {
+        let clock = ManualClock::new();
+        let store = Store::builder().clock(clock.clone()).stripes(stripes).build();
+        let start = store.steady_now();
+        store.string("a").set_with("v", SECOND)?;
+        store.namespace("room").string("b").set_with("v", SECOND)?;
+        let seen = store.transact(|tx| {
+            let has_a = tx.key("a").exists()?;
+            if tx.steady_now() == start {
+                let pass_the_deadline = || {
+                    clock.advance(SECOND);
+                    meanwhile(&store);
+                };
+                std::thread::scope(|threads| _ = threads.spawn(pass_the_deadline));
+            }
+            Ok((has_a, tx.namespace("room").key("b").exists()?))
+        })?;
+        assert_eq!(seen, (false, false));
+    }
+    Ok(())
+}

@@ -5,7 +5,7 @@
 #[cfg(target_os = "linux")]
 mod resident;
 
-use larder::{Eviction, Expiry, ManualClock, Point, Result, Store};
+use larder::{Eviction, Expiry, ManualClock, NamespaceOptions, Point, Result, Store};
 use parking_lot::{Mutex, MutexGuard};
 use stats_alloc::{INSTRUMENTED_SYSTEM, StatsAlloc};
 use std::alloc::System;
@@ -74,6 +74,28 @@ fn accounting_is_within_15_percent_for_every_type_small_and_large() -> Result<()
         }
     }
     assert_eq!(wrong, [""; 0]);
+    Ok(())
+}
+
+#[test]
+fn a_store_a_namespace_and_an_id_on_a_plane_take_what_the_manual_says() -> Result<()> {
+    let _turn = take_turn();
+    let mut before = allocated();
+    let mut assert_takes = |what: &str, bytes: usize| {
+        let taken = allocated() - std::mem::replace(&mut before, allocated());
+        assert!((0.8..=1.2).contains(&(taken / bytes as f64)), "{what} takes {taken} bytes");
+    };
+    let with_stripes =
+        |stripes| Store::builder().stripes(stripes).clock(ManualClock::new()).build();
+    let _small = with_stripes(1);
+    assert_takes("a store", 10 << 10);
+    let store = with_stripes(256);
+    assert_takes("a store with its stripes", (10 << 10) + 256 * 256);
+    let _namespace = store.namespace_with("limiter", NamespaceOptions::new().stripes(256))?;
+    assert_takes("a namespace with as many", 80_000);
+    let mut dice = fastrand::Rng::with_seed(1);
+    store.plane("map").set_many((0..20_000).map(|id| (id, [dice.f32(), dice.f32()])))?;
+    assert_takes("a plane", 48 * 20_000);
     Ok(())
 }
 

@@ -66,7 +66,7 @@ impl Limit {
     }
 
     /// That of the nearest level which has limits.
-    fn policy(&self) -> Option<Eviction> {
+    pub(crate) fn policy(&self) -> Option<Eviction> {
         let settings = self.levels().map(|level| *level.settings.lock());
         settings.filter(|limits| limits.most().is_some()).map(|limits| limits.eviction).next()
     }

@@ -154,6 +154,8 @@ impl Shared {
         let contents = Contents { stripes: vec![first.emptied()], clock: None, dice: None };
         let child = self.new_child(registry.next_id(), name, contents);
         child.features.set(Feature::Limit, self.features.get().has(Feature::Limit));
+        // An earlier namespace of this name has left it there.
+        child.stripes[0].see_passed(self.stripes[0].seen_passed());
         take(registry.insert(self, child), Origin::New)
     }
 

@@ -6,9 +6,11 @@ use super::registry::Namespaces;
 use crate::base::sync::back_off;
 use crate::base::{ClockState, StoreClock};
 use crate::engine::features::Feature;
+use crate::engine::limit::Limit;
 use crate::engine::shared::Shared;
 use crate::keyspace::{Stripe, Usage, spread};
 use crate::{Error, ErrorKind, ManualClock, Result};
+use std::sync::Arc;
 
 /// About ten seconds of `back_off`.
 const MOST_TRIES: u32 = 10_000;
@@ -48,6 +50,15 @@ impl Shape {
     }
 }
 
+/// What a rebuild leaves to be let go of once the registry is unlocked.
+#[derive(Default)]
+struct Leftovers {
+    /// Those of the namespaces inside.
+    pins: Vec<Pin>,
+    /// What the limits of the old namespaces, and so those around them, still count.
+    counted: Vec<(Arc<Limit>, Usage)>,
+}
+
 impl Shared {
     /// The namespace `name`, with `shape`. No lock is held.
     pub(crate) fn open_child_with(&self, name: &[u8], shape: &Shape) -> Result<Pin> {
@@ -61,12 +72,16 @@ impl Shared {
             let mut registry = self.family.registry.write();
             let others = registry.pins_within(&old) - PIN;
             if others == 0 {
-                let mut inside = Vec::new();
-                let new = registry.rebuild(self, &old, shape, &mut inside);
+                let mut leftovers = Leftovers::default();
+                let new = registry.rebuild(self, &old, shape, &mut leftovers);
                 drop(registry);
                 // Both the old namespace and the new have pinned this one.
                 self.release(PIN);
                 new.follow_limits();
+                // Any sooner, and other writers could take the room that the keys still need.
+                for (limit, usage) in &leftovers.counted {
+                    limit.add(Usage::default() - *usage);
+                }
                 new.journal_clocks();
                 self.family.upkeep.ring_if_needed(self);
                 return Ok(new);
@@ -82,7 +97,7 @@ impl Shared {
     }
 
     /// Takes out its keys, in so many stripes.
-    fn take_stripes(&self, count: usize) -> Vec<Stripe> {
+    fn take_stripes(&self, count: usize, leftovers: &mut Leftovers) -> Vec<Stripe> {
         let take = |lock: &crate::engine::StripeLock| {
             let mut stripe = lock.write();
             let emptied = stripe.emptied();
@@ -90,7 +105,7 @@ impl Shared {
         };
         let old: Vec<_> = self.stripes.iter().map(take).collect();
         if self.features.get().has(Feature::Limit) {
-            self.limit.add(Usage::default() - old.iter().map(Stripe::usage).sum());
+            leftovers.counted.push((self.limit.clone(), old.iter().map(Stripe::usage).sum()));
         }
         spread(old, count, self.seed)
     }
@@ -105,29 +120,30 @@ impl Namespaces {
         self.children(shared).fold(own, |sum, child| sum + self.pins_within(child) - PIN)
     }
 
-    /// The pins of the namespaces inside go to `pins`, to be dropped once the registry is unlocked.
     fn rebuild(
         &mut self,
         parent: &Shared,
         old: &Shared,
         shape: &Shape,
-        pins: &mut Vec<Pin>,
+        leftovers: &mut Leftovers,
     ) -> Pin {
         let (name, inside) = (old.name().cloned().unwrap_or_default(), self.children(old).cloned());
         let inside: Vec<_> = inside.collect();
         let contents = Contents {
-            stripes: old.take_stripes(shape.stripes.unwrap_or(old.stripes.len())),
+            stripes: old.take_stripes(shape.stripes.unwrap_or(old.stripes.len()), leftovers),
             clock: shape.clock_for(old),
             dice: old.dice.as_ref().map(|dice| dice.fork()),
         };
         self.remove(old);
         let new = parent.new_child(self.next_id(), &name, contents);
         new.inherit_counts(old);
+        let seen_passed = old.seen_passed_for(&new);
+        new.stripes.iter().for_each(|lock| lock.see_passed(seen_passed));
         new.limit.configure(old.limits());
         let new = self.insert(parent, new);
         for child in inside {
-            let child = self.rebuild(&new, &child, &Shape::default(), pins);
-            pins.push(child);
+            let child = self.rebuild(&new, &child, &Shape::default(), leftovers);
+            leftovers.pins.push(child);
         }
         new
     }

@@ -4,10 +4,10 @@
 //! dropped.
 
 use super::pin::{PIN, Pin, RETIRED};
-use crate::Blob;
 use crate::base::sync::{RwLock, RwLockReadGuard, RwLockWriteGuard};
 use crate::engine::Outcome;
 use crate::engine::shared::Shared;
+use crate::{Blob, SteadyTime};
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
@@ -99,9 +99,21 @@ impl Shared {
             return;
         }
         let (_retired, parent) = (registry.remove(self), self.parent());
-        parent.iter().for_each(|parent| parent.inherit_counts(self));
+        if let Some(parent) = &parent {
+            parent.inherit_counts(self);
+            parent.stripes[0].see_passed(self.seen_passed_for(parent));
+        }
         drop(registry);
         parent.iter().for_each(|parent| parent.release(PIN));
+    }
+
+    /// The latest deadline that was seen passed in it, if `heir` has the same clock.
+    ///
+    /// That must outlive a namespace. Otherwise a transaction with an earlier instant would not
+    /// notice that keys have expired in it, and run again.
+    pub(super) fn seen_passed_for(&self, heir: &Self) -> SteadyTime {
+        let seen = self.stripes.iter().map(|lock| lock.seen_passed()).max();
+        seen.filter(|_| Arc::ptr_eq(&self.clock, &heir.clock)).unwrap_or(SteadyTime::ZERO)
     }
 
     /// Takes over what `gone` has counted, so that no total goes back.

@@ -36,11 +36,15 @@ impl<'s> Txn<'s> {
             return Err(undeclared());
         }
         state.acquire(self.share, 0, |lock| Some(lock.write()))?;
-        let first = &state.share(self.share).held[0].stripe;
-        // A new one is locked before others can see it, so one that holds every key still does.
-        let (child, held) = self.shared.add_child(name, first, |child, origin| {
+        let may_conflict = state.may_conflict;
+        let Share { held, writes, .. } = state.share(self.share);
+        // A new one is locked before others can see it, so one that holds every key still does. If
+        // keys of that namespace have expired since the instant, `acquire` must find the conflict.
+        let (child, held) = self.shared.add_child(name, &held[0].stripe, |child, origin| {
             let child = self.run.pins.keep(child);
-            (child, (origin == Origin::New).then(|| StripeGuard::lock(child, 0)))
+            let is_behind =
+                may_conflict && writes.now.is_behind(child.stripes[0].seen_passed(), &child.clock);
+            (child, (origin == Origin::New && !is_behind).then(|| StripeGuard::lock(child, 0)))
         });
         let number = state.add(child, held.into_iter().collect(), Reach::Any);
         state.align_instant(number);

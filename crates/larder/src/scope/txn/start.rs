@@ -139,6 +139,7 @@ impl<'s> State<'s> {
         self.stopwatch =
             Stopwatch::start(shared, shared.features.get(), CallKind::Transaction, None);
         self.entered = Some(Entered::new(shared));
+        self.may_conflict = matches!(plan.first, Want::Stripes(_));
         if !matches!(plan.first, Want::Tree) {
             take(shared, &plan.first, &mut self.first.held, &mut self.first.reach);
         }

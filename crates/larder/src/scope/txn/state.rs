@@ -23,6 +23,8 @@ pub(super) struct State<'s> {
     pub(super) entered: Option<Entered>,
     /// Set once the transaction can only run again.
     pub(super) conflict: Option<Conflict>,
+    /// Whether it locks stripes as it meets them, and so may have a conflict.
+    pub(super) may_conflict: bool,
     /// What it has used, if it is to run again when that changes.
     pub(super) reads: Option<Box<Reads>>,
     pub(super) stopwatch: Option<Box<Stopwatch<'s>>>,
@@ -99,13 +101,22 @@ impl<'s> State<'s> {
     #[inline]
     pub(super) fn new(first: Share<'s>) -> Self {
         let (others, entered, conflict, reads, stopwatch, nesting) = Default::default();
-        Self { first, others, entered, conflict, reads, stopwatch, nesting }
+        Self { first, others, entered, conflict, may_conflict: false, reads, stopwatch, nesting }
     }
 
     /// Whether dropping it would do nothing, as after most commits.
     #[inline]
     pub(super) fn is_spent(&self) -> bool {
-        let Self { first, others, entered, conflict: _, reads, stopwatch, nesting } = self;
+        let Self {
+            first,
+            others,
+            entered,
+            conflict: _,
+            may_conflict: _,
+            reads,
+            stopwatch,
+            nesting,
+        } = self;
         let Share { shared: _, held, writes, frame: _, reach, level: _ } = first;
         let owns_names = match reach {
             Reach::Any | Reach::Own => false,

@@ -4,7 +4,8 @@ use super::Str;
 use crate::base::check_len;
 use crate::engine::{Entered, Intent};
 use crate::value::Text;
-use crate::{Blob, Result, Scope, SetOptions, SteadyTime, ToBytes};
+use crate::{Blob, Error, ErrorKind, Result, Scope, SetOptions, SteadyTime, ToBytes};
+use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 
 /// A string as [`Str::update`] finds it, and what is to take its place.
 #[derive(Debug)]
@@ -36,7 +37,8 @@ impl<S: Scope> Str<'_, S> {
     /// If `change` uses the store. Like a transaction, it may run more than once.
     #[inline]
     pub fn update<R>(&self, change: impl Fn(&mut StrUpdate<'_>) -> Result<R>) -> Result<R> {
-        self.key.write_with(Intent::ANY_AT_EXACT_TIME, |slot| {
+        let mut panic = None;
+        let result = self.key.write_with(Intent::ANY_AT_EXACT_TIME, |slot| {
             let (view, mut new, written_out) = (slot.view(), None, &mut None);
             let (deadline, now) = (view.deadline().map(|at| view.steady_of(at)), view.steady_now());
             let value = match view.text()? {
@@ -45,7 +47,13 @@ impl<S: Scope> Str<'_, S> {
                 None => None,
             };
             let entered = Entered::new(self.key.scope().shared());
-            let reply = change(&mut StrUpdate { value, deadline, now, new: &mut new })?;
+            let mut update = StrUpdate { value, deadline, now, new: &mut new };
+            // The write must end as usual, since it may have reclaimed the key or reserved memory.
+            let reply =
+                catch_unwind(AssertUnwindSafe(|| change(&mut update))).map_err(|payload| {
+                    panic = Some(payload);
+                    Error::new(ErrorKind::InvalidArgument, "the closure panicked")
+                })??;
             drop(entered);
             if let Some((value, options)) = &new {
                 check_len("string", value.len() as u64)?;
@@ -53,6 +61,7 @@ impl<S: Scope> Str<'_, S> {
                 slot.stand_for_set(options.expiry);
             }
             Ok(reply)
-        })
+        });
+        panic.map_or(result, |payload| resume_unwind(payload))
     }
 }

@@ -37,10 +37,10 @@ impl<T: Serialize + DeserializeOwned> Codec<T> for JsonCodec {
     }
 }
 
-/// [`JsonCodec`] without the reading back, which halves the time of a write.
+/// [`JsonCodec`] without the reading back, which saves each write the time of a read.
 ///
-/// Choose it for a type that reads all that it writes, as one does that derives both of serde's
-/// traits with no attributes.
+/// Choose it only for a type that can read all that it writes. Derived traits with no attributes
+/// can, if the same is true of every field's type.
 #[derive(Clone, Copy, Debug, Default)]
 pub struct UnverifiedJson;
 
