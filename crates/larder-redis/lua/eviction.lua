@@ -25,4 +25,14 @@ function eviction.is_volatile()
   return policy_of('volatile') ~= nil
 end
 
+-- Whether it may evict keys that have no deadline, or will not tell.
+---@param reach string `any` or `some` from a store of Larder, which tells a script no policy.
+---@return boolean
+function eviction.may_take_any_key(reach)
+  if reach ~= '' then
+    return reach == 'any'
+  end
+  return policy_of('allkeys') ~= nil or type(info) ~= 'string'
+end
+
 return eviction

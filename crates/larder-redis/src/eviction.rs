@@ -1,7 +1,7 @@
-//! Keeping locks, queues and idempotency keys off a server that may evict any key.
+//! Servers that may evict any key. Locks, queues and idempotency keys are kept off them.
 
 use crate::{Command, Error, ErrorKind, FromReply, Remote, Result};
-use larder::Eviction;
+use larder::{Eviction, Store};
 
 /// What a call does on such a server.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -21,7 +21,7 @@ impl Risk {
 pub(crate) async fn run<T: FromReply>(remote: &Remote, risk: Risk, call: Command) -> Result<T> {
     // A store does not tell a script its policy.
     if risk == Risk::Refused
-        && remote.local_store().is_some_and(|store| store.limits().eviction == Eviction::AnyKey)
+        && remote.local_store().is_some_and(|store| store.eviction() == Eviction::AnyKey)
     {
         return Err(refusal("Eviction::AnyKey"));
     }
@@ -32,6 +32,15 @@ pub(crate) async fn run<T: FromReply>(remote: &Remote, risk: Risk, call: Command
         let refusal = refusal(error.to_string().rsplit(' ').next().unwrap_or_default());
         error.key().into_iter().fold(refusal, Error::on_key)
     })
+}
+
+/// Tells a script whether the store that answers in process may evict any key.
+pub(crate) fn reach(remote: &Remote) -> &'static str {
+    match remote.local_store().map(Store::eviction) {
+        Some(Eviction::AnyKey) => "any",
+        Some(_) => "some",
+        None => "",
+    }
 }
 
 fn refusal(policy: &str) -> Error {

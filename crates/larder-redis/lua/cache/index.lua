@@ -1,11 +1,10 @@
 -- Every step on one shard of a cache's index of tags, which `rows.lua` describes. ARGV[1] names the
 -- step, and the rest are its arguments. Each step may be sent twice.
 --
--- A cache on adopted keys also has KEYS[3]: a bitmap with a bit for each tag that was ever invalidated.
--- Tags that share a bit cost only a load.
+-- A cache on adopted keys also has KEYS[3], which `invalidated.lua` describes.
 local whole, memory, rows = require('whole'), require('memory'), require('cache/rows')
-local migration = require('migration')
-local index, generation, invalidated, now = KEYS[1], KEYS[2], KEYS[3], require('clock').millis
+local invalidated = require('cache/invalidated')
+local index, generation, now = KEYS[1], KEYS[2], require('clock').millis
 
 local ROWS_AT_ONCE = 128
 local AUDITED_AT_ONCE = 64
@@ -44,29 +43,11 @@ end
 ---@return boolean
 local function is_overtaken(load, tags)
   local has_tag = {}
-  for start = 1, #tags, rows.WIDTH do
-    has_tag[string.sub(tags, start, start + rows.WIDTH - 1)] = true
+  for tag in rows.each_tag(tags) do
+    has_tag[tag] = true
   end
   for _, member in ipairs(tags ~= '' and rows.members('x', -1, load.serial) or {}) do
     if has_tag[rows.tail(member)] then
-      return true
-    end
-  end
-  return false
-end
-
--- One of 65,536, so that the bitmap stays within 8 KiB.
----@param tag string
----@return integer
-local function bit_of(tag)
-  return tonumber(string.sub(tag, 1, 4), 16)
-end
-
----@param tags string
----@return boolean
-local function was_any_invalidated(tags)
-  for start = 1, #tags, rows.WIDTH do
-    if migration.read('GETBIT', invalidated, bit_of(string.sub(tags, start, start + rows.WIDTH - 1))) == 1 then
       return true
     end
   end
@@ -140,8 +121,8 @@ steps.look = function(key, token, digest)
 end
 
 -- Lists a value that another program wrote, in place of the given rows, and answers as `look` does.
-steps.adopt = function(key, token, digest, life, tags, ...)
-  if steps.look(key, token, digest)[2] == 0 and not was_any_invalidated(tags) then
+steps.adopt = function(key, token, digest, life, tags, reach, ...)
+  if steps.look(key, token, digest)[2] == 0 and not invalidated.may_have_any(tags, reach) then
     local row = new_row(key, token, 's', life, digest, tags)
     rows.put(row, rows.get(row.id))
     remove_all(...)
@@ -152,14 +133,13 @@ end
 
 -- Gives some of the rows that have `tag`, after the id `cursor`: each one's id, its key and whether
 -- it is settled. The first call also keeps the loads that are under way from being stored.
-steps.invalidate = function(tag, cursor)
-  if cursor == '' and invalidated then
+steps.invalidate = function(tag, cursor, reach)
+  if cursor == '' then
     memory.waive_limit('ZREM', index, '')
-    redis.call('SETBIT', invalidated, bit_of(tag), 1)
-  end
-  if cursor == '' and rows.members('o', 1)[1] then
-    memory.waive_limit('ZREM', index, '')
-    redis.call('ZADD', index, 0, 'x' .. rows.next_serial() .. tag)
+    invalidated.add(tag, reach)
+    if rows.members('o', 1)[1] then
+      redis.call('ZADD', index, 0, 'x' .. rows.next_serial() .. tag)
+    end
   end
   local page = {}
   for _, member in ipairs(rows.members('t' .. tag, ROWS_AT_ONCE, cursor)) do

@@ -104,6 +104,13 @@ function rows.of_key(key, limit)
   return found
 end
 
+-- Cuts the tags of a row apart.
+---@param tags string
+---@return fun(): string?
+function rows.each_tag(tags)
+  return string.gmatch(tags, string.rep('%x', rows.WIDTH))
+end
+
 ---@param row IndexRow
 ---@return string[]
 local function members_of(row)
@@ -113,8 +120,8 @@ local function members_of(row)
   if row.state == 'o' then
     table.insert(members, 'o' .. row.serial .. row.id)
   end
-  for start = 1, #row.tags, rows.WIDTH do
-    table.insert(members, 't' .. string.sub(row.tags, start, start + rows.WIDTH - 1) .. row.id)
+  for tag in rows.each_tag(row.tags) do
+    table.insert(members, 't' .. tag .. row.id)
   end
   return members
 end

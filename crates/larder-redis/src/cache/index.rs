@@ -9,20 +9,28 @@
 //! - A load opens its row before it begins, and is not filed if one of its tags has been
 //!   invalidated since. Once it is filed, an invalidation finds the row and deletes the load's lease.
 //! - Another program's value gets a row when it is first read, unless one of its tags has ever been
-//!   invalidated. Nothing tells whether it was written before that or after.
+//!   invalidated, or may have been. Nothing tells whether it was written before that or after.
 
 use super::layout::Layout;
 use super::sweep;
 use crate::remote::Holding;
-use crate::{Command, ErrorKind, Remote, Result, Script};
+use crate::{Command, ErrorKind, Remote, Result, Script, eviction};
 use futures_util::future::{join_all, try_join_all};
 use larder::{Blob, ToBytes};
 use larder_patterns::token::random_token;
 use std::time::Duration;
 use xxhash_rust::xxh3::xxh3_64;
 
-static STEPS: Script =
-    script!("cache/index", "whole", "clock", "memory", "migration", "cache/rows");
+static STEPS: Script = script!(
+    "cache/index",
+    "whole",
+    "clock",
+    "memory",
+    "migration",
+    "eviction",
+    "cache/rows",
+    "cache/invalidated"
+);
 
 /// Shards spread the index over a cluster, and keep each key small enough to free quickly.
 const SHARDS: usize = 16;
@@ -155,7 +163,7 @@ impl Shard {
     ) -> Result<Look> {
         let adopt = self.step("adopt").arg(name).arg(token()).arg(hex([listing.digest]));
         let adopt = adopt.arg(listing.life.as_millis()).arg(tag_text(&listing.tags));
-        self.ask(adopt.args(replaced)).await
+        self.ask(adopt.arg(eviction::reach(&self.remote)).args(replaced)).await
     }
 
     /// Removes the rows of `name`, if its value is gone. Those that stay after a failure expire.
@@ -187,7 +195,8 @@ impl Shard {
             // As a write, it drops the generation from this machine's L1, in case that has just gone.
             let next =
                 STEPS.call().keys(&self.keys).arg("invalidate").arg(hex([tag.0])).arg(cursor);
-            let page: Vec<(Blob, Blob, bool)> = self.remote.run(next).await?;
+            let page: Vec<(Blob, Blob, bool)> =
+                self.remote.run(next.arg(eviction::reach(&self.remote))).await?;
             let Some((last, ..)) = page.last() else { return Ok(()) };
             cursor = last.clone();
             let deletions =

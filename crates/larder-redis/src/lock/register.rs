@@ -5,7 +5,7 @@ use larder::{Blob, Eviction};
 
 /// The register for the lock that has `lock_key`, or `None` if its keys may as well expire.
 pub(super) fn key(remote: &Remote, lock_key: &[u8]) -> Option<Blob> {
-    if remote.local_store().is_some_and(|store| store.limits().eviction != Eviction::Expiring) {
+    if remote.local_store().is_some_and(|store| store.eviction() != Eviction::Expiring) {
         return None;
     }
     Some(naming::register(remote, "lock", "held", lock_key))

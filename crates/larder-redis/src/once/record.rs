@@ -68,7 +68,7 @@ impl Record {
 
     fn step(&self, name: &str) -> Command {
         // A store does not tell a script its policy.
-        let policy = match self.remote.local_store().map(|store| store.limits().eviction) {
+        let policy = match self.remote.local_store().map(larder::Store::eviction) {
             Some(Eviction::Expiring) => "volatile",
             Some(_) => "other",
             None => "",

@@ -1,6 +1,7 @@
 //! The shared patterns on a store that is full or evicts.
 
 use crate::store_with_clock;
+use crate::suite::tags::{read, tagged};
 use crate::suite::{LONG, kind};
 use anyhow::Result;
 use larder::{Eviction, Store};
@@ -82,5 +83,22 @@ async fn a_store_that_evicts_takes_no_lock_from_its_holder() -> Result<()> {
     assert_eq!(kind(queue.push("job").await), ErrorKind::Unsupported);
     assert!(lock.accept_eviction().build().try_acquire().await?.is_held());
     queue.accept_eviction().push("job").await?;
+    Ok(())
+}
+
+#[tokio::test]
+async fn anothers_value_escapes_no_invalidation_whose_record_is_evicted() -> Result<()> {
+    let root = Store::builder().eviction(Eviction::AnyKey).max_memory(1 << 20).build();
+    let store = root.namespace("app");
+    let remote = Remote::in_process(&store);
+    let names = tagged(&Tiered::new(&remote), "name").keys_under("user:").build();
+    names.invalidate_tag("old").await?;
+    limit(&root, Some(1));
+    assert!(store.is_empty());
+    limit(&root, Some(1 << 20));
+    store.string("user:2").set(r#""old""#)?;
+    assert_eq!(read(&names, 2).await?, None);
+    let lock = Lock::builder(&remote, "payout").build();
+    assert_eq!(kind(lock.try_acquire().await), ErrorKind::Unsupported);
     Ok(())
 }

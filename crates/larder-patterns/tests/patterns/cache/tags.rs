@@ -38,6 +38,27 @@ fn an_invalidation_wins_over_a_load_however_many_others_follow_it() -> Result<()
 }
 
 #[test]
+fn no_call_after_an_invalidation_joins_a_load_whose_entry_has_come_and_gone() -> Result<()> {
+    let (cache, store, clock) = tagged();
+    let (later, twin) = (Arc::new(std::sync::Mutex::new(None)), cache.clone());
+    let (begun, upkeep) = (later.clone(), store.clone());
+    // This runs when the first value of the bulk load is stored, and neither load has ended.
+    let tags = move |value: &u32| {
+        if *value == 2 {
+            clock.advance(MINUTE);
+            upkeep.tick(Duration::MAX);
+            twin.invalidate_tag(7).unwrap();
+            *begun.lock().unwrap() = Some(Call::pending(&twin, 1));
+        }
+        digits(value)
+    };
+    let bulk: Numbers = Cache::builder(&store, "n").tags(tags).ttl(MINUTE).build();
+    bulk.get_or_load_many([1, 2], |_| io::Result::Ok([(1, 7), (2, 2)])).unwrap();
+    assert_eq!(later.lock().unwrap().take().unwrap().finish_with(8), Some(8));
+    Ok(())
+}
+
+#[test]
 fn no_load_slips_between_an_invalidation_and_its_commit() {
     let (cache, store, _) = setup(|cache| cache.tags(|_| ["all"]));
     let version = || store.counter("version").get().unwrap() as u32;

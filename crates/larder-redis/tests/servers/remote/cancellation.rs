@@ -181,3 +181,19 @@ async fn a_consumer_that_keeps_dropping_its_wait_gets_every_item_in_order() -> O
     }
     Ok(producing.await?)
 }
+
+#[tokio::test]
+async fn an_item_goes_back_once_the_server_takes_writes_again() -> Outcome {
+    let server = Server::redis();
+    let l1 = l1_under(server.url()).await?;
+    drop_when_served(&server, call(l1.list("list").next_front()), || {
+        server.run::<()>(&["RPUSH", "list", "a"]);
+        server.run::<()>(&["CONFIG", "SET", "min-replicas-to-write", "1"]);
+    })
+    .await;
+    let has_refused = || (info(&server, "errorstat_NOREPLICAS:count=") > 2).then_some(());
+    until("it has refused three times", async || has_refused()).await;
+    server.run::<()>(&["CONFIG", "SET", "min-replicas-to-write", "0"]);
+    until("it is back", async || server.run::<Option<String>>(&["LPOP", "list"])).await;
+    Ok(())
+}

@@ -2,9 +2,9 @@
 
 use super::tracking;
 use crate::suite::observer::Observer;
-use crate::support::{Outcome, unhurried, until, until_copied};
+use crate::support::{Outcome, info, l1_under, unhurried, until, until_copied};
 use larder_redis::{Cache, Credentials, Lock, Sessions, Tiered};
-use larder_test_servers::{Engine, Proxy};
+use larder_test_servers::{Engine, Proxy, Server};
 use std::time::Duration;
 
 #[tokio::test]
@@ -56,5 +56,39 @@ async fn an_outage_is_told_with_no_password_id_key_or_value() -> Outcome {
     assert_eq!(counts, [l1.stats().hits, l1.stats().misses]);
     let events = ["lost the connection", "reconnected", "stale copy", "lease on a lock", "Denied"];
     observer.assert_told(&events, &[session.id()]);
+    Ok(())
+}
+
+#[tokio::test]
+async fn an_item_that_a_dropped_pop_may_have_lost_is_told() -> Outcome {
+    let (observer, server) = (Observer::default(), Server::redis());
+    let _listening = observer.listen();
+    let proxy = Proxy::to(&server);
+    let l1 = l1_under(proxy.url()).await?;
+    let list = l1.list("s3cret key");
+    let told = async |count| {
+        let is_told = || (observer.count("larder.redis.failed_returns") == count).then_some(());
+        until("it is told", async || is_told()).await;
+    };
+
+    // The item has no list to go back to.
+    list.push_back("s3cret").await?;
+    let mut pop = Box::pin(list.pop_front());
+    assert!(futures_util::poll!(&mut pop).is_pending());
+    until("it has run", async || (server.run::<u64>(&["DBSIZE"]) == 0).then_some(())).await;
+    server.run::<()>(&["SET", "s3cret key", ""]);
+    drop(pop);
+    told(1).await;
+
+    // Nobody learns whether there was an item.
+    let mut wait = Box::pin(l1.list("empty").next_front());
+    let is_blocked = || (info(&server, "blocked_clients:") == 1).then_some(());
+    tokio::select! {
+        item = &mut wait => panic!("{item:?}"),
+        () = until("it waits", async || is_blocked()) => proxy.cut(),
+    }
+    drop(wait);
+    told(2).await;
+    observer.assert_told(&["cannot put back"], &[]);
     Ok(())
 }

@@ -2,8 +2,8 @@
 
 use super::eviction::evict_all_that_may_go;
 use super::in_time;
-use crate::suite::{BRIEF, kind};
-use crate::support::{Outcome, unhurried, until};
+use crate::suite::{BRIEF, LONG, kind};
+use crate::support::{Outcome, info, unhurried, until};
 use larder_redis::{ErrorKind, Once, OnceBuilder};
 use larder_test_servers::{Cluster, Engine, Proxy, Server};
 
@@ -79,5 +79,30 @@ async fn no_policy_of_eviction_lets_an_operation_run_twice_unasked() -> Outcome 
     server.run::<()>(&["CONFIG", "SET", "maxmemory-policy", "allkeys-lru"]);
     assert_eq!(kind(charge(&once.clone().build(), "new", 3).await), ErrorKind::Unsupported);
     assert_eq!(charge(&once.accept_eviction().build(), "new", 3).await?, 3);
+    Ok(())
+}
+
+#[tokio::test]
+async fn a_result_is_sent_again_to_a_server_that_is_read_only_but_not_to_one_that_denies_it()
+-> Outcome {
+    let server = Server::redis();
+    let once = payments(server.url()).await?.lease(LONG).build();
+    let demoted = async {
+        server.run::<()>(&["REPLICAOF", "127.0.0.1", "0"]);
+        anyhow::Ok(1)
+    };
+    let promotion = async {
+        let has_refused = || (info(&server, "errorstat_READONLY:count=") > 0).then_some(());
+        until("it has refused", async || has_refused()).await;
+        server.run::<()>(&["REPLICAOF", "NO", "ONE"]);
+    };
+    tokio::join!(once.run("k", demoted), promotion).0?;
+    assert_eq!(charge(&once, "k", 2).await?, 1);
+
+    let denied = async {
+        server.run::<()>(&["ACL", "SETUSER", "default", "-@scripting"]);
+        Ok(1)
+    };
+    assert_eq!(kind(in_time(once.run("other", denied)).await), ErrorKind::Denied);
     Ok(())
 }

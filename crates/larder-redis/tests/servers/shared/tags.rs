@@ -2,8 +2,8 @@
 
 use super::load;
 use crate::suite::cache::row;
-use crate::suite::kind;
 use crate::suite::tags::{Names, index_members, read, tagged};
+use crate::suite::{BRIEF, Time, kind};
 use crate::support::{Outcome, l1_under, unhurried, until};
 use futures_util::future::try_join_all;
 use larder_redis::{Cache, ErrorKind, Tiered};
@@ -171,5 +171,48 @@ async fn only_the_values_of_an_adopted_cache_lie_outside_the_patterns_prefix() -
 
     let pinned = tagged(&Tiered::new(&under("{shop}:").await?), "name").keys_under("user:").build();
     assert!(pinned.get(&1).await.unwrap_err().to_string().contains("needs the hash tag"));
+    Ok(())
+}
+
+#[tokio::test]
+async fn anothers_value_escapes_no_invalidation_whose_record_is_evicted() -> Outcome {
+    let server = Server::redis();
+    let names = tagged(&l1_under(server.url()).await?, "name").keys_under("user:").build();
+    server.run::<()>(&["SET", "user:1", r#""fresh""#]);
+    assert_eq!(read(&names, 1).await?.unwrap(), "fresh");
+    names.invalidate_tag("old").await?;
+
+    server.run::<()>(&["CONFIG", "SET", "maxmemory-policy", "allkeys-lru"]);
+    server.run::<()>(&["CONFIG", "SET", "maxmemory", "1"]);
+    until("no key is left", async || (server.run::<u64>(&["DBSIZE"]) == 0).then_some(())).await;
+    server.run::<()>(&["CONFIG", "SET", "maxmemory", "0"]);
+    // These stand for values from before the invalidation that the eviction has spared.
+    server.run::<()>(&["MSET", "user:2", r#""old""#, "user:3", r#""old""#, "user:4", r#""""#]);
+    assert_eq!(read(&names, 2).await?, None);
+    names.invalidate_tag("other").await?;
+    assert_eq!((read(&names, 3).await?, read(&names, 4).await?), (None, Some(String::new())));
+    assert_eq!(load(&names, 2, row("new")).await?, "new");
+    assert_eq!(read(&names, 2).await?.unwrap(), "new");
+    Ok(())
+}
+
+#[tokio::test]
+async fn l1_trusts_the_index_no_longer_than_that_lists_a_value() -> Outcome {
+    let server = Server::redis();
+    let names =
+        tagged(&l1_under(server.url()).await?, "name").keys_under("user:").ttl(BRIEF).build();
+    // These keep every shard of the index in its generation.
+    for id in 100..200 {
+        server.run::<()>(&["SET", &format!("user:{id}"), r#""lasting""#, "EX", "3600"]);
+        assert!(read(&names, id).await?.is_some());
+    }
+    server.run::<()>(&["SET", "user:1", r#""old""#]);
+    assert_eq!(read(&names, 1).await?.unwrap(), "old");
+    Time::Real.pass(BRIEF).await;
+    // The first clears out the value's row, so that the second does not find it.
+    for tag in ["other", "old"] {
+        names.invalidate_tag(tag).await?;
+    }
+    assert_eq!(read(&names, 1).await?, None);
     Ok(())
 }
