@@ -16,7 +16,6 @@ const CRATES: [&str; 10] = [
     "larder-patterns",
     "larder-persist",
     "larder-rdb",
-    "larder-rdb",
     "larder-redis",
     "larder-testkit",
     "larder-tower",

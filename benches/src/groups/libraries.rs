@@ -12,7 +12,8 @@ use std::collections::BTreeMap;
 
 pub const GROUP: Group = Group {
     name: "libraries",
-    about: "A sorted set on crossbeam-skiplist, and a search of nine cells from the geohash crate",
+    about: "A sorted set on crossbeam-skiplist, and a search of nine cells from the geohash crate. \
+        That set is so slow to rank that a turn has only ten ranks, which find no cache warm",
     run: |bench| sorted_sets(bench).and_then(|()| searches(bench)),
     jobs: &[],
 };
