@@ -165,11 +165,10 @@ impl<R: Read> FrameReader<R> {
 
     /// Appends up to `len` bytes, and says whether all came. Memory is taken only as they do.
     fn fill(&mut self, buffer: &mut Vec<u8>, len: u64) -> Result<bool> {
-        let before = buffer.len();
-        let result: io::Result<_> = self.input.by_ref().take(len).read_to_end(buffer);
-        // What came before an error counts too, since a salvage finds later frames by their offsets.
-        self.read += (buffer.len() - before) as u64;
-        Ok(result.map_err(self.origin.cannot("read"))? as u64 == len)
+        let read: io::Result<_> = self.input.by_ref().take(len).read_to_end(buffer);
+        let read = read.map_err(self.origin.cannot("read"))? as u64;
+        self.read += read;
+        Ok(read == len)
     }
 
     /// Reads the header of a file that has `role`.

@@ -258,26 +258,39 @@ fn a_namespace_without_limits_has_the_policy_of_the_nearest_store_with_some() {
     assert_eq!(room.namespace("team").eviction(), Eviction::Expiring);
 }
 
+/// Runs `write` again and again, while a namespace of 5,000 keys gets other stripes.
+fn during_rebuilds(store: &Store, write: impl Fn()) -> Result<()> {
+    let team = store.namespace("room").namespace("team");
+    (0..5_000).try_for_each(|key| team.namespace(key % 50).string(key).set(""))?;
+    drop(team);
+    let rebuild = |stripes| store.namespace_with("room", NamespaceOptions::new().stripes(stripes));
+    std::thread::scope(|threads| {
+        let rebuilds =
+            threads.spawn(|| [2, 4].repeat(10).into_iter().try_for_each(|n| rebuild(n).map(drop)));
+        while !rebuilds.is_finished() {
+            write();
+        }
+        rebuilds.join().unwrap()
+    })?;
+    store.check_invariants();
+    Ok(())
+}
+
 #[test]
 fn a_namespace_keeps_its_room_while_it_gets_other_stripes() -> Result<()> {
     let store = Store::builder().max_keys(5_000).eviction(Eviction::Refuse).build();
-    let team = store.namespace("room").namespace("team");
-    (0..5_000).try_for_each(|key| team.string(key).set(""))?;
-    drop(team);
-    std::thread::scope(|threads| {
-        let rebuilds = threads.spawn(|| {
-            for stripes in [2, 4].repeat(10) {
-                drop(
-                    store.namespace_with("room", NamespaceOptions::new().stripes(stripes)).unwrap(),
-                );
-            }
-        });
-        while !rebuilds.is_finished() {
-            assert_eq!(error_kind(store.string("extra").set("")), ErrorKind::OutOfMemory);
-        }
-    });
-    store.check_invariants();
-    Ok(())
+    during_rebuilds(&store, || {
+        assert_eq!(error_kind(store.string("extra").set("")), ErrorKind::OutOfMemory);
+    })
+}
+
+#[test]
+fn a_namespace_takes_no_more_room_while_it_gets_other_stripes() -> Result<()> {
+    let store = Store::builder().max_keys(5_001).eviction(Eviction::Refuse).build();
+    during_rebuilds(&store, || {
+        store.transact_on(["extra"], |tx| tx.string("extra").set("")).unwrap();
+        store.key("extra").delete().unwrap();
+    })
 }
 
 #[test]

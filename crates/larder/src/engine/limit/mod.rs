@@ -91,6 +91,11 @@ impl Limit {
         self.levels().for_each(|level| level.used.add(growth));
     }
 
+    /// Adds what the levels around it count already.
+    pub(in crate::engine) fn take_over(&self, usage: Usage) {
+        self.used.add(usage);
+    }
+
     /// What its own level counts, once no thread has credit.
     pub(crate) fn used(&self) -> Usage {
         let _recall = self.recall();

@@ -7,6 +7,7 @@ use crate::base::sync::RwLockReadGuard;
 use crate::engine::features::Feature;
 use crate::engine::shared::Shared;
 use crate::keyspace::{Stripe, Usage};
+use std::collections::BTreeMap;
 
 /// A store's limits. The default is none.
 ///
@@ -90,14 +91,18 @@ impl Shared {
             self.family.broker.fit_limit(limits.max_memory);
         }
         self.limit.configure(limits);
-        self.follow_limits();
+        self.follow_limits(&BTreeMap::new());
     }
 
     /// Has it and the namespaces inside count and evict as their levels' settings say.
-    pub(in crate::engine) fn follow_limits(&self) {
+    ///
+    /// `counted` has what the levels already count for a namespace that does not, by its id.
+    pub(in crate::engine) fn follow_limits(&self, counted: &BTreeMap<u64, Usage>) {
         let _recall = self.limit.recall();
         self.for_each_inside(&mut Self::follow_policy);
-        self.for_each_inside(&mut Self::start_counting);
+        self.for_each_inside(&mut |shared| {
+            shared.start_counting(counted.get(&shared.id).copied().unwrap_or_default())
+        });
         self.for_each_inside(&mut |shared| shared.limit.renew_allowance());
     }
 
@@ -118,13 +123,13 @@ impl Shared {
         }
     }
 
-    fn start_counting(&self) {
+    fn start_counting(&self, counted: Usage) {
         self.limit.most.set(self.limits().most().unwrap_or(UNLIMITED));
         if self.limit.policy().is_some() && !self.features.get().has(Feature::Limit) {
             // With every stripe held, each commit is either in this sum or counts itself.
             let stripes = self.read_all();
             (0..).zip(&stripes).for_each(|(index, stripe)| self.publish_evictable(index, stripe));
-            self.limit.add(total(&stripes));
+            self.limit.add(total(&stripes) - counted);
             self.features.turn_on(Feature::Limit);
         }
     }

@@ -6,11 +6,10 @@ use super::registry::Namespaces;
 use crate::base::sync::back_off;
 use crate::base::{ClockState, StoreClock};
 use crate::engine::features::Feature;
-use crate::engine::limit::Limit;
 use crate::engine::shared::Shared;
 use crate::keyspace::{Stripe, Usage, spread};
 use crate::{Error, ErrorKind, ManualClock, Result};
-use std::sync::Arc;
+use std::collections::BTreeMap;
 
 /// About ten seconds of `back_off`.
 const MOST_TRIES: u32 = 10_000;
@@ -50,13 +49,14 @@ impl Shape {
     }
 }
 
-/// What a rebuild leaves to be let go of once the registry is unlocked.
+/// What is left to do for the new namespaces once the registry is unlocked.
 #[derive(Default)]
 struct Leftovers {
-    /// Those of the namespaces inside.
+    /// Those of the namespaces inside, to be dropped.
     pins: Vec<Pin>,
-    /// What the limits of the old namespaces, and so those around them, still count.
-    counted: Vec<(Arc<Limit>, Usage)>,
+    /// What the limits counted for the old one of each, by the new one's id. They go on counting it,
+    /// so that other writers neither take that room nor find it taken twice.
+    counted: BTreeMap<u64, Usage>,
 }
 
 impl Shared {
@@ -73,15 +73,11 @@ impl Shared {
             let others = registry.pins_within(&old) - PIN;
             if others == 0 {
                 let mut leftovers = Leftovers::default();
-                let new = registry.rebuild(self, &old, shape, &mut leftovers);
+                let (new, _) = registry.rebuild(self, &old, shape, &mut leftovers);
                 drop(registry);
                 // Both the old namespace and the new have pinned this one.
                 self.release(PIN);
-                new.follow_limits();
-                // Any sooner, and other writers could take the room that the keys still need.
-                for (limit, usage) in &leftovers.counted {
-                    limit.add(Usage::default() - *usage);
-                }
+                new.follow_limits(&leftovers.counted);
                 new.journal_clocks();
                 self.family.upkeep.ring_if_needed(self);
                 return Ok(new);
@@ -96,18 +92,17 @@ impl Shared {
         }
     }
 
-    /// Takes out its keys, in so many stripes.
-    fn take_stripes(&self, count: usize, leftovers: &mut Leftovers) -> Vec<Stripe> {
+    /// Takes out its keys, in so many stripes, with what the limits count for them.
+    fn take_stripes(&self, count: usize) -> (Vec<Stripe>, Usage) {
         let take = |lock: &crate::engine::StripeLock| {
             let mut stripe = lock.write();
             let emptied = stripe.emptied();
             std::mem::replace(&mut *stripe, emptied)
         };
         let old: Vec<_> = self.stripes.iter().map(take).collect();
-        if self.features.get().has(Feature::Limit) {
-            leftovers.counted.push((self.limit.clone(), old.iter().map(Stripe::usage).sum()));
-        }
-        spread(old, count, self.seed)
+        let is_counted = self.features.get().has(Feature::Limit);
+        let counted = old.iter().filter(|_| is_counted).map(Stripe::usage).sum();
+        (spread(old, count, self.seed), counted)
     }
 }
 
@@ -120,17 +115,19 @@ impl Namespaces {
         self.children(shared).fold(own, |sum, child| sum + self.pins_within(child) - PIN)
     }
 
+    /// Gives the new namespace, and what the limits count for it and for those inside.
     fn rebuild(
         &mut self,
         parent: &Shared,
         old: &Shared,
         shape: &Shape,
         leftovers: &mut Leftovers,
-    ) -> Pin {
+    ) -> (Pin, Usage) {
         let (name, inside) = (old.name().cloned().unwrap_or_default(), self.children(old).cloned());
         let inside: Vec<_> = inside.collect();
+        let (stripes, mut counted) = old.take_stripes(shape.stripes.unwrap_or(old.stripes.len()));
         let contents = Contents {
-            stripes: old.take_stripes(shape.stripes.unwrap_or(old.stripes.len()), leftovers),
+            stripes,
             clock: shape.clock_for(old),
             dice: old.dice.as_ref().map(|dice| dice.fork()),
         };
@@ -141,10 +138,13 @@ impl Namespaces {
         new.stripes.iter().for_each(|lock| lock.see_passed(seen_passed));
         new.limit.configure(old.limits());
         let new = self.insert(parent, new);
+        leftovers.counted.insert(new.id, counted);
         for child in inside {
-            let child = self.rebuild(&new, &child, &Shape::default(), leftovers);
+            let (child, inner) = self.rebuild(&new, &child, &Shape::default(), leftovers);
             leftovers.pins.push(child);
+            counted = counted + inner;
         }
-        new
+        new.limit.take_over(counted);
+        (new, counted)
     }
 }
