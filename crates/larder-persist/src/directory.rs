@@ -1,6 +1,6 @@
 //! A locked directory: which files are ours, and how one is put in place.
 
-use crate::disk::{Access, Disk, File, Lock};
+use crate::disk::{Access, Disk, File, Input, Lock, Patched};
 use crate::error::Origin;
 use crate::frame::{Frame, FrameReader, FrameWriter, Identity, Role};
 use crate::manifest::Manifest;
@@ -15,7 +15,7 @@ const MANIFEST: &str = "larder.manifest";
 /// Ends the name of a file that is not complete yet.
 const DRAFT: &str = ".draft";
 
-pub(crate) type FileReader = FrameReader<BufReader<Box<dyn File>>>;
+pub(crate) type FileReader = FrameReader<BufReader<Box<dyn Input>>>;
 pub(crate) type FileWriter = FrameWriter<Box<dyn File>>;
 
 fn name_of(file: Identity) -> String {
@@ -180,7 +180,17 @@ impl Directory {
     /// Opens a file at its header, and gives its length.
     pub(crate) fn read(&self, file: Identity) -> Result<(FileReader, u64)> {
         let (input, len) = self.open(file, Access::Read)?;
-        Ok((FrameReader::new(BufReader::new(input), Origin::File(self.path_of(file))), len))
+        Ok((self.frames_of(file, input), len))
+    }
+
+    /// Like [`read`](Self::read), but what the disk cannot read looks like damage.
+    pub(crate) fn read_patched(&self, file: Identity) -> Result<(FileReader, u64)> {
+        let (input, len) = self.open(file, Access::Read)?;
+        Ok((self.frames_of(file, Box::new(Patched::new(input, len))), len))
+    }
+
+    fn frames_of(&self, file: Identity, input: Box<dyn Input>) -> FileReader {
+        FrameReader::new(BufReader::new(input), Origin::File(self.path_of(file)))
     }
 
     pub(crate) fn read_manifest(&self) -> Result<Manifest> {

@@ -10,8 +10,10 @@ use std::sync::Arc;
 /// A call on a file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Call {
-    /// Opening, reading, seeking or measuring.
+    /// Listing, opening, seeking or measuring.
     Look,
+    /// From this offset.
+    Read(u64),
     Write,
     Sync,
     Map,
@@ -91,7 +93,7 @@ impl Read for HookedFile {
         // Short reads put a failure inside each record, not only before the first.
         let len = buffer.len().min(32);
         // A read that fails takes no bytes, so here the hook comes first.
-        self.disk.made(Call::Look, Ok(()))?;
+        self.disk.made(Call::Read(self.inner.stream_position()?), Ok(()))?;
         self.inner.read(&mut buffer[..len])
     }
 }

@@ -5,11 +5,13 @@ mod hooked;
 #[cfg(target_os = "linux")]
 #[expect(unsafe_code, reason = "it writes to a mapped file")]
 mod mapped;
+mod patched;
 mod real;
 mod simulated;
 
 #[cfg(test)]
 pub(crate) use hooked::{Call, HookedDisk};
+pub(crate) use patched::Patched;
 pub(crate) use real::RealDisk;
 pub use simulated::{SimulatedDisk, Step};
 
@@ -55,7 +57,12 @@ pub(crate) trait Disk: Send + Sync {
     fn new_id(&self) -> u64;
 }
 
-pub(crate) trait File: Read + Write + Seek + Send {
+/// A file that is only read.
+pub(crate) trait Input: Read + Seek + Send {}
+
+impl<T: Read + Seek + Send> Input for T {}
+
+pub(crate) trait File: Input + Write {
     fn len(&self) -> io::Result<u64>;
 
     fn truncate(&mut self, len: u64) -> io::Result<()>;

@@ -118,7 +118,7 @@ impl Replay<'_> {
         file: Identity,
         look: impl FnOnce(LogReader) -> Result<T>,
     ) -> Result<Option<T>> {
-        let found = self.directory.read(file).and_then(|(mut frames, _)| {
+        let found = self.read(file).and_then(|mut frames| {
             frames.header(Role::Log)?;
             look(LogReader::new(frames))
         });

@@ -133,7 +133,9 @@ impl Replay<'_> {
 
     /// Gives back `cause`, unless damage is being skipped.
     fn lose(&mut self, extent: Extent, bytes: Range<u64>, cause: Error) -> Result<()> {
-        if self.damage == Damage::Refuse || cause.kind() == ErrorKind::NewerFormat {
+        if self.damage == Damage::Refuse
+            || matches!(cause.kind(), ErrorKind::NewerFormat | ErrorKind::Io)
+        {
             return Err(cause);
         }
         self.found.loader.tolerate_missing_keys();
@@ -141,8 +143,16 @@ impl Replay<'_> {
         Ok(())
     }
 
+    fn read(&self, file: Identity) -> Result<FileReader> {
+        let opened = match self.damage {
+            Damage::Refuse => self.directory.read(file),
+            Damage::Skip => self.directory.read_patched(file),
+        };
+        Ok(opened?.0)
+    }
+
     fn open(&mut self, extent: Extent) -> Result<FileReader> {
-        let (mut frames, _) = self.directory.read(extent.file)?;
+        let mut frames = self.read(extent.file)?;
         let header = frames.expect_header(extent.file);
         header.or_else(|error| self.lose(extent, 0..frames.end(), error))?;
         self.go_on_in(frames.format);
@@ -167,7 +177,11 @@ impl Replay<'_> {
             match reader.load_record(&self.found.loader) {
                 Ok(Some(clock)) => break clock,
                 Ok(None) => start = reader.frames.end(),
-                Err(error) if self.damage == Damage::Skip && reader.skip_damage()? => {
+                Err(error)
+                    if self.damage == Damage::Skip
+                        && error.kind() != ErrorKind::Io
+                        && reader.skip_damage()? =>
+                {
                     let end = reader.frames.start();
                     self.lose(extent, mem::replace(&mut start, end)..end, error)?;
                 }

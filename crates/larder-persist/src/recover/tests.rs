@@ -1,7 +1,7 @@
 //! Openings during which a read fails.
 
 use crate::disk::{Call, HookedDisk, SimulatedDisk};
-use crate::{Durable, DurableBuilder, ErrorKind, Result, simulation};
+use crate::{Durable, DurableBuilder, ErrorKind, Result, Salvage, simulation};
 use larder::{ManualClock, Store};
 use std::io;
 use std::sync::Arc;
@@ -37,7 +37,8 @@ fn hiccupping(files: &Files, failing: usize) -> (HookedDisk, impl Fn() -> bool +
     let looks = Arc::new(AtomicUsize::new(0));
     let counted = looks.clone();
     disk.after(move |call| {
-        let fails = call == Call::Look && counted.fetch_add(1, SeqCst) == failing;
+        let fails =
+            matches!(call, Call::Look | Call::Read(_)) && counted.fetch_add(1, SeqCst) == failing;
         if fails { Err(io::Error::other("the disk hiccupped")) } else { Ok(()) }
     });
     (disk, move || looks.load(SeqCst) > failing)
@@ -81,16 +82,37 @@ fn a_read_that_fails_in_a_snapshot_is_not_taken_for_damage() -> Result<()> {
     Ok(())
 }
 
-#[test]
-fn a_salvage_goes_on_after_a_read_that_fails_but_not_without_a_file_that_is_there() -> Result<()> {
-    let salvage = |disk| settings().salvage_disk(disk, HookedDisk::new(SimulatedDisk::new(1)));
-    let report = salvage(hiccupping(&large_snapshot()?, 1_000).0)?;
-    assert!(report.keys >= 7 && report.losses.len() == 1, "{report:?}");
+fn salvage(disk: HookedDisk) -> Result<Salvage> {
+    settings().salvage_disk(disk, HookedDisk::new(SimulatedDisk::new(1)))
+}
 
-    let (files, _) = killed_during_a_snapshot()?;
-    let errors = (0..20).filter_map(|failing| salvage(hiccupping(&files, failing).0).err());
-    let unopened = errors.filter(|error| error.to_string().contains("open"));
-    assert_eq!(unopened.count(), 6, "each of three files is opened and measured");
+#[test]
+fn a_salvage_loses_only_the_keys_near_sectors_that_cannot_be_read() -> Result<()> {
+    let disk = HookedDisk::new(SimulatedDisk::holding(large_snapshot()?, 0));
+    disk.after(|call| match call {
+        Call::Read(8_192..20_480) => Err(io::Error::other("a bad sector")),
+        _ => Ok(()),
+    });
+    let report = salvage(disk)?;
+    assert!(report.keys >= 7 && report.losses.len() == 1, "{report:?}");
+    assert!(report.losses[0].bytes.contains(&8_192) && report.losses[0].bytes.end < 400_000);
+    Ok(())
+}
+
+#[test]
+fn a_salvage_fails_if_a_file_cannot_be_opened() -> Result<()> {
+    let (files, mut refusals) = (killed_during_a_snapshot()?.0, 0);
+    for failing in 0..100 {
+        match salvage(hiccupping(&files, failing).0) {
+            Ok(report) => {
+                let of_data =
+                    report.losses.iter().filter(|loss| !loss.path.ends_with("larder.manifest"));
+                of_data.for_each(|loss| assert_eq!(loss.cause.kind(), ErrorKind::Damaged));
+            }
+            Err(error) => refusals += usize::from(error.to_string().contains("cannot open")),
+        }
+    }
+    assert!(refusals >= 6, "each of three files is opened and measured");
     Ok(())
 }
 
