@@ -22,6 +22,18 @@ use tokio::net::TcpStream;
 /// What each word of a blocked command counts for besides its bytes, since it may be a key to wait on.
 const WAITER_BYTES: usize = 384;
 
+/// How much a client may publish before the subscribers get a turn. It is half of the least that a
+/// store holds for them.
+const UNREAD_BYTES_A_TURN: usize = 2 << 20;
+
+/// Why a connection has stopped running commands and taking messages.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Stop {
+    NothingLeft,
+    OutputFull,
+    TurnOver,
+}
+
 pub(super) struct Connection {
     stream: TcpStream,
     session: Session,
@@ -57,6 +69,7 @@ impl Connection {
     }
 
     fn poll(&mut self, context: &mut Context<'_>) -> Poll<io::Result<()>> {
+        let most_unread_bytes = self.unread_bytes() + UNREAD_BYTES_A_TURN;
         loop {
             if self.session.is_killed() {
                 return Poll::Ready(Ok(()));
@@ -65,13 +78,17 @@ impl Connection {
             if received {
                 self.session.note_input();
             }
-            self.run(context)?;
-            let was_full = self.must_send();
+            let stop = self.run(context, most_unread_bytes)?;
             let all_sent = self.send(context)?;
             if all_sent && self.closing {
                 return Poll::Ready(Ok(()));
             }
-            if !(received || was_full && all_sent) {
+            if stop == Stop::TurnOver {
+                self.count_buffers();
+                context.waker().wake_by_ref();
+                return Poll::Pending;
+            }
+            if !(received || stop == Stop::OutputFull && all_sent) {
                 self.parser.shrink();
                 if self.memory().is_scarce() {
                     self.input.shrink();
@@ -87,6 +104,12 @@ impl Connection {
     #[inline]
     fn memory(&self) -> &Arc<ClientMemory> {
         &self.session.service().0.client_memory
+    }
+
+    #[inline]
+    fn unread_bytes(&self) -> usize {
+        let service = self.session.service();
+        service.store().unread_bytes() + service.0.shard_channels.unread_bytes()
     }
 
     fn count_buffers(&mut self) {
@@ -151,8 +174,9 @@ impl Connection {
         Ok(true)
     }
 
-    /// Runs commands and takes messages until there are no more, or the output is full.
-    fn run(&mut self, context: &mut Context<'_>) -> io::Result<()> {
+    /// Runs commands, and then takes messages.
+    fn run(&mut self, context: &mut Context<'_>, most_unread_bytes: usize) -> io::Result<Stop> {
+        let mut stop = Stop::NothingLeft;
         while !self.closing {
             // A blocked command takes its item when it is polled, so someone must be there for it.
             if self.blocked.is_some() && self.client_has_left()? {
@@ -165,17 +189,26 @@ impl Connection {
                 let Poll::Ready(reply) = Pin::new(blocked).poll(context) else { break };
                 self.blocked = None;
                 self.reply(&reply);
-            } else if self.must_send() || !self.run_next() {
+            } else if self.must_send() {
+                return Ok(Stop::OutputFull);
+            } else if !self.run_next() {
+                break;
+            } else if self.unread_bytes() > most_unread_bytes {
+                stop = Stop::TurnOver;
                 break;
             }
         }
-        while !self.closing
-            && !self.must_send()
-            && let Poll::Ready(message) = self.session.poll_message(context)
-        {
+        while !self.closing && self.session.is_subscribed() {
+            if self.must_send() {
+                return Ok(if stop == Stop::TurnOver { stop } else { Stop::OutputFull });
+            }
+            // Polling alone would yield after a few messages, and fall behind any fast publisher.
+            let waiting = self.session.try_message();
+            let message = waiting.map_or_else(|| self.session.poll_message(context), Poll::Ready);
+            let Poll::Ready(message) = message else { break };
             self.reply(&message);
         }
-        Ok(())
+        Ok(stop)
     }
 
     /// Runs the next command, if all of it is here.

@@ -188,3 +188,22 @@ fn a_wait_on_many_keys_counts_against_the_memory_of_all_connections() {
     client.exchange(&format!("BLPOP{keys} 0\r\n"), refusal);
     client.exchange("RPUSH 7 item\r\nLLEN 7\r\n", ":1\r\n:1\r\n");
 }
+
+#[test]
+fn subscribers_that_read_keep_up_with_a_pipeline_of_any_depth() {
+    const MESSAGES: usize = 5_000;
+    // It holds 4 MiB for its subscribers, and they are sent five times as much.
+    let port = Port::open(Service::new(&Store::builder().max_memory(1 << 20).build()), 0).unwrap();
+    let mut subscribers = Vec::from_iter((0..40).map(|_| Client::new(&port)));
+    for subscriber in &mut subscribers {
+        subscriber.exchange("SUBSCRIBE c\r\n", "*3\r\n$9\r\nsubscribe\r\n$1\r\nc\r\n:1\r\n");
+    }
+    let messages = "*3\r\n$7\r\nmessage\r\n$1\r\nc\r\n$1\r\nm\r\n".repeat(MESSAGES);
+    std::thread::scope(|threads| {
+        for subscriber in &mut subscribers {
+            threads.spawn(|| _ = subscriber.exchange("", &messages));
+        }
+        Client::new(&port)
+            .exchange(&"PUBLISH c m\r\n".repeat(MESSAGES), &":40\r\n".repeat(MESSAGES));
+    });
+}

@@ -4,6 +4,7 @@ use crate::notify::Topic;
 use crate::{Blob, Store, Subscription, ToBytes};
 use larder_collections::glob::Glob;
 use std::collections::BTreeSet;
+use std::sync::atomic::Ordering;
 
 impl Store {
     /// A subscription to nothing yet, to [`add`](Subscription::add) channels to.
@@ -43,6 +44,14 @@ impl Store {
     #[doc(alias = "NUMPAT")]
     pub fn subscribed_patterns(&self) -> Vec<Blob> {
         self.0.family.broker.channels.patterns().collect::<BTreeSet<_>>().into_iter().collect()
+    }
+
+    /// How much all [`Subscription`]s hold unread, in any namespace. It takes no lock.
+    ///
+    /// A fast publisher can pause when this grows, before subscribers miss messages.
+    #[inline]
+    pub fn unread_bytes(&self) -> usize {
+        self.0.family.broker.backlog.bytes.load(Ordering::Relaxed)
     }
 }
 
