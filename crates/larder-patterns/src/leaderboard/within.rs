@@ -45,8 +45,12 @@ impl<'a, S: Scope> LeaderboardWithin<'a, S> {
                 was_there |= board.remove(&member)?;
                 is_any_left |= board.exists()?;
             }
-            if was_there && !is_any_left {
-                tx.key(settings.key()).delete()?;
+            if was_there && !is_any_left && season.is_none() {
+                // The boards of earlier periods are gone by the time that today's would be.
+                match today.editions.iter().filter_map(|edition| edition.deadline).max() {
+                    Some(deadline) => tx.key(settings.key()).expire(deadline)?,
+                    None => tx.key(settings.key()).delete()?,
+                };
             }
             Ok(was_there)
         })

@@ -167,6 +167,20 @@ fn the_settings_last_as_long_as_the_last_board() -> Result<()> {
 }
 
 #[test]
+fn the_settings_of_an_emptied_leaderboard_go_with_its_earlier_boards() -> Result<()> {
+    let (store, clock) = store_with_clock();
+    let arena = Leaderboard::builder(&store, "arena").periods([Period::Day, Period::AllTime]);
+    let arena = arena.keep(DAY).build()?;
+    arena.incr("ann", 1)?;
+    clock.advance(DAY);
+    arena.remove("ann")?;
+    assert_eq!(store.scan("*").count(), 2, "yesterday's board and the settings");
+    clock.advance(2 * DAY);
+    assert_eq!(store.scan("*").count(), 0);
+    Ok(())
+}
+
+#[test]
 fn a_bad_setting_is_named() -> Result<()> {
     let (store, _) = store_with_clock();
     let builder = || Leaderboard::builder(&store, "arena");

@@ -70,12 +70,16 @@ if step ~= 'remove' then
       redis.call('PEXPIREAT', settings_key, keep_until)
     end
   end
-elseif changed > 0 and leader == 'highest' then
-  local are_empty = true
+elseif changed > 0 and leader == 'highest' and not seasons_key then
+  local are_empty, last_deadline = true, 0
   for _, place in ipairs(places) do
     are_empty = are_empty and boards.is_empty(place.board)
+    last_deadline = place.deadline ~= '' and math.max(last_deadline, whole.parse(place.deadline)) or last_deadline
   end
-  if are_empty then
+  -- The boards of earlier periods are gone by the time that today's would be.
+  if are_empty and last_deadline > 0 then
+    redis.call('PEXPIREAT', settings_key, whole.digits(last_deadline))
+  elseif are_empty then
     redis.call('DEL', settings_key)
   end
 end

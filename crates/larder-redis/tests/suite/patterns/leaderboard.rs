@@ -73,5 +73,14 @@ async fn one_name_has_one_zone_and_one_direction([a, b]: Machines<'_>) -> Result
     go(builder().build()?.incr("ann", 1)).await?;
     go(builder().build()?.remove("ann")).await?;
     assert!(go(builder().lowest_first().build()?.submit("ann", 1)).await?);
+
+    // But not if it can have earlier boards.
+    for (name, period) in [("days", Period::Day), ("seasons", Period::Season)] {
+        let builder = || Leaderboard::builder(a, name).periods([period, Period::AllTime]);
+        go(builder().build()?.incr("ann", 1)).await?;
+        go(builder().build()?.remove("ann")).await?;
+        let other = builder().lowest_first().build()?;
+        assert_eq!(kind(go(other.submit("ann", 1)).await), ErrorKind::InvalidArgument);
+    }
     Ok(())
 }
