@@ -87,13 +87,16 @@ async fn a_result_is_sent_again_to_a_server_that_is_read_only_but_not_to_one_tha
 -> Outcome {
     let server = Server::redis();
     let once = payments(server.url()).await?.lease(LONG).build();
+    let errors = || info(&server, "total_error_replies:");
+    let (demotion, earlier_errors) = tokio::sync::oneshot::channel();
     let demoted = async {
+        demotion.send(errors()).unwrap();
         server.run::<()>(&["REPLICAOF", "127.0.0.1", "0"]);
         anyhow::Ok(1)
     };
     let promotion = async {
-        let has_refused = || (info(&server, "errorstat_READONLY:count=") > 0).then_some(());
-        until("it has refused", async || has_refused()).await;
+        let before = earlier_errors.await.unwrap();
+        until("it has refused", async || (errors() > before).then_some(())).await;
         server.run::<()>(&["REPLICAOF", "NO", "ONE"]);
     };
     tokio::join!(once.run("k", demoted), promotion).0?;
