@@ -9,7 +9,7 @@ use std::path::Path;
 use std::process::Command;
 use std::sync::LazyLock;
 
-const CRATES: [&str; 10] = [
+const CRATES: [&str; 9] = [
     "larder",
     "larder-collections",
     "larder-command",

@@ -142,7 +142,7 @@ impl Namespaces {
         for child in inside {
             let (child, inner) = self.rebuild(&new, &child, &Shape::default(), leftovers);
             leftovers.pins.push(child);
-            counted = counted + inner;
+            counted += inner;
         }
         new.limit.take_over(counted);
         (new, counted)
