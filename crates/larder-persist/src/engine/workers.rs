@@ -74,13 +74,12 @@ fn flush_until(engine: &Engine, stop: &AtomicBool) {
 
 fn snapshot_until(engine: &Engine, store: &Store, stop: &AtomicBool) {
     let latest = || engine.state.lock().manifest.snapshot;
-    let (mut backoff, mut known, mut measuring) = (None::<Backoff>, latest(), Paced::default());
+    let (mut backoff, mut after_attempt, mut measuring) = (None::<Backoff>, None, Paced::default());
     loop {
         // The program may have taken a snapshot itself.
-        let (health, latest_now) = (engine.health(), latest());
-        backoff = backoff.filter(|_| known == latest_now);
-        known = latest_now;
-        let may_try = backoff.is_none_or(|backoff| backoff.is_over(Instant::now(), &health));
+        backoff = backoff.filter(|_| after_attempt == latest());
+        let may_try =
+            backoff.is_none_or(|backoff| backoff.is_over(Instant::now(), &engine.health()));
         // Looking before the first pause keeps the log of a short-lived program bounded too.
         let due = may_try.then(|| engine.changing_files.try_lock()).flatten().filter(|_| {
             engine.is_behind(store) || measuring.run(Instant::now, || engine.has_shrunk(store))
@@ -88,7 +87,7 @@ fn snapshot_until(engine: &Engine, store: &Store, stop: &AtomicBool) {
         if let Some(changing) = due {
             let result = engine.snapshot_holding(store, changing, || {});
             backoff = result.is_err().then(|| Backoff::after(backoff, Instant::now()));
-            known = latest();
+            after_attempt = latest();
         }
         thread::park_timeout(TICK);
         if stop.load(Ordering::SeqCst) {

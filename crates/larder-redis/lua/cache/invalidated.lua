@@ -38,8 +38,9 @@ end
 ---@return boolean
 function invalidated.may_have_any(tags, reach)
   create(reach)
+  local has_every_tag = redis.call('GETBIT', bitmap, EVERY_TAG) == 1
   for tag in rows.each_tag(tags) do
-    if redis.call('GETBIT', bitmap, EVERY_TAG) == 1 or redis.call('GETBIT', bitmap, bit_of(tag)) == 1 then
+    if has_every_tag or redis.call('GETBIT', bitmap, bit_of(tag)) == 1 then
       return true
     end
   end

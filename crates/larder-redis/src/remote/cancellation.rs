@@ -9,7 +9,7 @@ use super::lifecycle::Phase;
 use super::link::within;
 use super::network::{Network, OpenNetwork};
 use super::pop::{Pop, Undo};
-use crate::{Command, Error, ErrorKind, Reply, Result, Script, report};
+use crate::{Command, ErrorKind, Reply, Result, Script, report};
 use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use std::slice;
@@ -64,11 +64,16 @@ impl Drop for Guard<'_> {
         self.is_dropped.send_replace(true);
         self.network.runtime.spawn(self.network.lifecycle.as_duty(async move {
             let _under_way = under_way;
-            let steps = work.await.and_then(|reply| pop.undo(&command, reply));
-            let is_in_doubt = |error: &&Error| error.kind() == ErrorKind::FateUnknown;
-            steps.as_ref().err().filter(is_in_doubt).into_iter().for_each(report::return_failed);
-            for step in steps.unwrap_or_default() {
-                give_back(&network, step).await;
+            match work.await.and_then(|reply| pop.undo(&command, reply)) {
+                Ok(steps) => {
+                    for step in steps {
+                        give_back(&network, step).await;
+                    }
+                }
+                Err(error) if error.kind() == ErrorKind::FateUnknown => {
+                    report::return_failed(&error)
+                }
+                Err(_) => {}
             }
         }));
     }
